@@ -33,16 +33,25 @@ const (
 // Codes for spills.
 const (
 	SpillBadLocator     Code = "SPILL_BAD_LOCATOR"     // not a spill:// locator
-	SpillBadRequest     Code = "SPILL_BAD_REQUEST"     // a bad namespace, position, pattern or source
+	SpillBadRequest     Code = "SPILL_BAD_REQUEST"     // a bad namespace, position, pattern, query or source
 	SpillTooLarge       Code = "SPILL_TOO_LARGE"       // more text than the limit
 	SpillForbidden      Code = "SPILL_FORBIDDEN"       // outside the caller's scope
 	SpillNotFound       Code = "SPILL_NOT_FOUND"       // expired, erased or never stored
 	SpillDigestMismatch Code = "SPILL_DIGEST_MISMATCH" // stored, but no copy is sound
 )
 
+// Codes for jq queries.
+const (
+	QueryFailed    Code = "QUERY_FAILED"     // the text is not in the given format, or the expression failed on it
+	QueryTooCostly Code = "QUERY_TOO_COSTLY" // over the limit on time, memory or a document's size
+)
+
+// CharsetUnknown is the code for a name that is not that of an encoding.
+const CharsetUnknown Code = "CHARSET_UNKNOWN"
+
 // Codes for messages.
 const (
-	MessageInvalid           Code = "MESSAGE_INVALID"             // breaks the rules of a durable message
+	MessageInvalid           Code = "MESSAGE_INVALID"             // a malformed message or history, or one past a limit
 	MessageImagesNotAccepted Code = "MESSAGE_IMAGES_NOT_ACCEPTED" // the command or model takes no images
 )
 

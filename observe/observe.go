@@ -26,7 +26,7 @@ const (
 	Damage Kind = "damage"
 	// CacheHit is a lookup served from memory: "attachments", "indexes" or "fitted".
 	CacheHit Kind = "cache_hit"
-	// CacheMiss is a lookup that had to load, with the names of CacheHit.
+	// CacheMiss is a lookup that had to load. Its names are those of CacheHit.
 	CacheMiss Kind = "cache_miss"
 )
 

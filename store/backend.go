@@ -11,6 +11,9 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -19,8 +22,8 @@ var (
 	// missing bucket, a denial or an outage is never ErrNotFound.
 	ErrNotFound = errors.New("no such object")
 
-	// ErrExists means that the key is taken. It says nothing of the object's
-	// age or soundness.
+	// ErrExists means that the key is taken. It does not say how old the object
+	// is, or that its bytes are undamaged.
 	ErrExists = errors.New("object exists")
 )
 
@@ -55,12 +58,36 @@ type Backend interface {
 	Delete(ctx context.Context, key string) error
 }
 
+// A Replacer is a [Backend] that can also overwrite an object. Only the
+// retention policy is ever replaced; content never is.
+type Replacer interface {
+	// Replace stores body durably, whether or not the key is taken. Readers see
+	// the old object or the new one, and never a part or a missing key.
+	Replace(ctx context.Context, key string, body Body) error
+}
+
 // A TempCleaner is a [Backend] whose interrupted writes can leave files that
 // List does not show.
 type TempCleaner interface {
 	// CleanTemp removes those last written before the given time, and returns
 	// how many it removed.
 	CleanTemp(ctx context.Context, before time.Time) (int, error)
+}
+
+// A TempCounter is a [TempCleaner] that also supports a dry run.
+type TempCounter interface {
+	// CountTemp returns how many files CleanTemp would remove.
+	CountTemp(ctx context.Context, before time.Time) (int, error)
+}
+
+// UnreadableFolders is the cause of the error that ends a listing which passed
+// over some folders and yielded everything else. It maps the key prefix of each
+// folder, or of the first hundred, to an error with a STORE_ code.
+type UnreadableFolders map[string]error
+
+// Error names the folders.
+func (u UnreadableFolders) Error() string {
+	return "cannot read " + strings.Join(slices.Sorted(maps.Keys(u)), ", ")
 }
 
 // Info describes an object.

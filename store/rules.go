@@ -29,7 +29,7 @@ type Rule struct {
 	Prefix string `json:"prefix"`
 
 	// Objects become unreadable at the age of Days, or all of them from Date
-	// on. With neither, the rule concerns old versions only.
+	// on. With neither, the rule concerns old versions only, or is Unknown.
 	Days int       `json:"days,omitzero"`
 	Date time.Time `json:"date,omitzero"`
 	// Partial is set if the rule does not delete all it reaches: it picks
@@ -38,6 +38,10 @@ type Rule struct {
 	// OldVersionDays is how long a versioned bucket keeps what was deleted; 0
 	// if the rule does not say.
 	OldVersionDays int `json:"oldVersionDays,omitzero"`
+
+	// Unknown is set if the rule has parts that Pannier cannot read, such as a
+	// provider's own elements. It may then do more, or less, than the fields say.
+	Unknown bool `json:"unknown,omitzero"`
 
 	Disabled bool `json:"disabled,omitzero"`
 	Own      bool `json:"own"` // [RuleKeeper.SetRules] replaces it

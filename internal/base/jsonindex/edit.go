@@ -1,0 +1,106 @@
+package jsonindex
+
+import (
+	"cmp"
+	"io"
+	"slices"
+)
+
+// An Edit puts new text in place of a range of the indexed text.
+type Edit struct {
+	Start, End int
+	// Pieces are the new text. They are never joined, so a large one is shared
+	// with its owner until it is read.
+	Pieces []string
+}
+
+// Replace returns the edit that puts JSON in v's place. v must not be missing.
+func (v Value) Replace(pieces ...string) Edit {
+	return Edit{int(v.node().start), int(v.node().end), pieces}
+}
+
+// Append returns the edit that puts text right after v. v must not be missing.
+func (v Value) Append(pieces ...string) Edit {
+	return Edit{int(v.node().end), int(v.node().end), pieces}
+}
+
+// Set returns the edit that gives a member of the object v a new value, and adds
+// the member at the end if there is none. The object must not be empty, and the
+// key must need no escaping.
+func (v Value) Set(key, value string) Edit {
+	if old := v.member(key); old.index != nil {
+		return old.Replace(value)
+	}
+	closing := int(v.node().end) - 1
+	return Edit{closing, closing, []string{`,"` + key + `":` + value}}
+}
+
+// Growth returns the number of bytes that edits add, which may be negative.
+func Growth(edits []Edit) (n int64) {
+	for _, e := range edits {
+		n -= int64(e.End - e.Start)
+		for _, piece := range e.Pieces {
+			n += int64(len(piece))
+		}
+	}
+	return n
+}
+
+// Edited is an indexed text with edits, and without byte order marks. The edits
+// are applied as it is read.
+type Edited struct {
+	text  []byte
+	edits []Edit // in the order of the text
+}
+
+// Apply returns the text with the edits, which must not overlap.
+func (x *Index) Apply(edits []Edit) Edited {
+	edits = slices.Concat(x.marks, edits)
+	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Compare(a.Start, b.Start) })
+	return Edited{x.text, edits}
+}
+
+// Size returns the length of the edited text.
+func (d Edited) Size() int64 { return int64(len(d.text)) + Growth(d.edits) }
+
+// Reader returns a new reader of the edited text.
+func (d Edited) Reader() io.Reader { return &reader{Edited: d} }
+
+// Bytes returns a copy of the edited text.
+func (d Edited) Bytes() []byte {
+	// Read fills all the room that it is given.
+	out := make([]byte, d.Size())
+	_, _ = d.Reader().Read(out)
+	return out
+}
+
+type reader struct {
+	Edited          // with only the edits that have not been reached
+	at     int      // the offset of the next byte of text
+	piece  string   // what is left of the piece being read
+	pieces []string // those that follow it
+}
+
+func (r *reader) Read(p []byte) (n int, err error) {
+	for n < len(p) {
+		end := len(r.text)
+		if len(r.edits) > 0 {
+			end = r.edits[0].Start
+		}
+		switch {
+		case r.piece != "":
+			copied := copy(p[n:], r.piece)
+			n, r.piece = n+copied, r.piece[copied:]
+		case len(r.pieces) > 0:
+			r.piece, r.pieces = r.pieces[0], r.pieces[1:]
+		case r.at < end:
+			copied := copy(p[n:], r.text[r.at:end])
+			n, r.at = n+copied, r.at+copied
+		case len(r.edits) > 0:
+			r.at, r.pieces, r.edits = r.edits[0].End, r.edits[0].Pieces, r.edits[1:]
+		default:
+			return n, io.EOF
+		}
+	}
+	return n, nil
+}
