@@ -2,49 +2,58 @@ package fs
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"os"
 	"path"
 	"runtime"
-	"time"
+	"syscall"
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/store"
 )
 
-// tempDir holds writes in progress. It is inside the root, so that it is on
-// the same filesystem, and no key can name it.
-const tempDir = ".tmp"
-
 // Create implements [store.Backend]. It writes and syncs a temp file, links it
 // to the key, which unlike a rename fails if the key is taken, and then syncs
 // the folders that lead to it.
 func (b *Backend) Create(ctx context.Context, key string, body store.Body) error {
+	return b.write(ctx, key, body, (*os.Root).Link)
+}
+
+// Replace implements [store.Replacer]. It works as Create does, with a rename
+// in place of the link.
+func (b *Backend) Replace(ctx context.Context, key string, body store.Body) error {
+	return b.write(ctx, key, body, (*os.Root).Rename)
+}
+
+// A placeFunc gives a finished temp file its key.
+type placeFunc func(root *os.Root, temp, key string) error
+
+func (b *Backend) write(ctx context.Context, key string, body store.Body, place placeFunc) error {
 	root, err := b.open(ctx, key)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 
-	temp := path.Join(tempDir, rand.Text())
+	temp := newTempName()
 	defer root.Remove(temp) //nolint:errcheck // CleanTemp takes what is left
 	if err := writeTemp(ctx, root, temp, body); err != nil {
 		return err
 	}
-	linkErr := link(root, temp, key)
-	if linkErr != nil && !errors.Is(linkErr, store.ErrExists) {
-		return linkErr
+	placeErr := placeInFolder(root, temp, key, place)
+	if placeErr != nil && !errors.Is(placeErr, store.ErrExists) {
+		return placeErr
 	}
-	// Whoever made a folder, or won the key, may not have synced it yet.
+	// Every folder is synced, also if the key was taken: the process that made
+	// the folder or the file may not have synced it yet.
 	for dir := key; dir != "."; {
 		dir = path.Dir(dir)
 		if err := syncDir(root.Open(dir)); err != nil {
 			return coded(err)
 		}
 	}
-	return linkErr
+	return placeErr
 }
 
 func writeTemp(ctx context.Context, root *os.Root, name string, body store.Body) error {
@@ -73,12 +82,13 @@ func writeTemp(ctx context.Context, root *os.Root, name string, body store.Body)
 	return coded(errors.Join(f.Sync(), f.Close()))
 }
 
-func link(root *os.Root, temp, key string) error {
+// placeInFolder makes the key's folder, and then calls place.
+func placeInFolder(root *os.Root, temp, key string, place placeFunc) error {
 	var err error
 	// A Delete may remove the folder, while it is empty, between the two steps.
 	for range 100 {
 		if err = root.MkdirAll(path.Dir(key), dirMode); err == nil {
-			if err = root.Link(temp, key); errors.Is(err, os.ErrExist) {
+			if err = place(root, temp, key); errors.Is(err, os.ErrExist) {
 				return store.ErrExists
 			}
 		}
@@ -101,28 +111,10 @@ func syncDir(dir *os.File, err error) error {
 	if runtime.GOOS == "windows" {
 		return nil // folders cannot be synced there
 	}
-	return dir.Sync()
-}
-
-// CleanTemp implements [store.TempCleaner].
-func (b *Backend) CleanTemp(ctx context.Context, before time.Time) (int, error) {
-	root, err := b.root(ctx)
-	if err != nil {
-		return 0, err
+	// Some SMB and VirtualBox mounts cannot sync a folder either. The write has
+	// succeeded, and nothing more can be done to make it last.
+	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
 	}
-	defer root.Close()
-	removed := 0
-	var failed error
-	err = walk(ctx, root, tempDir+"/", "", "", func(info store.Info) bool {
-		if info.Modified.Before(before) {
-			switch err := root.Remove(info.Key); {
-			case err == nil:
-				removed++
-			case !errors.Is(err, os.ErrNotExist):
-				failed = err
-			}
-		}
-		return true
-	})
-	return removed, coded(errors.Join(err, failed))
+	return nil
 }

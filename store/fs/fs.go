@@ -30,7 +30,9 @@ type Backend struct{ dir string }
 
 var (
 	_ store.Backend     = (*Backend)(nil)
+	_ store.Replacer    = (*Backend)(nil)
 	_ store.TempCleaner = (*Backend)(nil)
+	_ store.TempCounter = (*Backend)(nil)
 )
 
 // New returns the backend in dir, and creates the folder if it is missing. If
@@ -49,7 +51,8 @@ func New(dir string) (*Backend, error) {
 	return &Backend{dir: dir}, nil
 }
 
-// makeRoot is os.MkdirAll, made durable.
+// makeRoot creates dir and its missing parents, and syncs them so that they
+// outlast a crash.
 func makeRoot(dir string) error {
 	existing := dir
 	for ; existing != filepath.Dir(existing); existing = filepath.Dir(existing) {
@@ -64,7 +67,7 @@ func makeRoot(dir string) error {
 	return err
 }
 
-// open starts a call on one key.
+// open checks a key, and opens the root for a call on it.
 func (b *Backend) open(ctx context.Context, key string) (*os.Root, error) {
 	if err := store.CheckKey(key); err != nil {
 		return nil, err
@@ -137,7 +140,11 @@ func describe(key string, fi os.FileInfo, err error) (store.Info, error) {
 	if !fi.Mode().IsRegular() {
 		return store.Info{}, store.ErrNotFound
 	}
-	return store.Info{Key: key, Size: fi.Size(), Modified: fi.ModTime()}, nil
+	return infoOf(key, fi), nil
+}
+
+func infoOf(key string, fi os.FileInfo) store.Info {
+	return store.Info{Key: key, Size: fi.Size(), Modified: fi.ModTime()}
 }
 
 // Delete implements [store.Backend].

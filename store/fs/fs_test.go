@@ -4,6 +4,7 @@ package fs_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	iofs "io/fs"
@@ -89,7 +90,7 @@ func TestNoLinkLeadsOut(t *testing.T) {
 			t.Errorf("call %d: got %v", i, err)
 		}
 	}
-	if n, err := listError(ctx, b, ""); n != 0 || err != nil {
+	if n, err := listError(ctx, b, ""); n != 0 || !errors.Is(err, errcode.StoreMisconfigured) {
 		t.Errorf("listed %d objects, %v", n, err)
 	}
 	if entries, _ := os.ReadDir(outside); len(entries) != 1 {
@@ -140,15 +141,16 @@ func TestCleanTempTakesOnlyAbandonedFiles(t *testing.T) {
 	b, dir := newBackend(t)
 	must(t, b.Create(t.Context(), "object", store.Body{}))
 	longAgo := time.Now().Add(-48 * time.Hour)
-	for _, name := range []string{".tmp/old", ".tmp/new"} {
+	old, recent := ".tmp/"+rand.Text(), ".tmp/"+rand.Text()
+	for _, name := range []string{old, recent} {
 		must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
 	}
-	for _, name := range []string{".tmp/old", "object"} {
+	for _, name := range []string{old, "object"} {
 		must(t, os.Chtimes(filepath.Join(dir, name), longAgo, longAgo))
 	}
 	removed, err := b.CleanTemp(t.Context(), time.Now().Add(-time.Hour))
 	must(t, err)
-	_, newErr := os.Stat(filepath.Join(dir, ".tmp/new"))
+	_, newErr := os.Stat(filepath.Join(dir, recent))
 	if listed, _ := listError(t.Context(), b, ""); removed != 1 || listed != 1 || newErr != nil {
 		t.Errorf("removed %d, %d listed, the new file: %v", removed, listed, newErr)
 	}

@@ -5,17 +5,25 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"maps"
 	"os"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/store"
 )
 
+// maxUnreadable bounds the unreadable folders that one listing names.
+const maxUnreadable = 100
+
 var errStopped = errors.New("the consumer stopped")
 
-// List implements [store.Backend]. It lists regular files, and does not follow
-// the symbolic links it comes across.
+// List implements [store.Backend]. It lists regular files, and follows symbolic
+// links to folders, as writes do. It goes on past folders that it cannot read,
+// and then ends with an error whose cause is a [store.UnreadableFolders].
 func (b *Backend) List(ctx context.Context, prefix string) iter.Seq2[store.Info, error] {
 	return func(yield func(store.Info, error) bool) {
 		err := b.list(ctx, prefix, func(info store.Info) bool { return yield(info, nil) })
@@ -41,18 +49,35 @@ func (b *Backend) list(ctx context.Context, prefix string, yield func(store.Info
 	dir, start := path.Split(prefix)
 	skip := tempDir
 	if fi, err := root.Lstat(prefix); start != "" && err == nil && fi.Mode().IsRegular() {
-		if !yield(store.Info{Key: prefix, Size: fi.Size(), Modified: fi.ModTime()}) {
+		if !yield(infoOf(prefix, fi)) {
 			return nil
 		}
 		skip = start
 	}
-	return coded(walk(ctx, root, dir, start, skip, yield))
+	w := walker{root: root, yield: yield, unreadable: store.UnreadableFolders{}}
+	if err := w.walk(ctx, dir, start, skip); err != nil || len(w.unreadable) == 0 {
+		return coded(err)
+	}
+	first := slices.Min(slices.Collect(maps.Keys(w.unreadable)))
+	return errcode.Wrap(errcode.Of(w.unreadable[first]), w.unreadable,
+		"some of the store's folders cannot be read, and were passed over; check their owner and mode, and that no link leads out of the store")
+}
+
+// A walker is the state of one listing.
+type walker struct {
+	root  *os.Root
+	yield func(store.Info) bool
+	flat  bool // do not enter folders
+
+	ancestors  []os.FileInfo // the folders being read, so that a link to one of them is not followed
+	unreadable store.UnreadableFolders
 }
 
 // walk yields the files in and below dir, which is empty or ends in a slash,
-// whose name in dir begins with start and is not skip.
-func walk(ctx context.Context, root *os.Root, dir, start, skip string, yield func(store.Info) bool) error {
-	sub, err := root.OpenRoot(dir + ".")
+// whose name in dir begins with start and is not skip. It fails if dir itself
+// cannot be read.
+func (w *walker) walk(ctx context.Context, dir, start, skip string) error {
+	sub, err := w.root.OpenRoot(dir + ".")
 	if err != nil {
 		return unlessMissing(err)
 	}
@@ -62,6 +87,13 @@ func walk(ctx context.Context, root *os.Root, dir, start, skip string, yield fun
 		return unlessMissing(err)
 	}
 	defer f.Close()
+	self, err := f.Stat()
+	if err != nil || slices.ContainsFunc(w.ancestors, func(a os.FileInfo) bool { return os.SameFile(a, self) }) {
+		return err
+	}
+	w.ancestors = append(w.ancestors, self)
+	defer func() { w.ancestors = w.ancestors[:len(w.ancestors)-1] }()
+
 	for ctx.Err() == nil {
 		names, err := f.Readdirnames(1024)
 		if err == io.EOF {
@@ -75,12 +107,8 @@ func walk(ctx context.Context, root *os.Root, dir, start, skip string, yield fun
 				continue
 			}
 			fi, err := sub.Lstat(name)
-			switch {
-			case err != nil:
-			case fi.IsDir():
-				err = walk(ctx, root, dir+name+"/", "", "", yield)
-			case fi.Mode().IsRegular() && !yield(store.Info{Key: dir + name, Size: fi.Size(), Modified: fi.ModTime()}):
-				err = errStopped
+			if err == nil {
+				err = w.visit(ctx, dir+name, fi)
 			}
 			if err := unlessMissing(err); err != nil {
 				return err
@@ -88,6 +116,34 @@ func walk(ctx context.Context, root *os.Root, dir, start, skip string, yield fun
 		}
 	}
 	return ctx.Err()
+}
+
+// visit yields a file or walks a folder. It fails only if the whole listing must end.
+func (w *walker) visit(ctx context.Context, name string, fi os.FileInfo) error {
+	if fi.Mode().IsRegular() {
+		if !w.yield(infoOf(name, fi)) {
+			return errStopped
+		}
+		return nil
+	}
+	if w.flat || !fi.IsDir() && !w.linksToFolder(name) {
+		return nil
+	}
+	err := w.walk(ctx, name+"/", "", "")
+	if err == nil || errors.Is(err, errStopped) || ctx.Err() != nil {
+		return err
+	}
+	if len(w.unreadable) < maxUnreadable {
+		w.unreadable[name+"/"] = coded(err)
+	}
+	return nil
+}
+
+// linksToFolder also says yes for a folder outside the root. Opening that fails,
+// so that it is reported and not silently left out.
+func (w *walker) linksToFolder(name string) bool {
+	target, err := os.Stat(filepath.Join(w.root.Name(), name))
+	return err == nil && target.IsDir() || errors.Is(err, os.ErrPermission)
 }
 
 // unlessMissing drops the error of something that is not there, or was deleted

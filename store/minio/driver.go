@@ -8,9 +8,10 @@ import (
 	"net/http"
 
 	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/encrypt"
 
-	"github.com/pannier/pannier/internal/remote"
+	"github.com/pannier/pannier/internal/s3/remote"
 	"github.com/pannier/pannier/store"
 )
 
@@ -18,6 +19,7 @@ import (
 // fails at once and whose PutObject never turns to multipart.
 type driver struct {
 	client   *minio.Core
+	options  minio.Options // that the client was made with
 	bucket   string
 	kmsKeyID string
 }
@@ -81,7 +83,29 @@ func (d *driver) Delete(ctx context.Context, key string) error {
 	return refused(d.client.RemoveObject(ctx, d.bucket, key, minio.RemoveObjectOptions{}))
 }
 
-// refused marks an error that is the server's reply.
+func (d *driver) GetSignedV2(ctx context.Context, key string) error {
+	creds, err := d.options.Creds.GetWithContext(d.client.CredContext())
+	if err != nil {
+		return remote.NoCredentials(err)
+	}
+	options := d.options
+	options.Creds = credentials.NewStaticV2(creds.AccessKeyID, creds.SecretAccessKey, creds.SessionToken)
+	client, err := minio.NewCore(d.client.EndpointURL().Host, &options)
+	if err != nil {
+		return err
+	}
+	body, _, _, err := client.GetObject(ctx, d.bucket, key, minio.GetObjectOptions{})
+	if err != nil {
+		return refused(err)
+	}
+	return body.Close()
+}
+
+func (d *driver) ForgetCredentials() { d.options.Creds.Expire() }
+
+func (d *driver) Endpoint() string { return d.client.EndpointURL().String() }
+
+// refused turns an error that is the server's reply into a [*remote.Refusal].
 func refused(err error) error {
 	reply, ok := errors.AsType[minio.ErrorResponse](err)
 	if ok && reply.StatusCode == 0 && reply.Code == "InternalError" {
@@ -90,7 +114,7 @@ func refused(err error) error {
 	if !ok || reply.StatusCode < 300 {
 		return err
 	}
-	r := &remote.Refusal{Status: reply.StatusCode, Code: reply.Code, Err: err}
+	r := &remote.Refusal{Status: reply.StatusCode, Code: reply.Code, Region: reply.Region, Err: err}
 	if reply.XMLName.Local == "" && r.Status == http.StatusNotFound {
 		// minio-go makes up NoSuchKey for any 404 that it cannot parse, even a
 		// proxy's. That must not pass for expiry.

@@ -1,4 +1,4 @@
-// Package minio is a [store.Backend] for S3-compatible servers, on minio-go. It
+// Package minio is a store.Backend for S3-compatible servers, on minio-go. It
 // imports store, errcode and the request handling it shares with the s3
 // package, so the two behave alike and each reads what the other writes.
 package minio
@@ -6,6 +6,7 @@ package minio
 import (
 	"cmp"
 	"net/http"
+	"path"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -13,8 +14,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/remote"
-	"github.com/pannier/pannier/store"
+	"github.com/pannier/pannier/internal/s3/remote"
 )
 
 // Config says where a [Backend] keeps its objects. Endpoint and Bucket are required.
@@ -39,16 +39,6 @@ type Config struct {
 	StallTimeout time.Duration // without progress, before an attempt is given up; 15 s by default
 }
 
-// A Backend is a [store.Backend] in a bucket.
-type Backend struct {
-	*backend
-	driver *driver
-}
-
-type backend = remote.Backend
-
-var _ store.Backend = (*Backend)(nil)
-
 // New returns a backend. It makes no request, so a wrong bucket shows at first use.
 func New(c Config) (*Backend, error) {
 	d, err := newDriver(c)
@@ -59,13 +49,16 @@ func New(c Config) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Backend{backend: b, driver: d}, nil
+	return &Backend{shared: b, driver: d}, nil
 }
 
 func newDriver(c Config) (*driver, error) {
 	endpoint, err := remote.ParseEndpoint(c.Endpoint)
 	if err != nil {
 		return nil, err
+	}
+	if path.Base(endpoint.Path) == c.Bucket {
+		return nil, remote.ErrBucketInEndpoint
 	}
 	if endpoint.Path != "" && endpoint.Path != "/" {
 		return nil, errcode.New(errcode.StoreMisconfigured, "minio-go takes no path in an endpoint; drop it, or use an s3:// store")
@@ -95,10 +88,10 @@ func newDriver(c Config) (*driver, error) {
 		remote.TuneTransport(t)
 		o.Transport = t
 	}
-	o.Transport = listingGuard{o.Transport}
+	o.Transport = replyChecker{o.Transport}
 	client, err := minio.NewCore(endpoint.Host, o)
 	if err != nil {
 		return nil, errcode.Wrap(errcode.StoreMisconfigured, err, "minio-go cannot use the endpoint")
 	}
-	return &driver{client: client, bucket: c.Bucket, kmsKeyID: c.KMSKeyID}, nil
+	return &driver{client: client, options: *o, bucket: c.Bucket, kmsKeyID: c.KMSKeyID}, nil
 }

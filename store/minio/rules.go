@@ -5,36 +5,16 @@ import (
 	"context"
 	"crypto/md5"
 	"encoding/base64"
-	"encoding/xml"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"time"
 
-	"github.com/pannier/pannier/internal/remote"
-	"github.com/pannier/pannier/store"
+	"github.com/pannier/pannier/internal/s3/remote"
 )
 
 const minimumSizeHeader = "X-Amz-Transition-Default-Minimum-Object-Size"
-
-var _ store.RuleKeeper = (*Backend)(nil)
-
-// Rules implements [store.RuleKeeper].
-func (b *Backend) Rules(ctx context.Context) ([]store.Rule, error) {
-	return remote.Rules(ctx, b.backend, b.driver)
-}
-
-// SetRules implements [store.RuleKeeper].
-func (b *Backend) SetRules(ctx context.Context, days map[string]int) error {
-	return remote.SetRules(ctx, b.backend, b.driver, days)
-}
-
-// Versioned implements [store.RuleKeeper].
-func (b *Backend) Versioned(ctx context.Context) (bool, error) {
-	return remote.Versioned(ctx, b.backend, b.driver)
-}
 
 func (d *driver) GetRules(ctx context.Context) (remote.RuleConfig, error) {
 	return d.requestRules(ctx, http.MethodGet, http.Header{}, nil)
@@ -72,14 +52,12 @@ func (d *driver) requestRules(ctx context.Context, method string, header http.He
 		return c, errors.Unwrap(err)
 	}
 	defer reply.Body.Close()
+	if reply.StatusCode >= 300 {
+		return c, readRefusal(reply)
+	}
 	text, err := io.ReadAll(io.LimitReader(reply.Body, remote.MaxRulesSize))
 	if err != nil {
 		return c, err
-	}
-	if reply.StatusCode >= 300 {
-		var e struct{ Code, Message string }
-		_ = xml.Unmarshal(text, &e) // a proxy's reply has no code
-		return c, &remote.Refusal{Status: reply.StatusCode, Code: e.Code, Err: fmt.Errorf("%s: %s %s", reply.Status, e.Code, e.Message)}
 	}
 	return remote.RuleConfig{XML: text, MinimumSize: reply.Header.Get(minimumSizeHeader)}, nil
 }

@@ -10,15 +10,14 @@ import (
 	"net/url"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
-	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/remote"
+	"github.com/pannier/pannier/internal/s3/awsenv"
+	"github.com/pannier/pannier/internal/s3/remote"
 	"github.com/pannier/pannier/store"
 )
 
@@ -27,43 +26,6 @@ type driver struct {
 	client   *awss3.Client
 	bucket   string
 	kmsKeyID string
-}
-
-// plain makes a call a single request. The SDK's automatic checksums are off
-// because over TLS they go as aws-chunked trailers, which several providers
-// reject or store as part of the object.
-func plain(o *awss3.Options) {
-	o.Retryer = aws.NopRetryer{}
-	o.RetryMaxAttempts = 0
-	// Writers judge ages by their own clock, so a wrong one must keep failing.
-	o.DisableClockSkewCorrection = true
-	o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
-	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-	if provider := o.Credentials; provider != nil {
-		o.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
-			creds, err := provider.Retrieve(ctx)
-			if err != nil {
-				return creds, remote.NoCredentials(err)
-			}
-			return creds, nil
-		})
-	}
-}
-
-// prepared hands the signer the body's digest, which saves it a pass over the
-// body and has the server check it. It also gives the request a protocol
-// version: without one, net/http sends "Expect: 100-continue" but does not
-// wait, and an early 412 shows as a broken pipe.
-func prepared(sha256Hex string) func(*awss3.Options) {
-	prepare := middleware.BuildMiddlewareFunc("PannierPrepare", func(
-		ctx context.Context, in middleware.BuildInput, next middleware.BuildHandler,
-	) (middleware.BuildOutput, middleware.Metadata, error) {
-		if req, ok := in.Request.(*smithyhttp.Request); ok {
-			req.Proto, req.ProtoMajor, req.ProtoMinor = "HTTP/1.1", 1, 1
-		}
-		return next.HandleBuild(v4.SetPayloadHash(ctx, sha256Hex), in)
-	})
-	return awss3.WithAPIOptions(func(s *middleware.Stack) error { return s.Build.Add(prepare, middleware.After) })
 }
 
 func (d *driver) Put(ctx context.Context, key string, u remote.Upload) (string, error) {
@@ -78,7 +40,7 @@ func (d *driver) Put(ctx context.Context, key string, u remote.Upload) (string, 
 	if d.kmsKeyID != "" {
 		in.ServerSideEncryption, in.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &d.kmsKeyID
 	}
-	out, err := d.client.PutObject(ctx, in, plain, prepared(hex.EncodeToString(u.Checksums.SHA256[:])))
+	out, err := d.client.PutObject(ctx, in, singleRequest, forUpload(hex.EncodeToString(u.Checksums.SHA256[:])))
 	if err != nil {
 		return "", refused(err)
 	}
@@ -90,7 +52,7 @@ func (d *driver) Get(ctx context.Context, key, byteRange string) (remote.Downloa
 	if byteRange != "" {
 		in.Range = &byteRange
 	}
-	out, err := d.client.GetObject(ctx, in, plain)
+	out, err := d.client.GetObject(ctx, in, singleRequest)
 	if err != nil {
 		return remote.Download{}, refused(err)
 	}
@@ -105,7 +67,7 @@ func (d *driver) Get(ctx context.Context, key, byteRange string) (remote.Downloa
 }
 
 func (d *driver) Head(ctx context.Context, key string) (store.Info, error) {
-	out, err := d.client.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &d.bucket, Key: &key}, plain)
+	out, err := d.client.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &d.bucket, Key: &key}, singleRequest)
 	if err != nil {
 		return store.Info{}, refused(err)
 	}
@@ -121,7 +83,7 @@ func (d *driver) ListPage(ctx context.Context, prefix, cursor string) ([]store.I
 	if cursor != "" {
 		in.ContinuationToken = &cursor
 	}
-	out, err := d.client.ListObjectsV2(ctx, in, plain)
+	out, err := d.client.ListObjectsV2(ctx, in, singleRequest)
 	if err != nil {
 		return nil, "", refused(err)
 	}
@@ -146,18 +108,38 @@ func (d *driver) ListPage(ctx context.Context, prefix, cursor string) ([]store.I
 }
 
 func (d *driver) Delete(ctx context.Context, key string) error {
-	_, err := d.client.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: &d.bucket, Key: &key}, plain)
+	_, err := d.client.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: &d.bucket, Key: &key}, singleRequest)
 	return refused(err)
 }
 
-// refused marks an error that is the server's reply.
+func (d *driver) GetSignedV2(ctx context.Context, key string) error {
+	provider := d.client.Options().Credentials
+	if provider == nil {
+		provider = aws.AnonymousCredentials{}
+	}
+	creds, err := provider.Retrieve(ctx)
+	if err != nil {
+		return remote.NoCredentials(err)
+	}
+	out, err := d.client.GetObject(ctx, &awss3.GetObjectInput{Bucket: &d.bucket, Key: &key}, singleRequest, withSignatureV2(creds))
+	if err != nil {
+		return refused(err)
+	}
+	return out.Body.Close()
+}
+
+func (d *driver) ForgetCredentials() { awsenv.Forget(d.client.Options().Credentials) }
+
+func (d *driver) Endpoint() string { return aws.ToString(d.client.Options().BaseEndpoint) }
+
+// refused turns an error that is the server's reply into a [*remote.Refusal].
 func refused(err error) error {
 	reply, ok := errors.AsType[*smithyhttp.ResponseError](err)
 	// A coded error may wrap the reply of a credential service, which is not the store's.
 	if !ok || reply.HTTPStatusCode() < 300 || errcode.Of(err) != "" {
 		return err
 	}
-	r := &remote.Refusal{Status: reply.HTTPStatusCode(), Err: err}
+	r := remote.NewRefusal(reply.Response.Response, err)
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		r.Code = api.ErrorCode()
 	} else if _, broken := errors.AsType[net.Error](err); broken || errors.Is(err, io.ErrUnexpectedEOF) {

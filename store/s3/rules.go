@@ -13,26 +13,8 @@ import (
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/pannier/pannier/internal/remote"
-	"github.com/pannier/pannier/store"
+	"github.com/pannier/pannier/internal/s3/remote"
 )
-
-var _ store.RuleKeeper = (*Backend)(nil)
-
-// Rules implements [store.RuleKeeper].
-func (b *Backend) Rules(ctx context.Context) ([]store.Rule, error) {
-	return remote.Rules(ctx, b.backend, b.driver)
-}
-
-// SetRules implements [store.RuleKeeper].
-func (b *Backend) SetRules(ctx context.Context, days map[string]int) error {
-	return remote.SetRules(ctx, b.backend, b.driver, days)
-}
-
-// Versioned implements [store.RuleKeeper].
-func (b *Backend) Versioned(ctx context.Context) (bool, error) {
-	return remote.Versioned(ctx, b.backend, b.driver)
-}
 
 // GetRules takes the reply's text before the SDK turns it into its own types.
 func (d *driver) GetRules(ctx context.Context) (remote.RuleConfig, error) {
@@ -48,7 +30,7 @@ func (d *driver) GetRules(ctx context.Context) (remote.RuleConfig, error) {
 		}
 		return out, metadata, err
 	})
-	out, err := d.client.GetBucketLifecycleConfiguration(ctx, &awss3.GetBucketLifecycleConfigurationInput{Bucket: &d.bucket}, plain,
+	out, err := d.client.GetBucketLifecycleConfiguration(ctx, &awss3.GetBucketLifecycleConfigurationInput{Bucket: &d.bucket}, singleRequest,
 		awss3.WithAPIOptions(func(s *middleware.Stack) error { return s.Deserialize.Add(take, middleware.After) }))
 	if err != nil {
 		return remote.RuleConfig{}, refused(err)
@@ -74,18 +56,18 @@ func (d *driver) PutRules(ctx context.Context, c remote.RuleConfig) error {
 	in := &awss3.PutBucketLifecycleConfigurationInput{
 		Bucket: &d.bucket, TransitionDefaultMinimumObjectSize: types.TransitionDefaultMinimumObjectSize(c.MinimumSize),
 	}
-	_, err := d.client.PutBucketLifecycleConfiguration(ctx, in, plain,
+	_, err := d.client.PutBucketLifecycleConfiguration(ctx, in, singleRequest,
 		awss3.WithAPIOptions(func(s *middleware.Stack) error { return s.Serialize.Add(give, middleware.After) }))
 	return refused(err)
 }
 
 func (d *driver) DeleteRules(ctx context.Context) error {
-	_, err := d.client.DeleteBucketLifecycle(ctx, &awss3.DeleteBucketLifecycleInput{Bucket: &d.bucket}, plain)
+	_, err := d.client.DeleteBucketLifecycle(ctx, &awss3.DeleteBucketLifecycleInput{Bucket: &d.bucket}, singleRequest)
 	return refused(err)
 }
 
 func (d *driver) GetVersioning(ctx context.Context) (string, error) {
-	out, err := d.client.GetBucketVersioning(ctx, &awss3.GetBucketVersioningInput{Bucket: &d.bucket}, plain)
+	out, err := d.client.GetBucketVersioning(ctx, &awss3.GetBucketVersioningInput{Bucket: &d.bucket}, singleRequest)
 	if err != nil {
 		return "", refused(err)
 	}

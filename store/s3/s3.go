@@ -1,4 +1,4 @@
-// Package s3 is a [store.Backend] for Amazon S3 and compatible servers, on the
+// Package s3 is a store.Backend for Amazon S3 and compatible servers, on the
 // AWS SDK. It imports store, errcode and the request handling it shares with
 // the minio package; what one of the two writes, the other reads.
 //
@@ -15,9 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/pannier/pannier/internal/awsenv"
-	"github.com/pannier/pannier/internal/remote"
-	"github.com/pannier/pannier/store"
+	"github.com/pannier/pannier/internal/s3/awsenv"
+	"github.com/pannier/pannier/internal/s3/remote"
 )
 
 // Config says where a [Backend] keeps its objects. Only Bucket is required.
@@ -26,9 +25,9 @@ type Config struct {
 	Prefix string // a folder in the bucket
 
 	// Client is the caller's own client. Its retries and automatic checksums
-	// are turned off for the backend's calls only. If it is nil, a client is
-	// made from the usual AWS_* variables, profiles and roles, and the next
-	// three fields.
+	// are turned off for the backend's calls only, and its credentials cache is
+	// emptied if the server calls them expired. If it is nil, a client is made
+	// from the usual AWS_* variables, profiles and roles, and the next three fields.
 	Client *awss3.Client
 
 	Endpoint    string // such as http://127.0.0.1:9000; empty for AWS
@@ -42,16 +41,6 @@ type Config struct {
 	MaxAttempts  int           // per call; 8 by default
 	StallTimeout time.Duration // without progress, before an attempt is given up; 15 s by default
 }
-
-// A Backend is a [store.Backend] in a bucket.
-type Backend struct {
-	*backend
-	driver *driver
-}
-
-type backend = remote.Backend
-
-var _ store.Backend = (*Backend)(nil)
 
 // New returns a backend. It makes no request, so a wrong bucket shows at first use.
 func New(ctx context.Context, c Config) (*Backend, error) {
@@ -73,5 +62,5 @@ func New(ctx context.Context, c Config) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Backend{backend: b, driver: d}, nil
+	return &Backend{shared: b, driver: d}, nil
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/store"
 )
 
@@ -79,7 +79,7 @@ func missingIsNotFound(t *testing.T, b store.Backend) {
 }
 
 func (s Suite) takenKeyIsRefused(t *testing.T, b store.Backend) {
-	// A large body meets the refusal while it is still being sent.
+	// With a large body, the server refuses while the upload is still going on.
 	for _, size := range []int{10, 5 << 20} {
 		key, first := fmt.Sprint("size-", size), testtext.Noise(size, 1)
 		create(t, b, key, first)
@@ -186,5 +186,22 @@ func cancellation(t *testing.T, b store.Backend) {
 	}
 	if got := keys(t, b, ""); !slices.Equal(got, []string{"there"}) {
 		t.Errorf("cancelled calls had an effect: %q", got)
+	}
+}
+
+// replacerOverwrites checks the optional [store.Replacer].
+func replacerOverwrites(t *testing.T, b store.Backend) {
+	replacer, ok := b.(store.Replacer)
+	if !ok {
+		return
+	}
+	for _, want := range []string{"written to a free key", "replaced"} {
+		must(t, replacer.Replace(t.Context(), "folder/a", store.BytesBody([]byte(want))))
+		if got, _ := get(t, b, "folder/a", store.Range{}); string(got) != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	if got := keys(t, b, ""); len(got) != 1 {
+		t.Errorf("listed %q", got)
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store"
 )

@@ -62,8 +62,9 @@ type target struct {
 // names would quietly keep a fleet's objects on one node's disk.
 var looksLikeURL = regexp.MustCompile(`(?i)^\s*(?:[a-z][a-z0-9+.-]+://|(?:s3|minio|file):)`)
 
-// Errors never repeat the location, which may hold a secret put there by mistake.
-func bad(message string) error { return errcode.New(errcode.StoreMisconfigured, "%s", message) }
+// badLocation returns an error that does not repeat the location, which may hold
+// a secret put there by mistake.
+func badLocation(message string) error { return errcode.New(errcode.StoreMisconfigured, "%s", message) }
 
 func parse(location string) (target, error) {
 	if location == "" {
@@ -79,20 +80,20 @@ func parse(location string) (target, error) {
 	u, err := url.Parse(strings.TrimSpace(location))
 	switch {
 	case err != nil, u.Fragment != "":
-		return target{}, bad("the store URL is malformed; write it like s3://bucket/prefix?region=eu-west-1, and percent-encode % and #")
+		return target{}, badLocation("the store URL is malformed; write it like s3://bucket/prefix?region=eu-west-1, and percent-encode % and #")
 	case u.User != nil:
-		return target{}, bad("the store URL must not hold credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+		return target{}, badLocation("the store URL must not hold credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	case u.Scheme == "file":
 		return parseFile(u)
 	case u.Scheme == "s3", u.Scheme == "minio":
 		return parseBucket(u)
 	}
-	return target{}, bad("the store must be a folder or a file://, s3:// or minio:// URL; a server's address goes in ?endpoint=")
+	return target{}, badLocation("the store must be a folder or a file://, s3:// or minio:// URL; a server's address goes in ?endpoint=")
 }
 
 func parseFile(u *url.URL) (target, error) {
 	if u.Host != "" && u.Host != "localhost" || u.Path == "" || u.RawQuery != "" {
-		return target{}, bad("a file URL has three slashes and no parameters, as in file:///var/lib/pannier")
+		return target{}, badLocation("a file URL has three slashes and no parameters, as in file:///var/lib/pannier")
 	}
 	dir := u.Path
 	if filepath.VolumeName(dir[1:]) != "" {
@@ -103,16 +104,16 @@ func parseFile(u *url.URL) (target, error) {
 
 func parseBucket(u *url.URL) (target, error) {
 	if u.Host == "" || strings.Contains(u.Host, ":") {
-		return target{}, bad("the store URL must start with the bucket, as in s3://bucket/prefix; a server's address goes in ?endpoint=")
+		return target{}, badLocation("the store URL must start with the bucket, as in s3://bucket/prefix; a server's address goes in ?endpoint=")
 	}
 	query, err := url.ParseQuery(u.RawQuery)
 	if err != nil {
-		return target{}, bad("the store URL's parameters are malformed; join them with & and percent-encode their values")
+		return target{}, badLocation("the store URL's parameters are malformed; join them with & and percent-encode their values")
 	}
 	c := s3.Config{Bucket: u.Host, Prefix: u.Path}
 	for name, values := range query {
 		if len(values) != 1 || values[0] == "" {
-			return target{}, bad("each parameter of the store URL must have exactly one value")
+			return target{}, badLocation("each parameter of the store URL must have exactly one value")
 		}
 		switch value := values[0]; name {
 		case "endpoint":
@@ -124,7 +125,7 @@ func parseBucket(u *url.URL) (target, error) {
 		case "path-style":
 			pathStyle, err := strconv.ParseBool(value)
 			if err != nil {
-				return target{}, bad("the store URL's path-style must be true or false")
+				return target{}, badLocation("the store URL's path-style must be true or false")
 			}
 			c.VirtualHost = !pathStyle
 		default:

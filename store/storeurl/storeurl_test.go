@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/store/s3"
 )
 

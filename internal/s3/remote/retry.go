@@ -1,0 +1,90 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/pannier/pannier/errcode"
+)
+
+// Retry bounds the attempts of one call. Zero fields mean the defaults.
+type Retry struct {
+	Attempts int           // 8
+	Stall    time.Duration // 15 s without progress ends an attempt
+
+	forgetCredentials func() // set by [New]
+}
+
+const (
+	firstPause = 40 * time.Millisecond
+	maxPause   = 2 * time.Second
+
+	// maxRetryAfter caps the pause that a server asks for. MinIO asks for a
+	// minute or more while it starts, which takes it seconds.
+	maxRetryAfter = 5 * time.Second
+
+	// A stall costs far more time than any other failure, so a call allows fewer.
+	maxStalls = 2
+)
+
+// do calls request until it succeeds, fails for good or runs out of attempts.
+// It returns nil, ctx's error, a store sentinel or a coded error.
+func (r Retry) do(ctx context.Context, request func(*watchdog) error) error {
+	for failures := (attempts{Retry: r}); ctx.Err() == nil; {
+		w := r.watch(ctx)
+		err := w.explain(request(w))
+		w.release()
+		if err == nil {
+			return nil
+		}
+		if err := failures.pause(ctx, err); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// attempts counts the failures of one call.
+type attempts struct {
+	Retry
+	failed, stalled int
+	refreshed       bool // the credentials have been fetched anew
+}
+
+// pause waits until it is time for another attempt, or returns the error that
+// ends the call.
+func (a *attempts) pause(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	a.failed++
+	last := a.failed >= cmp.Or(a.Attempts, 8)
+	if refusal(err).expiredToken() && !a.refreshed && !last {
+		a.forgetCredentials()
+		a.refreshed = true
+		return nil
+	}
+	if err := permanentError(err); err != nil {
+		return err
+	}
+	if errors.Is(err, errStalled) {
+		a.stalled++
+	}
+	if last || a.stalled >= maxStalls {
+		// Only the text is kept: a client's own timeout must not pass for the caller's.
+		return errcode.Wrap(errcode.StoreUnavailable, errors.New(err.Error()),
+			"the store did not answer properly in %d attempts; check that it is up, and try again", a.failed)
+	}
+	longest := min(maxPause, firstPause<<min(a.failed-1, 10))
+	// The random part keeps nodes that failed together from coming back together.
+	wait := max(longest/2, min(refusal(err).RetryAfter, maxRetryAfter)) + rand.N(longest/2)
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
