@@ -50,7 +50,7 @@ func (b *Batch) Add(name, mediaType string, r io.Reader, size int64) error {
 	return nil
 }
 
-// readAll allocates once if size is true.
+// readAll reads r to its end. It allocates only once if r holds size bytes.
 func readAll(r io.Reader, size int64) ([]byte, error) {
 	if size <= 0 {
 		return io.ReadAll(r)

@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/budget"
-	"github.com/pannier/pannier/internal/imagecheck"
+	"github.com/pannier/pannier/internal/base/budget"
+	"github.com/pannier/pannier/internal/base/ordered"
+	"github.com/pannier/pannier/internal/image/format"
+	"github.com/pannier/pannier/internal/image/imagecheck"
 )
 
 const defaultDecodeMemory = 256 << 20
@@ -101,11 +102,14 @@ func (c *Checker) measure(item Item) (w, h int, err error) {
 }
 
 func (item Item) broken(why error) error {
-	format := formatName(item.MediaType)
-	if errors.Is(why, imagecheck.ErrUnsupported) {
-		return item.label.refuse(errcode.AttachmentUnsupportedType, "is an unusual kind of %s: %v; convert it to an ordinary PNG or JPEG", format, why)
+	name := formatName(item.MediaType)
+	switch {
+	case errors.Is(why, format.ErrUnsupported):
+		return item.label.refuse(errcode.AttachmentUnsupportedType, "is an unusual kind of %s: %v; convert it to an ordinary PNG or JPEG", name, why)
+	case errors.Is(why, imagecheck.ErrPanic):
+		return item.label.refuse(errcode.AttachmentInvalidImage, "could not be checked as a %s: %v; save it again, and report this bug with the file", name, why)
 	}
-	return item.label.refuse(errcode.AttachmentInvalidImage, "is a truncated or broken %s: %v; save or download it again", format, why)
+	return item.label.refuse(errcode.AttachmentInvalidImage, "is a truncated or broken %s: %v; save or download it again", name, why)
 }
 
 // Validate walks all the data of every image among items, on all cores.
@@ -142,7 +146,7 @@ func (c *Checker) Validate(ctx context.Context, items []Item) error {
 		}
 	}
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(items)) - 1 {
+	for range min(ordered.Cores(), len(items)) - 1 {
 		workers.Go(work)
 	}
 	work()

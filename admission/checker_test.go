@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
-	"os"
 	"reflect"
 	"runtime"
 	"slices"
@@ -18,7 +17,8 @@ import (
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testimage"
+	"github.com/pannier/pannier/internal/image/format/formattest"
+	"github.com/pannier/pannier/internal/testing/testimage"
 )
 
 func checker(t testing.TB, limits admission.Limits) *admission.Checker {
@@ -246,7 +246,7 @@ func TestAHundredBatchesShareATinyBudget(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	inputs := raw(progressive(t), testimage.PNG(20, 20, 1), progressive(t))
+	inputs := raw(formattest.Sample(t, "progressive.jpg"), testimage.PNG(20, 20, 1), formattest.Sample(t, "progressive.jpg"))
 	var batches sync.WaitGroup
 	for range 100 {
 		batches.Go(func() {
@@ -260,12 +260,4 @@ func TestAHundredBatchesShareATinyBudget(t *testing.T) {
 		})
 	}
 	batches.Wait()
-}
-
-func progressive(t *testing.T) []byte {
-	data, err := os.ReadFile("../internal/imagecheck/testdata/progressive.jpg")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
 }

@@ -1,6 +1,7 @@
 package admission_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"os"
 	"path/filepath"
@@ -11,7 +12,7 @@ import (
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/imagecheck"
+	"github.com/pannier/pannier/internal/image/imagecheck"
 )
 
 type corpusFile struct {
@@ -76,7 +77,8 @@ func TestCorpusVerdicts(t *testing.T) {
 }
 
 // A cut may pass only if it takes nothing but what follows the image: then
-// what is left still holds an end marker, and every longer cut passes too.
+// what is left still holds an end marker, and every longer cut passes too. A
+// JPEG may lose that marker as well.
 func TestCorpusCutShort(t *testing.T) {
 	endMarkers := map[string]string{admission.PNG: "IEND\xae\x42\x60\x82", admission.JPEG: "\xff\xd9", admission.GIF: ";"}
 	for _, f := range corpus(t) {
@@ -91,8 +93,9 @@ func TestCorpusCutShort(t *testing.T) {
 		if passes(end - 1) {
 			end = sort.Search(end, passes)
 			t.Logf("%s: the image ends at %d of %d bytes", f.path, end, len(f.data))
+			markerIsNext := f.info.MediaType == admission.JPEG && bytes.Contains(f.data[end:min(end+64, len(f.data))], []byte("\xff\xd9"))
 			wrongLength := f.info.MediaType == admission.WebP && end != 8+int(binary.LittleEndian.Uint32(f.data[4:]))
-			if wrongLength || !strings.HasSuffix(string(f.data[:end]), endMarkers[f.info.MediaType]) {
+			if wrongLength || !markerIsNext && !strings.HasSuffix(string(f.data[:end]), endMarkers[f.info.MediaType]) {
 				t.Errorf("%s: admitted when cut at %d, where no image ends", f.path, end)
 			}
 		}

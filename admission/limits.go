@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/imagecheck"
+	"github.com/pannier/pannier/internal/image/format"
 )
 
 // Limits bounds what is admitted. A zero field means its default, and a value
@@ -59,8 +59,9 @@ func (l Limits) checkSigns() error {
 	return nil
 }
 
-// checkSize judges an item of size bytes that follows others of before bytes
-// in all. If the size is not exact, it is a lower bound.
+// checkSize checks an item's size against the limits for one item and for the
+// batch, whose earlier items hold before bytes. Unless exact is set, size is
+// only a lower bound.
 func (l Limits) checkSize(item label, size, before int64, exact bool) error {
 	bound := ""
 	if !exact {
@@ -94,7 +95,7 @@ func (l Limits) checkCanvas(item label, w, h int) error {
 	return nil
 }
 
-func (l Limits) checkFrames(item label, f imagecheck.Frames) error {
+func (l Limits) checkFrames(item label, f format.Frames) error {
 	switch {
 	case f.Count > l.MaxFrames:
 		return item.refuse(errcode.AttachmentTooManyPixels, "has %d frames, and the limit is %d; shorten the animation", f.Count, l.MaxFrames)

@@ -7,15 +7,15 @@ import (
 	"strings"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/imagecheck"
+	"github.com/pannier/pannier/internal/image/format"
 )
 
 // The image types, which are always allowed and always validated.
 const (
-	PNG  = imagecheck.PNG
-	JPEG = imagecheck.JPEG
-	GIF  = imagecheck.GIF
-	WebP = imagecheck.WebP
+	PNG  = format.PNG
+	JPEG = format.JPEG
+	GIF  = format.GIF
+	WebP = format.WebP
 )
 
 const (

@@ -3,25 +3,24 @@ package admission
 import (
 	"context"
 	"errors"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
+
+	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/image/format/formattest"
 )
 
 // With the budget taken, each worker stops at its first progressive JPEG.
 func TestValidateWorksOnEveryCoreAndStopsWhenCancelled(t *testing.T) {
-	const cores = 4
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
-	data, err := os.ReadFile("../internal/imagecheck/testdata/progressive.jpg")
-	if err != nil {
-		t.Fatal(err)
-	}
+	cores := runtime.NumCPU()
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores + 4)) // spare threads add no worker
+	data := formattest.Sample(t, "progressive.jpg")
 	synctest.Test(t, func(t *testing.T) {
-		c, _ := NewChecker(Limits{}, 1)
-		items, err := c.Inspect(slices.Repeat([]Input{{Data: data}}, 10))
+		c, _ := NewChecker(Limits{MaxItems: cores + 4}, 1)
+		items, err := c.Inspect(slices.Repeat([]Input{{Data: data}}, cores+4))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -40,4 +39,17 @@ func TestValidateWorksOnEveryCoreAndStopsWhenCancelled(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+// Without a budget, the parser of a progressive JPEG panics in every worker.
+func TestAParsersPanicBecomesOneCodedError(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	c, _ := NewChecker(Limits{}, 0)
+	c.memory = nil
+	items, err := c.Inspect(slices.Repeat([]Input{{Data: formattest.Sample(t, "progressive.jpg")}}, 50))
+	formattest.Must(t, err)
+	err = c.Validate(t.Context(), items)
+	if !errors.Is(err, errcode.AttachmentInvalidImage) || !strings.Contains(err.Error(), "item 1 could not be checked") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"regexp"
 
-	"github.com/pannier/pannier/internal/imagecheck"
+	"github.com/pannier/pannier/internal/image/imagecheck"
 )
 
 // Describe returns the type of bytes that were admitted earlier and, for an
@@ -64,7 +64,7 @@ var signatures = []struct{ mediaType, prefix string }{
 // svgStart matches an svg element that follows nothing but an XML prologue.
 var svgStart = regexp.MustCompile(`(?s)^\x{feff}?\s*(<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE svg.*?>\s*)*<svg[\s>]`)
 
-// pdfStart allows for the mark or blank line that a careless server puts first.
+// pdfStart allows for the byte order mark or blank line that a careless server puts first.
 var pdfStart = regexp.MustCompile(`^\x{feff}?\s*%PDF-\d`)
 
 // sniff names the type of data by its first bytes.
@@ -93,8 +93,8 @@ func sniff(data []byte) string {
 	}
 }
 
-// shortSignatures are binary formats whose signature is a few letters, with
-// which a note about a BMW or ID3 tags begins too.
+// shortSignatures are binary formats whose signature is only a few letters.
+// Plain text can begin with those too, as a note about a BMW or ID3 tags does.
 var shortSignatures = map[string]bool{"image/bmp": true, "audio/mpeg": true, "font/otf": true}
 
 func hasSignature(data []byte, prefix string) bool {

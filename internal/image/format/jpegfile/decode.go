@@ -1,0 +1,117 @@
+package jpegfile
+
+import (
+	"context"
+	"image"
+	"math"
+
+	"github.com/pannier/pannier/internal/base/budget"
+	"github.com/pannier/pannier/internal/image/format"
+	"github.com/pannier/pannier/internal/image/raster"
+)
+
+// A Decoder decodes any file that passes [Validate]. Where a view allows, it
+// decodes at a half, a quarter or an eighth of the size, which saves most of the
+// time and memory.
+type Decoder struct {
+	data   []byte
+	frame  frame
+	colors raster.Colors
+}
+
+// NewDecoder reads a file's headers.
+func NewDecoder(data []byte) (*Decoder, error) {
+	f, err := findFrame(data)
+	if err != nil {
+		return nil, err
+	}
+	return &Decoder{data: data, frame: f, colors: readColors(data, f)}, nil
+}
+
+// readColors follows libjpeg, since T.81 does not say what the components mean.
+func readColors(data []byte, f frame) raster.Colors {
+	var jfif, adobe, transformed bool
+	for marker, body, rest, err := cutSegment(data); err == nil && marker != markerSOS; marker, body, rest, err = cutSegment(rest) {
+		jfif = jfif || marker == markerAPP0 && format.HasAt(body, 0, "JFIF\x00")
+		if marker == markerAPP14 && format.HasAt(body, 0, "Adobe") && len(body) >= 12 {
+			adobe, transformed = true, body[11] != 0
+		}
+	}
+	namedRGB := f.components[0].id == 'R' && f.components[1].id == 'G' && f.components[2].id == 'B'
+	switch {
+	case f.count == 1:
+		return raster.Gray
+	case f.count == 4 && transformed:
+		return raster.YCCK
+	case f.count == 4:
+		return raster.CMYK
+	case !jfif && !transformed && (adobe || namedRGB):
+		return raster.PlanarRGB
+	}
+	return raster.YCbCr
+}
+
+// Colors returns the colour model of the decoded image.
+func (d *Decoder) Colors() raster.Colors { return d.colors }
+
+// planes lays out, without memory, the smallest planes that are enough for v.
+func (d *Decoder) planes(v raster.View) []*plane {
+	f := &d.frame
+	planes := make([]*plane, f.count)
+	for i, c := range f.components[:f.count] {
+		side, wanted := 1, v.LayerSize(d.colors, i)
+		// The samples of a region, rounded up, must be as many as are wanted.
+		for side < 8 && (format.CeilDiv(v.Region.Dx()*c.h*side, 8*f.maxH) < wanted.X || format.CeilDiv(v.Region.Dy()*c.v*side, 8*f.maxV) < wanted.Y) {
+			side *= 2
+		}
+		// One more row of blocks at each end is for the scaling filter to reach into.
+		blocks := f.samples(i, 1)
+		first := max(v.Region.Min.Y*c.v/(8*f.maxV)-1, 0)
+		end := min(format.CeilDiv(v.Region.Max.Y*c.v, 8*f.maxV)+1, blocks.Y)
+		planes[i] = &plane{side: side, keep: int(zigzag[side-1][side-1]) + 1, firstRow: first, blocks: image.Pt(blocks.X, end-first)}
+	}
+	return planes
+}
+
+// Memory returns the bytes in the image that [Decoder.Decode] returns for v,
+// and the further bytes that it needs only while it runs.
+func (d *Decoder) Memory(v raster.View) (result, working int64) {
+	for i, p := range d.planes(v) {
+		result += raster.Area(p.blocks.Mul(p.side))
+		if d.frame.progressive {
+			working += 2*int64(p.keep)*raster.Area(p.blocks) + 8*int64(d.frame.blocks(i))
+		}
+	}
+	return result, working
+}
+
+// Decode returns an image that has the rows and the detail that v needs.
+func (d *Decoder) Decode(ctx context.Context, v raster.View) (raster.Image, error) {
+	f, planes := &d.frame, d.planes(v)
+	w := walker{memory: budget.New(math.MaxInt64)} // the caller has reserved what Memory says
+	for i, p := range planes {
+		w.planes[i], p.samples = p, make([]uint8, raster.Area(p.blocks.Mul(p.side)))
+		if f.progressive {
+			p.coefficients = make([]int16, int64(p.keep)*raster.Area(p.blocks))
+		}
+	}
+	if err := w.walk(ctx, d.data); err != nil {
+		return raster.Image{}, err
+	}
+	m := raster.Image{Size: image.Pt(f.width, f.height), Colors: d.colors}
+	for i, p := range planes {
+		for n := range len(p.coefficients) / p.keep {
+			p.transform(n, p.block(n))
+		}
+		p.coefficients = nil
+		size, top, stride := f.samples(i, p.side), p.firstRow*p.side, p.blocks.X*p.side
+		m.Layers = append(m.Layers, raster.Layer{
+			Bounds:   image.Rect(0, top, size.X, min(size.Y, top+p.blocks.Y*p.side)),
+			Channels: 1,
+			Samples:  image.Pt(f.components[i].h, f.components[i].v).Mul(p.side),
+			Pixels:   image.Pt(f.maxH, f.maxV).Mul(8),
+			Row:      func(y int) []uint8 { return p.samples[(y-top)*stride:][:size.X] },
+		})
+	}
+	return m, ctx.Err()
+}
