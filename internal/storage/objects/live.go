@@ -1,0 +1,82 @@
+package objects
+
+import (
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/pannier/pannier/internal/base/cache"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/policy"
+	"github.com/pannier/pannier/store"
+)
+
+// liveKeys remembers the newest object that this node has seen of each content,
+// by base key. It saves a read the search for a copy, and a renewal the request
+// for an age. It holds no bytes, and may be out of date.
+type liveKeys struct {
+	now       func() time.Time
+	mu        sync.Mutex // makes a lookup and the change that follows it one step
+	sightings *cache.Cache[sighting]
+}
+
+// A sighting is what this node last learned of one object.
+type sighting struct {
+	store.Info
+	seen  time.Time // when it was last written, listed or, if it is a base key, read
+	sound time.Time // when this node wrote it or verified all of it; zero if it never has
+}
+
+func newLiveKeys(now func() time.Time) *liveKeys {
+	return &liveKeys{now: now, sightings: cache.New(cache.Config[sighting]{MaxBytes: 16 << 20, MaxAge: 30 * policy.Day, Now: now})}
+}
+
+func (l *liveKeys) get(base string) (sighting, bool) { return l.sightings.Lookup(base) }
+
+// recent returns a sighting, and whether it is new enough for a renewal to rely on its age.
+func (l *liveKeys) recent(base string) (sighting, bool) {
+	live, ok := l.get(base)
+	return live, ok && l.now().Sub(live.seen) < recheckAfter
+}
+
+// note records an object, unless a newer one of the same content was seen lately.
+func (l *liveKeys) note(info store.Info, sound time.Time) {
+	base, _ := layout.Split(info.Key)
+	now := l.now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch old, _ := l.get(base); {
+	case old.Key != info.Key && old.Modified.After(info.Modified) && now.Sub(old.seen) < recheckAfter:
+		return
+	case old.Key == info.Key && old.Size == info.Size && sound.IsZero():
+		sound = old.sound
+	}
+	l.sightings.Put(base, sighting{Info: info, seen: now, sound: sound})
+}
+
+// drop forgets an object that turned out to be missing or damaged.
+func (l *liveKeys) drop(key string) {
+	base, _ := layout.Split(key)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if old, _ := l.get(base); old.Key == key {
+		l.sightings.Remove(base)
+	}
+}
+
+// noting is a backend that notes each base key that it returns. Reading a copy
+// shows too little: a marker may be hiding it from every other node, and only a
+// listing tells.
+type noting struct {
+	store.Backend
+	live *liveKeys
+}
+
+func (b noting) Get(ctx context.Context, key string, r store.Range) (io.ReadCloser, store.Info, error) {
+	body, info, err := b.Backend.Get(ctx, key, r)
+	if _, suffix := layout.Split(key); err == nil && suffix == "" {
+		b.live.note(store.Info{Key: key, Size: info.Size, Modified: info.Modified}, time.Time{})
+	}
+	return body, info, err
+}
