@@ -1,0 +1,132 @@
+package match
+
+import (
+	"bytes"
+	"context"
+	"iter"
+	"slices"
+	"unicode/utf8"
+)
+
+// Lines returns where each matching line of text starts. Every line in text
+// must end in a newline. If ctx ends, the result is incomplete.
+func (p *Pattern) Lines(ctx context.Context, text []byte) []int32 {
+	var starts []int32
+	hits := slices.Repeat([]hit{{at: -1}}, len(p.filters))
+	for from := 0; from < len(text) && ctx.Err() == nil; {
+		h := p.firstHit(text, from, hits)
+		if h.at == len(text) {
+			break
+		}
+		start := from + bytes.LastIndexByte(text[from:h.at], '\n') + 1
+		end := h.at + bytes.IndexByte(text[h.at:], '\n')
+		if h.proof || p.matchesLine(ctx, text[start:end]) {
+			starts = append(starts, int32(start))
+		}
+		from = end + 1
+	}
+	if p.AsShown && looksDifferent(text) {
+		return p.addShownLines(ctx, text, starts)
+	}
+	return starts
+}
+
+// A hit is where a filter found a needle.
+type hit struct {
+	at    int
+	proof bool // the line is sure to match
+}
+
+// firstHit returns the first place at or after from that may be in a match.
+// hits remembers each filter's last answer, so no filter reads a byte twice.
+func (p *Pattern) firstHit(text []byte, from int, hits []hit) hit {
+	if len(hits) == 0 {
+		return hit{at: from}
+	}
+	first := hit{at: len(text)}
+	for i, f := range p.filters {
+		if hits[i].at < from {
+			at, proof := f.find(text[from:])
+			hits[i] = hit{from + at, proof}
+		}
+		if hits[i].at < first.at {
+			first = hits[i]
+		}
+	}
+	return first
+}
+
+// Matches yields the start and end of each match, empty ones included, in a
+// line without its newline or in a piece of such a line. No match starts before
+// from: the bytes there only show what precedes one, so a piece from the middle
+// of a line needs some. If more is set, the line goes on after the piece, and no
+// match includes the piece's last character. If ctx ends, matches are missing.
+//
+// With AsShown, they are the matches in the text as shown if there are any, and
+// otherwise those in the stored bytes. Positions are always in the stored bytes.
+func (p *Pattern) Matches(ctx context.Context, piece []byte, from int, more bool) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		if !p.AsShown || !looksDifferent(piece) || !p.eachShown(ctx, piece, from, more, yield) {
+			p.each(ctx, piece, from, more, yield)
+		}
+	}
+}
+
+// Has reports whether [Pattern.Matches] would yield anything.
+func (p *Pattern) Has(ctx context.Context, piece []byte, from int, more bool) bool {
+	for range p.Matches(ctx, piece, from, more) {
+		return true
+	}
+	return false
+}
+
+// each yields the matches in text as it is. It reports whether yield wants more.
+func (p *Pattern) each(ctx context.Context, text []byte, from int, more bool, yield func(start, end int) bool) bool {
+	if !p.mayMatch(text[from:]) {
+		return true
+	}
+	for from <= len(text) && ctx.Err() == nil {
+		start, end, ok := p.next(ctx, text, from, more)
+		if !ok || ctx.Err() != nil {
+			break
+		}
+		if !yield(start, end) {
+			return false
+		}
+		if from = end; start == end {
+			_, size := utf8.DecodeRune(text[end:])
+			from += max(1, size)
+		}
+	}
+	return true
+}
+
+// mayMatch reports whether the filters leave a match in text possible.
+func (p *Pattern) mayMatch(text []byte) bool {
+	return len(p.filters) == 0 || slices.ContainsFunc(p.filters, func(f *filter) bool {
+		at, _ := f.find(text)
+		return at < len(text)
+	})
+}
+
+// next returns the first match that starts at or after from.
+func (p *Pattern) next(ctx context.Context, text []byte, from int, more bool) (start, end int, ok bool) {
+	before, after := 0, 0
+	if from > 0 && p.looksBack {
+		_, size := utf8.DecodeLastRune(text[:from])
+		from, before = from-size, 1
+	}
+	if more {
+		after = 1
+	}
+	re, err := p.locators[before][after]()
+	if err != nil {
+		re = p.line // the additions break only a pattern at the very limit of regexp
+	}
+	found := p.find(ctx, re, text[from:])
+	if found == nil {
+		return 0, 0, false
+	}
+	group := found[len(found)-2:]
+	return from + group[0], from + group[1], true
+}

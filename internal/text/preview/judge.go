@@ -1,0 +1,167 @@
+package preview
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pannier/pannier/internal/text/shown"
+)
+
+// A verdict is what one line of a log says of failure, taken alone.
+type verdict struct {
+	weight float64
+	at     int  // where its weightiest keyword stands
+	exit   bool // it reports an exit status other than 0
+}
+
+var failedExit = regexp.MustCompile(`^(?i:exit(?:ed with|(?:ed|ing)?[ _]?(?:with )?(?:error )?(?:code|status|value)))[ :=('"]*-?[1-9]`)
+
+// judge weighs a stored line. It also returns the text that the verdict's
+// position counts in, which has no escapes if the line has a keyword.
+func judge(stored []byte) (v verdict, text []byte) {
+	if _, at := findKeyword(stored, 0); at < 0 {
+		return v, stored
+	}
+	text, coloured := withoutColours(stored)
+	start := timestampLength(text)
+	v = weighLine(text[start:])
+	v.at += start
+	switch {
+	case !coloured:
+	case containsAny(stored, redCodes...):
+		v.weight = max(v.weight, troubleWeight)
+	case containsAny(stored[:min(len(stored), start+len("^["+commandCode))], commandCode):
+		v = verdict{}
+	case v.weight < stressedWeight && containsAny(stored, greenCode):
+		v.weight = 0
+	}
+	return v, text
+}
+
+// withoutColours strips escapes, and reports whether there were any. Some
+// programs that print logs spell the escape character out, as ^[.
+func withoutColours(stored []byte) (text []byte, coloured bool) {
+	text = stored
+	if spelt := []byte("^[["); bytes.Contains(text, spelt) {
+		text = bytes.ReplaceAll(text, spelt, []byte{shown.Escape, '['})
+	}
+	text = shown.StripEscapes(text)
+	return text, len(text) < len(stored)
+}
+
+// weighLine weighs the words of a line that has no escapes and no timestamp.
+func weighLine(text []byte) (v verdict) {
+	for k, at := findKeyword(text, 0); at >= 0; k, at = findKeyword(text, at+len(k.text)) {
+		if k.text == exitWord {
+			v.exit = v.exit || failedExit.Match(text[at:min(len(text), at+40)])
+		} else if weight := weighWord(k, text, at); weight > v.weight {
+			v.weight, v.at = weight, at
+		}
+	}
+	switch {
+	case v.weight <= warningWeight:
+	case namesPassedTest(text, v.at):
+		v.weight = 0
+	case containsAny(text[:v.at], "WARN", "arning"):
+		v.weight, v.exit = warningWeight, false
+	}
+	return v
+}
+
+// weighWord returns the weight of the keyword at a position, given what stands around it.
+func weighWord(k keyword, text []byte, at int) float64 {
+	end := at + len(k.text)
+	isWord := isLetter(text[end-1])
+	for isWord && end < len(text) && isLower(text[end]) {
+		end++
+	}
+	before, after := text[:at], text[end:]
+	switch {
+	case k.weight == failureWeight && isUpper(text[at+1]) && !endsName(before):
+		for len(after) > 0 && isUpper(after[0]) {
+			after = after[1:]
+		}
+		if !startsName(after) && !countsNone(before, after) {
+			return stressedWeight
+		}
+		return 0
+	case isLower(text[at]) && endsName(before), isWord && startsName(after):
+		return 0 // as in libgpg-error, errors.go or TestFailsTwice; TypeError counts
+	case countsNone(before, after):
+		return 0
+	case k.weight == failureWeight && len(after) > 0 && strings.IndexByte(":[]!", after[0]) >= 0:
+		return stressedWeight
+	case bytes.HasSuffix(before, []byte(": ")), !slices.ContainsFunc(before, isLower):
+		return k.weight * leadFactor
+	}
+	return k.weight
+}
+
+// endsName reports whether a word after this text would end a longer name, a path or an option.
+func endsName(before []byte) bool {
+	n := len(before)
+	return n > 0 && isLetter(before[n-1]) || n > 1 && strings.IndexByte("/-_.$", before[n-1]) >= 0 && before[n-2] != '.'
+}
+
+// startsName reports whether a word before this text would start a longer name or a path.
+func startsName(after []byte) bool {
+	if len(after) > 1 && (after[0] == '.' || after[0] == '-') {
+		return isLetter(after[1])
+	}
+	return len(after) > 0 && (isLetter(after[0]) || strings.IndexByte("/_@", after[0]) >= 0)
+}
+
+// countsNone reports whether the word between two texts stands as in "0 errors",
+// "no errors" or "Failures: 0".
+func countsNone(before, after []byte) bool {
+	before = bytes.TrimSuffix(before, []byte(" "))
+	switch string(before[bytes.LastIndexByte(before, ' ')+1:]) {
+	case "0", "(0", "no", "No":
+		return true
+	}
+	for len(after) > 0 && strings.IndexByte(`:= "`, after[0]) >= 0 {
+		after = after[1:]
+	}
+	return len(after) > 0 && after[0] == '0' && (len(after) == 1 || strings.IndexByte(",;)]}", after[1]) >= 0)
+}
+
+// namesPassedTest reports whether the keyword at a position is only part of the
+// name of a test that has passed, or just begun.
+func namesPassedTest(text []byte, at int) bool {
+	trimmed := bytes.TrimSpace(text)
+	return containsAny(text[:at], "✓", "✔", "√", "PASS:", "PASS ", "=== RUN") || containsAny(text[at:], " PASSED") ||
+		bytes.HasPrefix(trimmed, []byte("ok ")) || bytes.HasSuffix(trimmed, []byte(" OK")) || bytes.HasSuffix(trimmed, []byte(". ok"))
+}
+
+func containsAny(text []byte, parts ...string) bool {
+	for _, part := range parts {
+		if bytes.Contains(text, []byte(part)) {
+			return true
+		}
+	}
+	return false
+}
+
+// hashPattern hashes a line without the words that have a digit, so that lines
+// which differ only in times, counts and ids have the same pattern.
+func hashPattern(text []byte) (hash uint64) {
+	for at := 0; at < len(text); at++ {
+		word, hasDigit := uint64(0), false
+		for ; at < len(text) && inWord[text[at]]; at++ {
+			word, hasDigit = word*31+uint64(text[at]), hasDigit || isDigit(text[at])
+		}
+		if word != 0 && !hasDigit {
+			hash = (hash ^ word) * 0x100000001b3
+		}
+	}
+	return hash
+}
+
+var inWord = func() (set [256]bool) {
+	for c := range set {
+		set[c] = isLetter(byte(c)) || isDigit(byte(c)) || c >= 0x80
+	}
+	return set
+}()

@@ -1,0 +1,120 @@
+package preview
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// The weights of a line of a log. A line that says nothing of failure weighs 0.
+const (
+	warningWeight  = 0.2
+	troubleWeight  = 0.4 // "not found", or any text in red
+	failureWeight  = 0.5 // "failed"
+	stressedWeight = 1.0 // "FAILED" or "error:"
+
+	leadFactor = 1.5 // for a keyword that opens its line, or follows a colon
+
+	// From this weight on, a line is a clear failure and not a word in passing.
+	clearWeight = failureWeight * leadFactor
+)
+
+// A keyword is the start of a word or phrase, in lower case. It has at least four bytes.
+type keyword struct {
+	text   string
+	weight float64
+}
+
+const exitWord = "exit"
+
+// redCodes are parts of the escapes that turn text red.
+var redCodes = []string{"[31m", ";31m", "[31;", "[91m"}
+
+// These are parts of the escapes for green, and for the bold cyan in which CI
+// services echo a script before they run it.
+const greenCode, commandCode = "32m", "[36;1m"
+
+// keywords name no project, tool or CI service.
+var keywords = slices.Concat(
+	weighing(failureWeight, "error", "err!", "fail", "fatal", "panic", "exception", "traceback", "assertion", "crash",
+		"abort", "segmentation", "caused by", "not ok", "✗ ", "✘ ", "✖ ", "✕ ", " × ", "⨯ ", "❌ ", "错误", "失败", "エラー", "失敗"),
+	weighing(troubleWeight, "cannot", "can't", "could not", "couldn't", "unable to", "does not", "not found", "not defined",
+		"no such", "denied", "refused", "undefined", "unresolved", "expected", "unexpected", ", want", "invalid", "illegal",
+		"missing", "mismatch", "timed out", "killed", "out of memory", "data race", "conflict", "exceeded", "not allowed", "no space left"),
+	weighing(warningWeight, "warning:"),
+	// These weigh nothing, but make a line worth a closer look.
+	weighing(0, exitWord),
+	weighing(0, redCodes...),
+)
+
+func weighing(weight float64, texts ...string) (list []keyword) {
+	for _, text := range texts {
+		list = append(list, keyword{text, weight})
+	}
+	return list
+}
+
+// A keywordIndex makes the search for keywords fast, since every byte of a log
+// passes through it. The search hashes four bytes at every second position. If a
+// keyword is there, those are its bytes 0 to 3, or else its bytes 1 to 4.
+type keywordIndex struct {
+	hashes      [1 << 16]bool
+	byFirstByte [256][]keyword // by the byte with caseBit set
+}
+
+// caseBit is all that tells a lower-case letter from its capital.
+const caseBit = 0x20
+
+var index = func() *keywordIndex {
+	x := new(keywordIndex)
+	for _, k := range keywords {
+		first := k.text[0] | caseBit
+		x.byFirstByte[first] = append(x.byFirstByte[first], k)
+		for next := range 256 { // any byte may follow a keyword that has only four
+			text := append([]byte(k.text), byte(next))
+			x.hashes[hashFour(text)], x.hashes[hashFour(text[1:])] = true, true
+			if len(k.text) > 4 {
+				break
+			}
+		}
+	}
+	return x
+}()
+
+// hashFour hashes the first four bytes of b, ignoring the case of letters.
+func hashFour(b []byte) uint16 {
+	return uint16((binary.LittleEndian.Uint32(b) | caseBit*0x01010101) * 0x9e3779b1 >> 16)
+}
+
+// findKeyword returns the first keyword in text at or after from, and its
+// position, which is -1 if there is none.
+func findKeyword(text []byte, from int) (keyword, int) {
+	hashes, last := &index.hashes, len(text)-4
+	for probe := from; probe <= last+1; probe += 2 {
+		for probe <= last && !hashes[hashFour(text[probe:probe+4])] {
+			probe += 2
+		}
+		for at := max(from, probe-1); at <= min(probe, last); at++ {
+			for _, k := range index.byFirstByte[text[at]|caseBit] {
+				if hasPrefixFold(text[at:], k.text) {
+					return k, at
+				}
+			}
+		}
+	}
+	return keyword{}, -1
+}
+
+// hasPrefixFold reports whether text starts with prefix, in either case.
+func hasPrefixFold(text []byte, prefix string) bool {
+	for i := range len(prefix) {
+		if i == len(text) || text[i] != prefix[i] && (!isUpper(text[i]) || text[i]|caseBit != prefix[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
+func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
+func isLetter(c byte) bool { return isLower(c | caseBit) }
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }

@@ -1,0 +1,174 @@
+package preview
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// This file puts the shape of JSON into words.
+
+// longString is the size from which a string is more likely a text than a name or a message.
+const longString = 2000
+
+const (
+	sampleMark  = "[A sample:]\n"
+	sampleBytes = 900
+)
+
+func (s *jsonSummary) render(e *ends, room int) body {
+	text := "[JSON."
+	if s.root.count > 1 {
+		text = fmt.Sprintf("[%d JSON values, one after another; a query runs on each.", s.root.count)
+	}
+	if s.state == broken {
+		text += fmt.Sprintf(" From offset %d on, the output is not JSON.", s.position)
+	} else if len(s.open) > 0 || s.skipDepth > 0 {
+		text += " It is cut short."
+	}
+	if s.partial {
+		text += fmt.Sprintf(" Only the first %d MiB were described.", describedBytes>>20)
+	}
+	text += " The shape, as jq paths:]\n"
+	room -= len(text) + len(sampleMark)
+	paths := s.root.describe(room-min(room/5, sampleBytes), !s.partial)
+	sample, _ := e.render(min(room-len(paths), sampleBytes), 70)
+	return body{text + paths + sampleMark + sample.text, sample.notes, Next{Query: s.root.query()}}
+}
+
+// A pathLine is one line of a description.
+type pathLine struct {
+	text  string
+	depth int   // in keys; going into an array adds nothing
+	size  int64 // how many values stand at the path or below it
+}
+
+// importance puts the top-level keys first, and then the paths that hold most
+// of the values. Each level of depth counts against a path.
+func (l *pathLine) importance() float64 {
+	if l.depth <= 1 {
+		return math.Inf(1)
+	}
+	return float64(l.size) / math.Pow(8, float64(l.depth))
+}
+
+// describe returns a line for each of the most important paths that fit in room.
+// It counts the values if complete is true.
+func (s *shape) describe(room int, complete bool) string {
+	var lines []*pathLine
+	s.addLines(&lines, "", 0, complete)
+	const more = "[… and %d more paths]\n"
+	room -= len(fmt.Sprintf(more, len(lines)))
+	omitted := 0
+	for _, l := range slices.SortedStableFunc(slices.Values(lines), func(a, b *pathLine) int { return cmp.Compare(b.importance(), a.importance()) }) {
+		if room -= len(l.text); room < 0 {
+			l.text = ""
+			omitted++
+		}
+	}
+	var text strings.Builder
+	for _, l := range lines {
+		text.WriteString(l.text)
+	}
+	if omitted > 0 {
+		fmt.Fprintf(&text, more, omitted)
+	}
+	return text.String()
+}
+
+// addLines adds the lines for a path and all below it, and returns how many values they describe.
+func (s *shape) addLines(lines *[]*pathLine, path string, depth int, complete bool) int64 {
+	if s.count == 0 {
+		return 0
+	}
+	l := &pathLine{text: cmp.Or(path, ".") + " " + s.summary(complete), depth: depth, size: s.count}
+	// The lines of its fields describe an object. One at the top level gets a line too, in case those are left out.
+	if s.kinds != objectKind || len(s.fields) == 0 || depth == 1 && !strings.HasSuffix(path, "[]") {
+		*lines = append(*lines, l)
+	}
+	for _, f := range s.fields {
+		l.size += f.addLines(lines, fieldPath(path, f.name()), depth+1, complete)
+	}
+	if e := s.elements; e != nil && e.count > 0 && e.kinds&(objectKind|arrayKind) == 0 {
+		l.text += "; each " + e.summary(complete)
+		l.size += e.count
+	} else if e != nil {
+		l.size += e.addLines(lines, cmp.Or(path, ".")+"[]", depth, complete)
+	}
+	l.text += "\n"
+	return l.size
+}
+
+// summary returns the types of the values, and their lengths or what they are.
+func (s *shape) summary(complete bool) string {
+	var names []string
+	for i, name := range kindNames {
+		if s.kinds&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	text := strings.Join(names, "|")
+	if s.measured && s.shortest == s.longest {
+		text += fmt.Sprintf(" of %d", s.longest)
+	} else if s.measured {
+		text += fmt.Sprintf(" of %d to %d", s.shortest, s.longest)
+	}
+	if s.measured && s.kinds&arrayKind == 0 {
+		text += " keys"
+	}
+	if s.longestString >= longString {
+		text += fmt.Sprintf(" of up to %d bytes", s.longestString)
+	}
+	if s.mapKeys != nil {
+		text += ", e.g. " + strings.Join(s.mapKeys, ", ")
+	} else if values := s.values.describe(complete); values != "" {
+		text += ": " + values
+	}
+	return text
+}
+
+func (s *shape) name() string {
+	var name string
+	if json.Unmarshal([]byte(s.key), &name) != nil {
+		return displayed(s.key[1:], maxKeyBytes) + "…" // it was cut
+	}
+	return name
+}
+
+var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// fieldPath returns the jq path of a field of the object at parent.
+func fieldPath(parent, name string) string {
+	if identifier.MatchString(name) {
+		return parent + "." + name
+	}
+	return parent + "." + quoted(name)
+}
+
+// query returns an example of a query that suits the shape.
+func (s *shape) query() string {
+	if s.kinds == arrayKind {
+		return ".[0]"
+	}
+	for _, f := range s.fields {
+		if len(f.key) > maxValueBytes {
+			continue
+		}
+		path := fieldPath("", f.name())
+		// Of the records, those with a field's rarest value are likely to be few.
+		if v, ok := f.values.rarest(); ok && json.Valid([]byte(v)) {
+			return fmt.Sprintf("select(%s == %s)", path, displayed(v, maxValueBytes))
+		}
+		if f.count == 1 && s.count == 1 && f.longestString >= longString {
+			return path + ` | split("\n")[] | select(test("error"; "i"))`
+		}
+	}
+	if s.count > 1 && len(s.fields) > 0 {
+		return fieldPath("", s.fields[0].name())
+	}
+	return "keys"
+}
