@@ -8,6 +8,7 @@
 package pannier
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"time"
@@ -15,6 +16,8 @@ import (
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history"
+	"github.com/pannier/pannier/internal/request/plan"
 	"github.com/pannier/pannier/message"
 	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/spill"
@@ -62,9 +65,24 @@ type Options struct {
 	CacheBytes int64
 	CacheAge   time.Duration
 
+	// MessageCacheBytes is the part of CacheBytes that holds attachments ready to
+	// send to a model: five twelfths by default, and negative for none.
+	// Base64CacheBytes is a part of that in turn. See [message.Options].
+	MessageCacheBytes int64
+	Base64CacheBytes  int64
+
 	// DecodeMemory bounds the memory that validating images may use for pixels,
 	// and separately the memory that fitting them to a model may.
 	DecodeMemory int64
+
+	// DecodeLimit bounds the memory of one conversion, and LoadMemory that of the
+	// originals being fetched and converted. See [message.Options].
+	DecodeLimit int64
+	LoadMemory  int64
+
+	// NoRenew turns off renewal by use, for a host that must delete by a deadline.
+	// Content then stays only if it is stored again or passed to Keep.
+	NoRenew bool
 
 	// TempDir holds a large spill, compressed, until it is uploaded.
 	TempDir string
@@ -74,8 +92,8 @@ type Options struct {
 }
 
 // A Pannier is one tenant's stores in a backend. A node needs only one, and
-// [Pannier.ForTenant] for other tenants. It is safe for concurrent use, starts
-// nothing in the background, and needs no closing.
+// [Pannier.ForTenant] for other tenants. It is safe for concurrent use and needs
+// no closing. Only a slow renewal outlives its call; see [Pannier.FinishRenewals].
 type Pannier struct {
 	attachments *attachment.Store
 	spills      *spill.Store
@@ -87,35 +105,42 @@ func New(backend store.Backend, o Options) (*Pannier, error) {
 	if backend == nil {
 		return nil, errcode.New(errcode.StoreMisconfigured, "no backend was given")
 	}
+	attachmentCache, spillCache, messageCache := o.cacheShares()
 	attachments, err := attachment.New(backend, attachment.Options{
-		Tenant: o.Tenant, Limits: o.AttachmentLimits, DecodeMemory: o.DecodeMemory,
-		CacheBytes: o.cacheShare(8), CacheAge: o.CacheAge, Now: o.Now, Hook: o.Hook,
+		Tenant: o.Tenant, Limits: o.AttachmentLimits, DecodeMemory: o.DecodeMemory, NoRenew: o.NoRenew,
+		CacheBytes: attachmentCache, CacheAge: o.CacheAge, Now: o.Now, Hook: o.Hook,
 	})
 	if err != nil {
 		return nil, err
 	}
 	spills, err := spill.New(backend, spill.Options{
-		Tenant: o.Tenant, Limits: o.SpillLimits, TempDir: o.TempDir,
-		CacheBytes: o.cacheShare(1), CacheAge: o.CacheAge, Now: o.Now, Hook: o.Hook,
+		Tenant: o.Tenant, Limits: o.SpillLimits, TempDir: o.TempDir, NoRenew: o.NoRenew,
+		CacheBytes: spillCache, CacheAge: o.CacheAge, Now: o.Now, Hook: o.Hook,
 	})
 	if err != nil {
 		return nil, err
 	}
 	messages := message.NewMaterializer(attachments, message.Options{
-		DecodeMemory: o.DecodeMemory, CacheBytes: o.cacheShare(3), CacheAge: o.CacheAge, Now: o.Now, Hook: o.Hook,
+		DecodeMemory: o.DecodeMemory, DecodeLimit: o.DecodeLimit, LoadMemory: o.LoadMemory,
+		CacheBytes: messageCache, Base64CacheBytes: o.Base64CacheBytes, CacheAge: o.CacheAge, Now: o.Now, Hook: o.Hook,
 	})
-	return &Pannier{attachments, spills, messages.ForTenant(attachments.Tenant(), attachments)}, nil
+	return join(attachments, spills, messages), nil
 }
 
-// cacheShare returns so many twelfths of the cache.
-func (o Options) cacheShare(twelfths int64) int64 {
-	switch {
-	case o.CacheBytes == 0:
-		return 32 << 20 * twelfths
-	case o.CacheBytes < 12:
-		return -1
-	}
-	return o.CacheBytes / 12 * twelfths
+// join gives one tenant's stores a view of the node's materializer.
+func join(attachments *attachment.Store, spills *spill.Store, messages *message.Materializer) *Pannier {
+	planner := (*plan.Planner)(messages).ForTenant(attachments.Tenant(), attachments).WithSpills(spills)
+	return &Pannier{attachments, spills, (*message.Materializer)(planner)}
+}
+
+// cacheShares divides CacheBytes. After the materializer's share, attachments get
+// six parts of the rest and spills one. An empty share is returned as -1, because
+// zero would ask for a default.
+func (o Options) cacheShares() (attachments, spills, messages int64) {
+	total := max(cmp.Or(o.CacheBytes, 384<<20), 0)
+	messages = min(max(cmp.Or(o.MessageCacheBytes, total/12*5), 0), total)
+	seventh := (total - messages) / 7
+	return cmp.Or(6*seventh, -1), cmp.Or(seventh, -1), cmp.Or(messages, -1)
 }
 
 // ForTenant returns another tenant's stores. It is cheap enough to call for
@@ -130,7 +155,7 @@ func (p *Pannier) ForTenant(name string) (*Pannier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pannier{attachments, spills, p.messages.ForTenant(attachments.Tenant(), attachments)}, nil
+	return join(attachments, spills, p.messages), nil
 }
 
 // Attachments returns the tenant's attachment store.
@@ -142,14 +167,22 @@ func (p *Pannier) Spills() *spill.Store { return p.spills }
 // Messages returns what turns the tenant's history into model requests.
 func (p *Pannier) Messages() *message.Materializer { return p.messages }
 
+// Histories returns what stows and restores the tenant's histories in a vendor's
+// own format. It shares the caches of [Pannier.Messages].
+func (p *Pannier) Histories() *history.Store { return history.New(p.attachments, p.spills, p.messages) }
+
+// FinishRenewals waits for any tenant's renewals that went on in the background.
+// A process that is about to exit may call it. If it does not, those are left for
+// the next use, and nothing is half written. Its only error is ctx's.
+func (p *Pannier) FinishRenewals(ctx context.Context) error {
+	return cmp.Or(p.attachments.FinishRenewals(ctx), p.spills.FinishRenewals(ctx))
+}
+
 // EraseTenant deletes all the tenant's attachments and spills, and counts what
 // it removed, even if it then fails. See [attachment.Store.Erase] for what it
 // cannot reach.
 func (p *Pannier) EraseTenant(ctx context.Context) (store.Tally, error) {
 	removed, err := p.attachments.EraseAll(ctx)
-	if err != nil {
-		return removed, err
-	}
-	spills, err := p.spills.EraseAll(ctx)
-	return store.Tally{Objects: removed.Objects + spills.Objects, Bytes: removed.Bytes + spills.Bytes}, err
+	spills, spillErr := p.spills.EraseAll(ctx)
+	return store.Tally{Objects: removed.Objects + spills.Objects, Bytes: removed.Bytes + spills.Bytes}, cmp.Or(err, spillErr)
 }

@@ -2,13 +2,10 @@ package attachment
 
 import (
 	"context"
-	"crypto/sha256"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pannier/pannier/admission"
-	"github.com/pannier/pannier/internal/objects"
-	"github.com/pannier/pannier/store"
 )
 
 // parallelWrites is the number of a batch's items that are published at once.
@@ -20,8 +17,9 @@ const parallelWrites = 16
 // expire, and trying again is safe.
 //
 // Bytes that are already stored, young and sound are not uploaded again. If
-// they are damaged, Admit repairs them. The inputs must not change during the
-// call, and are not used after it.
+// they are damaged, Admit repairs them. Bytes that this node has validated lately
+// are not validated again. The inputs must not change during the call, and are
+// not used after it.
 func (s *Store) Admit(ctx context.Context, inputs []admission.Input) ([]Ref, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -29,6 +27,10 @@ func (s *Store) Admit(ctx context.Context, inputs []admission.Input) ([]Ref, err
 	items, err := s.checker.Inspect(inputs)
 	if err != nil {
 		return nil, err
+	}
+	uploads := make([]upload, len(items))
+	for i, item := range items {
+		uploads[i] = s.newUpload(item)
 	}
 
 	// Looking for duplicates waits on the network and validation on the
@@ -39,7 +41,7 @@ func (s *Store) Admit(ctx context.Context, inputs []admission.Input) ([]Ref, err
 	defer stop()
 	go func() {
 		defer close(judged)
-		if invalid = s.checker.Validate(ctx, items); invalid != nil {
+		if invalid = s.validate(ctx, uploads); invalid != nil {
 			stop()
 		}
 	}()
@@ -51,18 +53,13 @@ func (s *Store) Admit(ctx context.Context, inputs []admission.Input) ([]Ref, err
 	refs := make([]Ref, len(items))
 	g, storeCtx := errgroup.WithContext(storeCtx)
 	g.SetLimit(parallelWrites)
-	for i, item := range items {
+	for i, u := range uploads {
 		g.Go(func() error {
 			if err := storeCtx.Err(); err != nil {
 				return err
 			}
-			sum := sha256.Sum256(item.Data)
-			refs[i] = newRef(sum, len(item.Data), item.Info)
-			return s.objects.Publish(storeCtx, objects.Content{
-				Base:  s.tenant.Attachment(sum),
-				Check: func(b store.Backend, entry store.Info) error { return objects.CheckDigest(storeCtx, b, entry.Key, sum) },
-				Body:  func() (store.Body, error) { return store.BytesBody(item.Data).WithSHA256(sum), verdict() },
-			})
+			refs[i] = newRef(u.sum(), len(u.Data), u.Info)
+			return s.publish(storeCtx, u, verdict)
 		})
 	}
 	err = g.Wait()

@@ -17,8 +17,8 @@ import (
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/memstore"
-	"github.com/pannier/pannier/internal/testimage"
+	"github.com/pannier/pannier/internal/testing/memstore"
+	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/observe"
 )
 
@@ -170,9 +170,46 @@ func TestRenewIsThrottledAndNeverBringsBackWhatWasErased(t *testing.T) {
 	}
 	_, err = newStore(t, &b, attachment.Options{}).Erase(t.Context(), ref.ID)
 	must(t, err)
+	b.TakeCounts()
 	now = now.Add(2 * time.Hour)
-	if wantCode(t, content.Renew(t.Context()), errcode.AttachmentNotFound); len(b.Keys()) > 0 {
+	if wantCode(t, content.Renew(t.Context()), errcode.AttachmentNotFound); b.TakeCounts().Create > 0 {
 		t.Errorf("stored again: %q", b.Keys())
+	}
+}
+
+// The docs give operators these counts to plan storage by.
+func TestContentInConstantUseHasAFixedNumberOfUnexpiredObjects(t *testing.T) {
+	const maxAge = 30 * 24 * time.Hour
+	for name, use := range map[string]struct {
+		read, write bool
+		want        int
+	}{
+		"read": {read: true, want: 4}, "written": {write: true, want: 4}, "read and written": {read: true, write: true, want: 8},
+	} {
+		now := time.Now()
+		clock := func() time.Time { return now }
+		b := memstore.Backend{Now: clock}
+		s := newStore(t, &b, attachment.Options{Now: clock})
+		ref := admit(t, s, admission.Input{Data: picture})
+		for end := now.Add(3 * maxAge); now.Before(end); {
+			now = now.Add(6 * time.Hour)
+			if use.read {
+				_, err := s.Renewing().Open(t.Context(), ref)
+				must(t, errors.Join(err, s.FinishRenewals(t.Context())))
+			}
+			if use.write {
+				admit(t, s, admission.Input{Data: picture})
+			}
+		}
+		unexpired := 0
+		for info, err := range b.List(t.Context(), "v1/attachments/") {
+			if must(t, err); now.Sub(info.Modified) < maxAge {
+				unexpired++
+			}
+		}
+		if unexpired != use.want {
+			t.Errorf("%s: %d unexpired objects, want %d", name, unexpired, use.want)
+		}
 	}
 }
 
@@ -192,7 +229,7 @@ func TestHookSeesDuplicatesDamageAndTheCache(t *testing.T) {
 		_, err := s.Open(t.Context(), ref)
 		must(t, err)
 	}
-	if want := strings.Fields("request duplicate damage request copy damage cache_miss cache_hit"); !slices.Equal(got, want) {
+	if want := strings.Fields("request duplicate damage request copy cache_miss cache_hit"); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/store"
 )
 
 // Content is an attachment's verified bytes. They may be shared with a cache
@@ -20,8 +19,7 @@ type Content struct {
 // verified is bytes that matched their digest.
 type verified struct {
 	data []byte
-	ref  Ref        // as far as the bytes themselves tell
-	from store.Info // the object they were read from
+	ref  Ref // as far as the bytes themselves tell
 }
 
 // NewContent checks a copy of data against ref, as [Store.Open] does. It is for
@@ -38,8 +36,8 @@ func NewContent(ref Ref, data []byte) (Content, error) {
 	return v.as(ref, nil)
 }
 
-// as returns the bytes under ref, if ref is true of them. Only the four image
-// types can be told from the bytes; for other files, ref's word is taken.
+// as returns the bytes with ref attached, if ref describes them. Only the four
+// image types can be told from the bytes, so any other media type is believed.
 func (v *verified) as(ref Ref, s *Store) (Content, error) {
 	actual := v.ref
 	if !admission.IsImage(actual.MediaType) && !admission.IsImage(ref.MediaType) {

@@ -3,7 +3,7 @@ package attachment
 import (
 	"context"
 
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/store"
 )
 

@@ -5,17 +5,19 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+	"math"
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/objects"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/store"
 )
 
 // Open returns an attachment once all its bytes have matched the id, and ref's
-// type and size have matched the bytes. It takes one request unless the first
-// object has expired or is damaged, and none if the node has it cached.
+// type and size have matched the bytes. It takes one request, or none if the node has
+// it cached. Finding a copy, after the first object has expired or was damaged,
+// takes two more, once on each node.
 //
 // It fails with ATTACHMENT_NOT_FOUND only if the store was reached and does not
 // hold it, with ATTACHMENT_DIGEST_MISMATCH if no copy is sound, and with
@@ -24,7 +26,7 @@ func (s *Store) Open(ctx context.Context, ref Ref) (Content, error) {
 	if err := ref.Validate(); err != nil {
 		return Content{}, err
 	}
-	v, err := s.open(ctx, ref.ID)
+	v, err := s.open(ctx, ref.ID, ref.Bytes)
 	if err != nil {
 		return Content{}, err
 	}
@@ -35,50 +37,67 @@ func (s *Store) Open(ctx context.Context, ref Ref) (Content, error) {
 // worked out from the bytes, so for a file that is not an image, its media
 // type may be less exact than the one it was admitted with.
 func (s *Store) OpenID(ctx context.Context, id ID) (Content, error) {
-	v, err := s.open(ctx, id)
+	v, err := s.open(ctx, id, anySize)
 	if err != nil {
 		return Content{}, err
 	}
 	return v.as(v.ref, s)
 }
 
-func (s *Store) open(ctx context.Context, id ID) (*verified, error) {
+// anySize is the expected size of an attachment whose reference is not at hand.
+const anySize = math.MaxInt64
+
+func (s *Store) open(ctx context.Context, id ID, size int64) (*verified, error) {
 	sum, err := id.digest()
 	if err != nil {
 		return nil, err
 	}
-	return s.opened.Get(ctx, s.tenant.Attachment(sum), func() (*verified, error) { return s.fetch(ctx, sum) })
-}
-
-// fetch reads an attachment from the backend.
-func (s *Store) fetch(ctx context.Context, sum layout.Digest) (v *verified, err error) {
-	err = s.objects.Fetch(ctx, s.tenant.Attachment(sum), func(key string) (err error) {
-		v, err = s.read(ctx, key, sum)
-		return err
-	})
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return nil, errcode.New(errcode.AttachmentNotFound,
-			"%s is not in the store: it has expired, was erased, or was never attached here; attach the file again", idOf(sum))
-	case errors.Is(err, objects.ErrDamaged):
-		return nil, errcode.New(errcode.AttachmentDigestMismatch,
-			"the stored bytes of %s are damaged; attach the file again to repair it", idOf(sum))
+	v, err := s.opened.Get(ctx, s.tenant.Attachment(sum), func() (*verified, error) { return s.fetch(ctx, sum, size) })
+	if err == nil && s.renewing {
+		s.Renew(ctx, id)
 	}
 	return v, err
 }
 
-func (s *Store) read(ctx context.Context, key string, sum layout.Digest) (*verified, error) {
+// fetch reads an attachment from the backend.
+func (s *Store) fetch(ctx context.Context, sum layout.Digest, size int64) (v *verified, err error) {
+	err = s.objects.Fetch(ctx, s.tenant.Attachment(sum), func(key string) (err error) {
+		v, err = s.read(ctx, key, sum, size)
+		return err
+	})
+	return v, coded(err, idOf(sum))
+}
+
+// coded gives absence and damage the codes that callers know them by.
+func coded(err error, id ID) error {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return errcode.New(errcode.AttachmentNotFound,
+			"%s is not in the store: it has expired, was erased, or was never attached here; attach the file again", id)
+	case errors.Is(err, objects.ErrDamaged):
+		return errcode.New(errcode.AttachmentDigestMismatch,
+			"the stored bytes of %s are damaged; attach the file again to repair it", id)
+	}
+	return err
+}
+
+// read verifies one object. It holds no more than size bytes, since callers budget memory by that.
+func (s *Store) read(ctx context.Context, key string, sum layout.Digest, size int64) (*verified, error) {
 	r, info, err := s.objects.Backend.Get(ctx, key, store.Range{})
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	// An object over today's limit was admitted under a higher one, or is junk.
-	// It must prove which before it gets that much memory.
-	if info.Size > s.Limits().MaxBytes {
+	// An object that is larger than expected, or than today's limit, may be junk.
+	// Its digest is checked as a stream before that much memory is spent on it.
+	if info.Size > min(size, s.Limits().MaxBytes) {
 		if err := objects.CheckDigest(ctx, s.objects.Backend, key, sum); err != nil {
 			return nil, err
 		}
+	}
+	if info.Size > size {
+		return nil, errcode.New(errcode.AttachmentBadRef,
+			"the reference to %s says %d bytes, but the attachment has %d; use the reference as it was returned", idOf(sum), size, info.Size)
 	}
 	// Hashing each piece as it arrives overlaps the transfer, and finds the
 	// piece still in the processor's cache.
@@ -97,5 +116,5 @@ func (s *Store) read(ctx context.Context, key string, sum layout.Digest) (*verif
 	if layout.Digest(h.Sum(nil)) != sum {
 		return nil, objects.ErrWrongDigest
 	}
-	return &verified{data: data, ref: newRef(sum, len(data), admission.Describe(data)), from: info}, nil
+	return &verified{data: data, ref: newRef(sum, len(data), admission.Describe(data))}, nil
 }

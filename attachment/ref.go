@@ -1,16 +1,13 @@
 package attachment
 
 import (
-	"encoding/hex"
 	"regexp"
 	"strings"
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/storage/layout"
 )
-
-const idPrefix = "sha256:"
 
 // An ID is "sha256:" and the 64 lower-case hex digits of an attachment's SHA-256.
 type ID string
@@ -23,10 +20,10 @@ func ParseID(s string) (ID, error) {
 	return ID(s), nil
 }
 
-func idOf(sum layout.Digest) ID { return ID(idPrefix + hex.EncodeToString(sum[:])) }
+func idOf(sum layout.Digest) ID { return ID(layout.ID(sum)) }
 
 func (id ID) digest() (layout.Digest, error) {
-	digits, prefixed := strings.CutPrefix(string(id), idPrefix)
+	digits, prefixed := strings.CutPrefix(string(id), layout.IDPrefix)
 	sum, ok := layout.ParseDigest(digits)
 	if !prefixed || !ok {
 		// The text is not repeated: it may be a path, or megabytes of base64.

@@ -3,7 +3,8 @@
 // spill nor lifecycle.
 //
 // After Admit or Keep succeeds, the attachment is readable on every node for at
-// least three quarters of the store's maximum age.
+// least three quarters of the store's maximum age. [Store.Renewing] and
+// [Store.Renew] keep it for as long as it is used.
 package attachment
 
 import (
@@ -11,9 +12,9 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/admission"
-	"github.com/pannier/pannier/internal/cache"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/objects"
+	"github.com/pannier/pannier/internal/base/cache"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/store"
 )
@@ -30,18 +31,23 @@ type Options struct {
 	CacheBytes int64         // of verified attachments; 256 MiB by default, negative for no cache
 	CacheAge   time.Duration // 15 minutes by default
 
+	// NoRenew turns off renewal by use, for those who must delete by a deadline.
+	// Only Admit and Keep then extend an attachment's life.
+	NoRenew bool
+
 	Now  func() time.Time // time.Now by default
 	Hook observe.Hook
 }
 
 // A Store holds one tenant's attachments. It is safe for concurrent use.
 type Store struct {
-	tenant  layout.Tenant
-	objects *objects.Store
-	checker *admission.Checker
-	opened  *cache.Cache[*verified]
-	renewed *cache.Cache[struct{}]
-	now     func() time.Time
+	tenant    layout.Tenant
+	objects   *objects.Store
+	renewer   *objects.Renewer
+	renewing  bool // reads renew what they return
+	checker   *admission.Checker
+	opened    *cache.Cache[*verified]
+	validated *cache.Cache[layout.Digest] // by fingerprint
 }
 
 // New returns a store in a backend.
@@ -56,15 +62,15 @@ func New(backend store.Backend, o Options) (*Store, error) {
 	s := Store{
 		objects: objects.New(backend, layout.Attachments, o.Now, o.Hook),
 		checker: checker,
-		now:     o.Now,
 		opened: cache.New(cache.Config[*verified]{
 			Name: "attachments", MaxBytes: cmp.Or(o.CacheBytes, 256<<20), MaxAge: cmp.Or(o.CacheAge, cache.DefaultAge),
-			Size: func(v *verified) int64 { return int64(len(v.data)) }, Now: o.Now, Hook: o.Hook,
+			Size: func(v *verified) int64 { return int64(len(v.data)) }, EvictAtRandom: true, Now: o.Now, Hook: o.Hook,
 		}),
-		renewed: cache.New(cache.Config[struct{}]{
-			MaxBytes: 16 << 20, MaxAge: renewEvery, Size: func(struct{}) int64 { return 0 }, Now: o.Now,
+		validated: cache.New(cache.Config[layout.Digest]{
+			MaxBytes: min(cmp.Or(o.CacheBytes, validatedBytes), validatedBytes), MaxAge: validatedFor, WhileUsed: true, Now: o.Now,
 		}),
 	}
+	s.renewer = objects.NewRenewer(s.objects, o.NoRenew)
 	return s.ForTenant(o.Tenant)
 }
 

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/store"
 )
 
-// A storeClock is one reading of the clock that stamps objects. Nothing is ever
-// added to it, so no fault of this node's clock can make an object look older
-// than it is.
+// A storeClock is one reading of the clock that stamps objects. The reading is
+// never advanced by this node's clock, so no fault of that clock can make an
+// object look older than it is.
 type storeClock struct {
 	stored time.Time // by the store's clock
 	asked  time.Time // by this node's, just before
@@ -28,8 +28,9 @@ type storeClock struct {
 // local returns a time on this node's clock no later than t on the store's.
 func (c storeClock) local(t time.Time) time.Time { return c.asked.Add(t.Sub(c.stored)) }
 
-// readClock reads the store's clock, unless this sweep already has. One folder
-// may not allow it, as when it belongs to another user, so several are tried.
+// readClock reads the store's clock, unless this sweep already has. That takes a
+// write beside one of the expired objects. A folder may deny the write, as when
+// it belongs to another user, so several are tried.
 func (s *sweep) readClock(ctx context.Context, expired []object) (err error) {
 	const places = 8
 	for i := 0; i < len(expired) && s.clock.stored.IsZero(); i += len(expired)/places + 1 {
@@ -48,7 +49,7 @@ func (s *sweep) readClock(ctx context.Context, expired []object) (err error) {
 func (s *sweep) probe(ctx context.Context, beside string) (storeClock, error) {
 	const zeros = 62 // an attachment's first two digits name its folder
 	nothing := beside[:len(beside)-zeros] + strings.Repeat("0", zeros)
-	// Credentials that may not delete are found out before they leave anything.
+	// Try a delete first, so that credentials without that right leave no marker behind.
 	if err := s.backend.Delete(ctx, layout.NewMarker(nothing)); err != nil {
 		return storeClock{}, err
 	}

@@ -13,9 +13,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/memstore"
-	"github.com/pannier/pannier/internal/policy"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/policy"
+	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/store"
 )

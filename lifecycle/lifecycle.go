@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/objects"
+	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/store"
 )

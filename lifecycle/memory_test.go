@@ -7,30 +7,30 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/memstore"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/store"
 )
 
-// A mirage lists any number of attachments, and holds only the policy. A third
+// A hugeStore lists any number of attachments, and holds only the policy. A third
 // are expired base keys, a third young copies and a third young markers.
-type mirage struct {
+type hugeStore struct {
 	*memstore.Backend
 	objects int
 }
 
-func (mirage) Create(context.Context, string, store.Body) error { return nil }
-func (mirage) Delete(context.Context, string) error             { return nil }
+func (hugeStore) Create(context.Context, string, store.Body) error { return nil }
+func (hugeStore) Delete(context.Context, string) error             { return nil }
 
-func (mirage) Stat(_ context.Context, key string) (store.Info, error) {
+func (hugeStore) Stat(_ context.Context, key string) (store.Info, error) {
 	if key[len(key)-65] == '/' {
 		return store.Info{Key: key, Modified: time.Now().Add(-31 * day)}, nil
 	}
 	return store.Info{Key: key, Modified: time.Now()}, nil
 }
 
-func (b mirage) List(ctx context.Context, _ string) iter.Seq2[store.Info, error] {
+func (b hugeStore) List(ctx context.Context, _ string) iter.Seq2[store.Info, error] {
 	return func(yield func(store.Info, error) bool) {
 		for n := range b.objects {
 			base := attachmentKey("default", n)
@@ -51,7 +51,7 @@ func liveHeap() int64 {
 
 func TestSweepMemoryIsFlat(t *testing.T) {
 	peak := func(objects int) (most int64) {
-		m, err := lifecycle.New(mirage{newFixture(t, days(30, 0)).Backend, objects}, lifecycle.Options{})
+		m, err := lifecycle.New(hugeStore{newFixture(t, days(30, 0)).Backend, objects}, lifecycle.Options{})
 		must(t, err)
 		before, calls := liveHeap(), 0
 		s, err := m.Sweep(t.Context(), lifecycle.SweepOptions{Progress: func(lifecycle.Summary) {
@@ -66,7 +66,11 @@ func TestSweepMemoryIsFlat(t *testing.T) {
 		t.Logf("%d objects: at most %d KiB live", objects, most>>10)
 		return most
 	}
-	if small, large := peak(10_000), peak(100_000); large > small*3/2 {
-		t.Errorf("ten times the objects took %d bytes, against %d", large, small)
+	many := 100_000
+	if testing.Short() {
+		many = 30_000
+	}
+	if small, large := peak(10_000), peak(many); large > small*3/2 {
+		t.Errorf("%d objects took %d bytes, against %d for 10,000", many, large, small)
 	}
 }

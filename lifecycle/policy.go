@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/policy"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/policy"
 	"github.com/pannier/pannier/store"
 )
 
@@ -53,8 +53,8 @@ func (p Policy) maxAge(a Area) time.Duration {
 	return time.Duration(min(p.Days(a), policy.MaxDays)) * policy.Day
 }
 
-// Expired reports whether an object has reached its area's maximum age. It is
-// the whole of a sweep's decision. An object of unknown age never expires.
+// Expired reports whether an object has reached its area's maximum age. A sweep
+// deletes by this test alone. An object of unknown age never expires.
 func (p Policy) Expired(a Area, written, now time.Time) bool {
 	return p.Days(a) > 0 && !written.IsZero() && now.Sub(written) >= p.maxAge(a)
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/store"
 )
 
@@ -15,17 +15,17 @@ var errSpared = errors.New("spared")
 // A stopError is a failure after which no object may be deleted.
 type stopError struct{ error }
 
-// remove deletes an object that was listed as expired. If it is a base key with
-// a marker, marked is when that was written.
+// remove deletes an object that was listed as expired. For a base key, marked is
+// when its latest marker was written, or zero if it has none.
 func (s *sweep) remove(ctx context.Context, o object, marked time.Time) error {
 	maxAge, err := s.confirm(ctx, o.area, o.Modified)
 	if err != nil {
 		return err
 	}
-	// By now the name of a copy or a marker will never be written again, so it
-	// does not matter when a DELETE lands, or how often.
+	// Copies and markers have random names that no later write uses, so it does
+	// not matter when a DELETE for one lands, or how often.
 	if o.role != layout.Base {
-		// But no checksum covers a listing, so content does not go on its word alone.
+		// No checksum covers a listing, so the age of content is read again before it is deleted.
 		if o.role == layout.Copy {
 			info, err := s.backend.Stat(ctx, o.Key)
 			if err == nil {
@@ -38,13 +38,14 @@ func (s *sweep) remove(ctx context.Context, o object, marked time.Time) error {
 		return s.backend.Delete(ctx, o.Key)
 	}
 
-	// A base key's name may. The marker keeps writers from relying on it for the
-	// maximum age, and is used for only the first quarter of that, which leaves
-	// the rest for the DELETE to land. Using an earlier sweep's marker keeps
-	// them from piling up on a key that cannot be deleted.
-	markedHere := s.clock.local(marked)
-	if marked.IsZero() || s.since(markedHere) >= maxAge/5 {
-		markedHere = s.now()
+	// A base key is named after its content, so a writer may store it again while
+	// our DELETE is still on its way. A marker tells writers not to rely on the key
+	// until the marker itself expires. The DELETE is sent only in the first quarter
+	// of the marker's life, which leaves it the other three to land. A recent
+	// marker is reused, so that markers do not pile up on a key that cannot be deleted.
+	markedLocally := s.clock.local(marked)
+	if marked.IsZero() || s.since(markedLocally) >= maxAge/5 {
+		markedLocally = s.now()
 		if err := s.mark(ctx, layout.NewMarker(o.base)); err != nil {
 			return err
 		}
@@ -57,7 +58,7 @@ func (s *sweep) remove(ctx context.Context, o object, marked time.Time) error {
 	if maxAge, err = s.confirm(ctx, o.area, info.Modified); err != nil {
 		return err
 	}
-	if s.since(markedHere) >= maxAge/4 {
+	if s.since(markedLocally) >= maxAge/4 {
 		return errSpared
 	}
 	return s.backend.Delete(ctx, o.Key)
@@ -76,6 +77,7 @@ func (s *sweep) confirm(ctx context.Context, a Area, written time.Time) (time.Du
 	return p.maxAge(a), nil
 }
 
+// mark writes an empty marker.
 func (s *sweep) mark(ctx context.Context, marker string) error {
 	// The name is new, so only this call's own lost reply can have taken it.
 	if err := s.backend.Create(ctx, marker, store.Body{}); !errors.Is(err, store.ErrExists) {

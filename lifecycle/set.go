@@ -6,8 +6,8 @@ import (
 	"maps"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/policy"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/policy"
 	"github.com/pannier/pannier/store"
 )
 
@@ -43,54 +43,83 @@ type Change struct {
 //
 // Even without BucketRules, rules of the store's own that would be shorter than
 // the policy are lengthened or removed, provided that the credentials may read
-// them. Other rules are never touched; [Manager.Status] tells of those that do
+// them. Other rules are never touched; [Manager.Status] reports those that do
 // harm. Wherever the call fails or is killed, the store's rules are no shorter
 // than what writers go by, and it is safe to call again.
 func (m *Manager) SetPolicy(ctx context.Context, p Policy, o SetOptions) (Change, error) {
-	if err := policy.Policy(p).Check(); err != nil {
+	plan, err := m.planChange(ctx, p, o)
+	if err != nil {
 		return Change{}, err
 	}
-	if o.BucketRules && m.bucket == nil {
-		return Change{}, errcode.New(errcode.StoreMisconfigured,
-			"this store is not a bucket, so it can have no bucket rules; set the policy without them, and run `pannier sweep` on a schedule")
-	}
-	var change Change
-	var old Policy // with none, nothing has been swept
-	switch stored, err := m.Policy(ctx); {
-	case err == nil:
-		old, change.Previous = stored, &stored
-	case !errors.Is(err, errcode.StoreMisconfigured):
-		return Change{}, err
-	}
-	// This comes first, as some servers hide what a rule expires at once.
-	if err := m.countEligible(ctx, old, p, &change, o.Progress); err != nil {
-		return Change{}, err
-	}
-
-	before, err := m.ownRules(ctx)
-	if err != nil && (o.BucketRules || !errors.Is(err, errcode.StoreDenied)) {
-		return Change{}, err
-	}
-	during, after := planRules(before, p, o.BucketRules)
-	if change.Previous != nil && old == p {
-		during = before // the policy will not be missing for a moment
-	}
-	if err := m.moveRules(ctx, before, during); err != nil {
+	if err := m.moveRules(ctx, plan.before, plan.during); err != nil {
 		return Change{}, err
 	}
 	if err := policy.Save(ctx, m.backend, policy.Policy(p)); err != nil {
 		return Change{}, err
 	}
-	if err := m.moveRules(ctx, during, after); err != nil {
+	if err := m.moveRules(ctx, plan.during, plan.after); err != nil {
 		if code := errcode.Of(err); code != "" {
 			err = errcode.Wrap(code, err, "the policy is stored, but the bucket rules do not match it; remove the cause and set it again")
 		}
-		return change, err
+		plan.RulesChanged = false
+		return plan.Change, err
 	}
-	change.RulesChanged = !maps.Equal(before, after)
-	return change, nil
+	return plan.Change, nil
 }
 
+// PreviewPolicy returns what [Manager.SetPolicy] would do, and the status that it
+// would leave. It writes nothing, so it cannot tell whether the writes would be
+// allowed. In the status, a rule that would be written has no ID.
+func (m *Manager) PreviewPolicy(ctx context.Context, p Policy, o SetOptions) (Change, Status, error) {
+	plan, err := m.planChange(ctx, p, o)
+	if err != nil {
+		return Change{}, Status{}, err
+	}
+	status, err := m.status(ctx, &p, plan.before.changesTo(plan.after))
+	return plan.Change, status, err
+}
+
+// A changePlan is a change of policy that has yet to be made, with the store's
+// own bucket rules at each of its stages.
+type changePlan struct {
+	Change
+	before, during, after ruleDays
+}
+
+// planChange checks a new policy and works out its effect. It only reads.
+func (m *Manager) planChange(ctx context.Context, p Policy, o SetOptions) (plan changePlan, err error) {
+	if err := policy.Policy(p).Check(); err != nil {
+		return plan, err
+	}
+	if o.BucketRules && m.bucket == nil {
+		return plan, errcode.New(errcode.StoreMisconfigured,
+			"this store is not a bucket, so it can have no bucket rules; set the policy without them, and run `pannier sweep` on a schedule")
+	}
+	var old Policy // with no policy nothing is swept, which is the same as for ever
+	switch stored, err := m.Policy(ctx); {
+	case err == nil:
+		old, plan.Previous = stored, &stored
+	case !errors.Is(err, ErrNoPolicy) && !errors.Is(err, policy.ErrMalformed):
+		return plan, err
+	}
+	// Count before any rule changes, as some servers at once hide what a rule expires.
+	if err := m.countEligible(ctx, old, p, &plan.Change, o.Progress); err != nil {
+		return plan, err
+	}
+
+	plan.before, err = m.ownRules(ctx)
+	if err != nil && (o.BucketRules || !errors.Is(err, errcode.StoreDenied)) {
+		return plan, err
+	}
+	plan.during, plan.after = planRules(plan.before, p, o.BucketRules)
+	if plan.Previous != nil && old == p {
+		plan.during = plan.before // the stored policy will not be touched
+	}
+	plan.RulesChanged = !maps.Equal(plan.before, plan.after)
+	return plan, nil
+}
+
+// countEligible fills in what c says of the areas whose age is shortened.
 func (m *Manager) countEligible(ctx context.Context, old, p Policy, c *Change, progress func(int64)) error {
 	var scanned int64
 	now := m.now()
@@ -100,6 +129,9 @@ func (m *Manager) countEligible(ctx context.Context, old, p Policy, c *Change, p
 		}
 		c.Shortened = true
 		for info, err := range m.backend.List(ctx, a.prefix()) {
+			if _, partial := errors.AsType[store.UnreadableFolders](err); partial {
+				break // a sweep cannot reach those folders either, and reports them
+			}
 			if err != nil {
 				return err
 			}
@@ -116,47 +148,4 @@ func (m *Manager) countEligible(ctx context.Context, old, p Policy, c *Change, p
 		}
 	}
 	return nil
-}
-
-// ruleDays holds the days of the store's own rules, by prefix.
-type ruleDays map[string]int
-
-// ownRules returns the store's own rules that are in force.
-func (m *Manager) ownRules(ctx context.Context) (ruleDays, error) {
-	days := ruleDays{Attachments.prefix(): 0, Spills.prefix(): 0}
-	if m.bucket == nil {
-		return days, nil
-	}
-	rules, err := m.bucket.Rules(ctx)
-	for _, r := range rules {
-		if _, area := days[r.Prefix]; area && r.Own && !r.Disabled {
-			days[r.Prefix] = r.Days
-		}
-	}
-	return days, err
-}
-
-// planRules returns the rules to have while the policy is replaced, and after.
-// The former outlast the old rules, the new policy, and the default that writers
-// assume in the moment between the two policies, which a crash makes long.
-func planRules(before ruleDays, p Policy, match bool) (during, after ruleDays) {
-	during, after = ruleDays{}, ruleDays{}
-	for _, a := range areas {
-		safe := longest(before[a.prefix()], p.Days(a))
-		during[a.prefix()], after[a.prefix()] = longest(safe, DefaultDays), safe
-		if match {
-			after[a.prefix()] = p.Days(a)
-		}
-	}
-	return during, after
-}
-
-// moveRules sets the rules that differ.
-func (m *Manager) moveRules(ctx context.Context, from, to ruleDays) error {
-	changed := maps.Clone(to)
-	maps.DeleteFunc(changed, func(prefix string, days int) bool { return from[prefix] == days })
-	if len(changed) == 0 {
-		return nil
-	}
-	return m.bucket.SetRules(ctx, changed)
 }

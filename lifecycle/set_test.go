@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/memstore"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/store"
 )
@@ -225,6 +226,57 @@ func TestStatusJudgesEveryonesRules(t *testing.T) {
 		if got.State != c.want || id(got.Rule) != c.by || id(s.PolicyRule) != c.policyRule ||
 			!*s.Versioned || got.OldVersionsExpire != (name == "old versions alone") {
 			t.Errorf("%s: %+v by %q; policy rule %q", name, got, id(got.Rule), id(s.PolicyRule))
+		}
+	}
+}
+
+func TestPreviewForetellsSetPolicyAndWritesNothing(t *testing.T) {
+	for _, withRules := range []bool{false, true} {
+		for _, p := range []lifecycle.Policy{days(30, 30), days(7, 60), days(0, 1)} {
+			b, m := newBucket(t)
+			_, err := m.SetPolicy(t.Context(), days(30, 30), lifecycle.SetOptions{BucketRules: true})
+			must(t, err)
+			b.others = []store.Rule{{ID: "theirs", Prefix: spills + "acme/", Days: 45}}
+			b.Set(attachmentKey("default", 1), nil)
+			b.Age(10 * day)
+			b.Before = func(_ context.Context, call, _ string) error {
+				if call != "get" && call != "list" && call != "stat" {
+					t.Errorf("the preview made the call %s", call)
+				}
+				return nil
+			}
+			o := lifecycle.SetOptions{BucketRules: withRules}
+			foretoldChange, foretoldStatus, err := m.PreviewPolicy(t.Context(), p, o)
+			must(t, err)
+
+			b.Before = nil
+			change, err := m.SetPolicy(t.Context(), p, o)
+			must(t, err)
+			status, err := m.Status(t.Context())
+			must(t, err)
+			if diff := cmp.Diff(change, foretoldChange) + cmp.Diff(status, foretoldStatus, cmpopts.IgnoreFields(store.Rule{}, "ID")); diff != "" {
+				t.Errorf("%+v, with rules %v: %s", p, withRules, diff)
+			}
+		}
+	}
+}
+
+func TestRuleThatCannotBeReadMakesItsAreaUnknown(t *testing.T) {
+	for name, c := range map[string]struct {
+		rule store.Rule
+		want lifecycle.RuleState
+	}{
+		"on a tenant":           {store.Rule{Prefix: spills + "acme/"}, lifecycle.RuleUnknown},
+		"on the other area":     {store.Rule{Prefix: attachments}, lifecycle.RuleMatches},
+		"turned off":            {store.Rule{Disabled: true}, lifecycle.RuleMatches},
+		"plainly too short":     {store.Rule{Days: 3}, lifecycle.RuleShorter},
+		"seemingly long enough": {store.Rule{Days: 30}, lifecycle.RuleUnknown},
+	} {
+		b, m := newBucket(t)
+		c.rule.Unknown = true
+		b.own[spills], b.others = 30, []store.Rule{c.rule}
+		if s, err := m.Status(t.Context()); err != nil || s.Spills.State != c.want {
+			t.Errorf("%s: %s, %v", name, s.Spills.State, err)
 		}
 	}
 }

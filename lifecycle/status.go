@@ -1,13 +1,14 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"strings"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/store"
 )
 
@@ -21,7 +22,7 @@ const (
 	RuleDisabled RuleState = "disabled" // one would, but it is turned off
 	RuleLonger   RuleState = "longer"   // objects outlive the policy
 	RuleShorter  RuleState = "shorter"  // objects may vanish while in use
-	RuleUnknown  RuleState = "unknown"  // the credentials may not read the rules
+	RuleUnknown  RuleState = "unknown"  // the credentials may not read the rules, or Pannier cannot read one of them
 )
 
 // Coverage is what a bucket's rules do to one area.
@@ -59,17 +60,19 @@ func (s Status) Coverage(a Area) Coverage {
 // Status reads the policy and the bucket's settings; it lists nothing. Neither a
 // missing policy nor a missing right to read those settings is an error.
 func (m *Manager) Status(ctx context.Context) (Status, error) {
-	s := Status{Bucket: m.bucket != nil, Versioned: new(false)}
-	p, err := m.Policy(ctx)
-	switch {
-	case err == nil:
-		s.Policy = &p
-	case errors.Is(err, ErrNoPolicy):
-		p = assumed
-	default:
+	var stored *Policy
+	if p, err := m.Policy(ctx); err == nil {
+		stored = &p
+	} else if !errors.Is(err, ErrNoPolicy) {
 		return Status{}, err
 	}
+	return m.status(ctx, stored, nil)
+}
 
+// status judges the bucket's settings against a policy, which may be nil. Rules
+// in planned are taken to have replaced the store's own.
+func (m *Manager) status(ctx context.Context, stored *Policy, planned ruleDays) (s Status, err error) {
+	s = Status{Policy: stored, Bucket: m.bucket != nil, Versioned: new(false)}
 	var rules []store.Rule
 	if s.Bucket {
 		if *s.Versioned, err = m.bucket.Versioned(ctx); errors.Is(err, errcode.StoreDenied) {
@@ -84,6 +87,8 @@ func (m *Manager) Status(ctx context.Context) (Status, error) {
 			return Status{}, err
 		}
 	}
+	rules = planned.applyTo(rules)
+	p := *cmp.Or(stored, &assumed)
 	s.Attachments, s.Spills = cover(rules, Attachments, p), cover(rules, Spills, p)
 	for _, r := range rules {
 		if !r.Disabled && reaches(r, layout.PolicyKey) {
@@ -95,8 +100,8 @@ func (m *Manager) Status(ctx context.Context) (Status, error) {
 
 func reaches(r store.Rule, key string) bool { return strings.HasPrefix(key, r.Prefix) }
 
-// life returns the days that a rule lets a new object live. From a rule's date
-// on, that is none.
+// life returns the days that a rule lets a new object live. A rule with a date
+// gives 0, since from that date on it expires even new objects.
 func life(r *store.Rule) int {
 	switch {
 	case r == nil || r.Days == 0 && r.Date.IsZero():
@@ -117,11 +122,16 @@ func sooner(a, b *store.Rule) *store.Rule {
 
 // cover judges the rules for one area. Where rules overlap, the soonest acts.
 func cover(rules []store.Rule, a Area, p Policy) (c Coverage) {
-	var onAny, onAll, disabled *store.Rule
+	// These are the soonest rules on any of the area's objects and on all of them,
+	// the soonest that is turned off, and one that cannot be read.
+	var onAny, onAll, disabled, unknown *store.Rule
 	for _, r := range rules {
 		all := reaches(r, a.prefix())
 		if !all && !strings.HasPrefix(r.Prefix, a.prefix()) {
 			continue
+		}
+		if r.Unknown && !r.Disabled {
+			unknown = &r
 		}
 		switch all = all && !r.Partial; {
 		case r.Disabled && all:
@@ -137,6 +147,8 @@ func cover(rules []store.Rule, a Area, p Policy) (c Coverage) {
 	switch days := p.Days(a); {
 	case onAny != nil && (days == 0 || life(onAny) < days):
 		c.State, c.Rule = RuleShorter, onAny
+	case unknown != nil:
+		c.State, c.Rule = RuleUnknown, unknown
 	case days == 0 || life(onAll) == days:
 		c.State, c.Rule = RuleMatches, onAll
 	case onAll != nil:

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/store"
 )
 
@@ -19,8 +21,6 @@ const (
 	tempAge = 24 * time.Hour
 	// batchSize bounds the listed objects that a sweep holds.
 	batchSize = 4096
-	// maxFailures bounds those that a summary names.
-	maxFailures = 100
 )
 
 // SweepOptions adjust [Manager.Sweep].
@@ -32,41 +32,14 @@ type SweepOptions struct {
 	Progress func(Summary)
 }
 
-// A Summary is what a sweep did, or in a dry run would do. Sweeps that run at
-// once may each count the same object.
-type Summary struct {
-	DryRun  bool  `json:"dryRun"`
-	Scanned int64 `json:"scanned"` // objects that hold content, in areas that expire
-	Foreign int64 `json:"foreign"` // objects in those areas that are not Pannier's, and were left
-
-	// What was removed.
-	Attachments store.Tally `json:"attachments"`
-	Spills      store.Tally `json:"spills"`
-	Markers     int64       `json:"markers"`
-	TempFiles   int64       `json:"tempFiles"` // not counted in a dry run
-
-	// Spared counts objects that were listed as expired and then left: the
-	// store's clock, a newer policy or a second look said otherwise, or the
-	// sweep was held up too long.
-	Spared int64 `json:"spared"`
-
-	Failed   int64     `json:"failed"`
-	Failures []Failure `json:"-"` // the first 100
-}
-
-// A Failure is an object that a sweep could not delete.
-type Failure struct {
-	Key string
-	Err error
-}
-
 // Sweep deletes every tenant's objects that had expired when it began, and
 // abandoned temp files. It touches no key that Pannier would not write, its
 // memory does not grow with the store, and any number of nodes may run it at
 // once. With no stored policy it returns [ErrNoPolicy].
 //
-// It goes on past objects that cannot be deleted, and then returns an error with
-// the code of the first. The summary holds what was done, whatever the error.
+// It goes on past objects that cannot be deleted and folders that cannot be read,
+// and then returns an error with the code of the first. The summary holds what
+// was done, whatever the error.
 func (m *Manager) Sweep(ctx context.Context, o SweepOptions) (Summary, error) {
 	s := &sweep{Manager: m, began: m.now(), progress: o.Progress, dryRun: o.DryRun, summary: Summary{DryRun: o.DryRun}}
 	s.policy = newPolicyWatch(m)
@@ -75,12 +48,8 @@ func (m *Manager) Sweep(ctx context.Context, o SweepOptions) (Summary, error) {
 		return s.summary, err
 	}
 	// Temp files go first, as markers need room on the disk.
-	var tempErr error
-	if m.temp != nil && !o.DryRun {
-		var n int
-		n, tempErr = m.temp.CleanTemp(ctx, m.now().Add(-tempAge))
-		s.summary.TempFiles = int64(n)
-	}
+	tempFiles, tempErr := s.tempFiles(ctx)
+	s.summary.TempFiles = int64(tempFiles)
 	for _, a := range areas {
 		if p.Days(a) != 0 {
 			err = cmp.Or(err, s.area(ctx, a, p))
@@ -89,7 +58,7 @@ func (m *Manager) Sweep(ctx context.Context, o SweepOptions) (Summary, error) {
 	if err = cmp.Or(ctx.Err(), err); err == nil && s.summary.Failed > 0 {
 		first := s.summary.Failures[0].Err
 		err = errcode.Wrap(cmp.Or(errcode.Of(first), errcode.StoreUnavailable), first,
-			"%d of the expired objects could not be deleted; remove the cause and sweep again", s.summary.Failed)
+			"%d of the expired objects or their folders could not be swept; remove the cause and sweep again", s.summary.Failed)
 	}
 	return s.summary, cmp.Or(err, tempErr)
 }
@@ -115,17 +84,36 @@ type object struct {
 	role layout.Role
 }
 
-// A batch is a run of the listing. It lets a base key find the markers of
-// earlier sweeps, which are listed near it, without a request of its own.
+// A batch holds consecutive entries of the listing. The markers of earlier sweeps
+// are listed near their base key, so they are found here without a request.
 type batch struct {
 	expired []object
 	marked  map[string]time.Time // when each base key's latest marker was written
 }
 
+// tempFiles removes the abandoned temp files, or in a dry run only counts them.
+func (s *sweep) tempFiles(ctx context.Context) (int, error) {
+	before := s.began.Add(-tempAge)
+	if counter, ok := s.temp.(store.TempCounter); ok && s.dryRun {
+		return counter.CountTemp(ctx, before)
+	}
+	if s.temp == nil || s.dryRun {
+		return 0, nil
+	}
+	return s.temp.CleanTemp(ctx, before)
+}
+
+// area sweeps one area. Its error is one that concerns more than a single object or folder.
 func (s *sweep) area(ctx context.Context, a Area, p Policy) error {
 	b := batch{marked: make(map[string]time.Time)}
 	previous := ""
 	for info, err := range s.backend.List(ctx, a.prefix()) {
+		if folders, ok := errors.AsType[store.UnreadableFolders](err); ok {
+			for _, folder := range slices.Sorted(maps.Keys(folders)) {
+				s.fail(folder, folders[folder])
+			}
+			break // everything else in the area has been listed
+		}
 		if err != nil {
 			return cmp.Or(s.flush(ctx, &b), err)
 		}
@@ -134,7 +122,8 @@ func (s *sweep) area(ctx context.Context, a Area, p Policy) error {
 			s.record(func(sum *Summary) { sum.Foreign++ })
 			continue
 		}
-		// Where listings are in order, a key and its markers stay together.
+		// A full batch waits for the next base key, so that in a sorted listing a
+		// key and its markers stay together.
 		if held := len(b.expired) + len(b.marked); held >= batchSize && key.Base != previous || held >= 2*batchSize {
 			if err := s.flush(ctx, &b); err != nil {
 				return err
@@ -166,7 +155,7 @@ func (s *sweep) flush(ctx context.Context, b *batch) error {
 	}()
 	if err := s.readClock(ctx, b.expired); errors.Is(err, errcode.StoreDenied) {
 		for _, o := range b.expired {
-			s.fail(o, err)
+			s.fail(o.Key, err)
 		}
 		return nil
 	} else if err != nil {
@@ -192,44 +181,10 @@ func (s *sweep) flush(ctx context.Context, b *batch) error {
 			case ctx.Err() != nil:
 				return ctx.Err()
 			default:
-				s.fail(o, err)
+				s.fail(o.Key, err)
 			}
 			return nil
 		})
 	}
 	return g.Wait()
-}
-
-func (s *sweep) record(update func(*Summary)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	update(&s.summary)
-	if s.progress != nil {
-		s.progress(s.summary)
-	}
-}
-
-func (s *sweep) fail(o object, err error) {
-	s.record(func(sum *Summary) {
-		if sum.Failed++; len(sum.Failures) < maxFailures {
-			sum.Failures = append(sum.Failures, Failure{Key: o.Key, Err: err})
-		}
-	})
-}
-
-// removed counts o in a summary.
-func (o object) removed(sum *Summary) {
-	switch {
-	case o.role == layout.Marker:
-		sum.Markers++
-	case o.area == Spills:
-		count(&sum.Spills, o.Info)
-	default:
-		count(&sum.Attachments, o.Info)
-	}
-}
-
-func count(t *store.Tally, info store.Info) {
-	t.Objects++
-	t.Bytes += info.Size
 }

@@ -2,6 +2,7 @@ package lifecycle_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
@@ -16,8 +17,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/memstore"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/store"
@@ -341,7 +342,7 @@ func TestSeveralSweepersShareAFolder(t *testing.T) {
 	must(t, err)
 	_, err = m.SetPolicy(t.Context(), days(30, 30), lifecycle.SetOptions{})
 	must(t, err)
-	stays := map[string]bool{".tmp/abandoned": false, ".tmp/in-progress": true}
+	stays := map[string]bool{".tmp/" + rand.Text(): false, ".tmp/" + rand.Text(): true}
 	for n := range 30 {
 		stays[attachmentKey("default", n)], stays[spillKey("acme", n)] = n%3 == 0, n%3 == 0
 	}

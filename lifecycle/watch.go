@@ -15,7 +15,7 @@ const (
 // A policyWatch lets a running sweep see the policy change.
 type policyWatch struct {
 	manager *Manager
-	lock    chan struct{} // held across a request, so waiting for it can be cancelled
+	lock    chan struct{} // a mutex whose wait can be cancelled, as it is held across a request
 
 	policy Policy
 	asked  time.Time
@@ -26,6 +26,7 @@ func newPolicyWatch(m *Manager) *policyWatch {
 	return &policyWatch{manager: m, lock: make(chan struct{}, 1)}
 }
 
+// current returns the policy, and reads it again if the last reading is stale.
 func (w *policyWatch) current(ctx context.Context) (Policy, error) {
 	select {
 	case w.lock <- struct{}{}:
@@ -44,7 +45,8 @@ func (w *policyWatch) current(ctx context.Context) (Policy, error) {
 	return w.policy, nil
 }
 
-// read waits out the moment in which a policy that was there is being replaced.
+// read loads the policy. If it has vanished since the last read, read retries for
+// a moment, because a backend that is no store.Replacer changes it by deleting it first.
 func (w *policyWatch) read(ctx context.Context) (Policy, error) {
 	for pause := 50 * time.Millisecond; ; pause *= 2 {
 		p, err := w.manager.Policy(ctx)

@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/pannier/pannier/internal/testimage"
+	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/message"
 )
 
@@ -21,6 +21,7 @@ func tenImages(w *world) (history []message.Entry) {
 
 func TestAWarmTurnCopiesNoImage(t *testing.T) {
 	w, p := newWorld(t), preset(t, "anthropic")
+	p.KeepMetadata = true // and so the padding
 	history := tenImages(w)
 	w.request(p, history...)
 	var before, after runtime.MemStats
@@ -37,6 +38,7 @@ func TestAWarmTurnCopiesNoImage(t *testing.T) {
 // which is what a host pays even if it keeps their bytes in memory.
 func BenchmarkTurn(b *testing.B) {
 	w, p := newWorld(b), preset(b, "anthropic")
+	p.KeepMetadata = true // and so the padding
 	history := tenImages(w)
 	sent := blocks(w.request(p, history...))
 	b.Run("by hand", func(b *testing.B) {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"math"
-	"reflect"
 	"slices"
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/request/plan"
 )
 
 // An Admitter stores a batch, all or none. [*attachment.Store] is one.
@@ -27,16 +27,16 @@ type Draft struct {
 type Upload struct {
 	admission.Input
 
-	// Order is as in [Attachment]: nil follows the text.
+	// Order is as in [Attachment]. If it is nil, the upload follows the text.
 	Order *int
 }
 
 // Compose stores a draft's uploads through exactly one Admit, and returns the
 // message that refers to them. A draft without uploads needs no store.
 //
-// The first of these decides the error, and all but the last store nothing:
-// ctx has ended; there is no store (STORE_MISCONFIGURED); a slot or text is
-// wrong (MESSAGE_INVALID); Admit fails.
+// It fails, in this order of precedence, if ctx has ended, if there is no store
+// (STORE_MISCONFIGURED), if an order or a text is invalid (MESSAGE_INVALID), or
+// if Admit fails. In the first three cases nothing is stored.
 func Compose(ctx context.Context, store Admitter, d Draft) (Message, error) {
 	if err := ctx.Err(); err != nil {
 		return Message{}, err
@@ -44,8 +44,8 @@ func Compose(ctx context.Context, store Admitter, d Draft) (Message, error) {
 	if len(d.Uploads) == 0 {
 		return New(d.Text)
 	}
-	if isNil(store) {
-		return Message{}, errNoStore()
+	if err := plan.RequireStore(store); err != nil {
+		return Message{}, err
 	}
 	if err := checkText(d.Text); err != nil {
 		return Message{}, err
@@ -84,8 +84,8 @@ func ComposeFor(ctx context.Context, store Admitter, model Profile, d Draft) (Me
 	return Compose(ctx, store, d)
 }
 
-// isImage goes by the bytes, as admission will. Only images are allowed by
-// default, and only they have pixels.
+// isImage judges an upload by its bytes, as admission will. A default checker
+// allows only images, so the upload is one if it passes or has too many pixels.
 func (u Upload) isImage() bool {
 	checker, err := admission.NewChecker(admission.Limits{MaxBytes: math.MaxInt32, MaxBatchBytes: math.MaxInt32}, 0)
 	if err == nil {
@@ -102,8 +102,8 @@ type Command struct {
 	// type that the store admits.
 	AcceptsImages bool
 
-	// Handler sees references only. Nothing goes on to a model unless it adds
-	// the message to the host's history.
+	// Handler gets references, never bytes. The message reaches a model only if
+	// the handler adds it to the host's history.
 	Handler func(ctx context.Context, m Message) error
 }
 
@@ -125,16 +125,6 @@ func (c Command) Run(ctx context.Context, store Admitter, d Draft) error {
 		return err
 	}
 	return c.Handler(ctx, m)
-}
-
-// isNil also sees a nil pointer in an interface, as a host's unset field gives.
-func isNil[Store any](store Store) bool {
-	v := reflect.ValueOf(store)
-	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
-}
-
-func errNoStore() error {
-	return errcode.New(errcode.StoreMisconfigured, "no attachment store is configured; set one up, or send only text")
 }
 
 func errNoVision() error {

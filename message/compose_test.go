@@ -9,8 +9,8 @@ import (
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/memstore"
-	"github.com/pannier/pannier/internal/testimage"
+	"github.com/pannier/pannier/internal/testing/memstore"
+	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/message"
 )
 

@@ -5,11 +5,12 @@ import (
 	"strings"
 
 	"github.com/pannier/pannier/admission"
+	"github.com/pannier/pannier/internal/request/plan"
 )
 
-// pieces is JSON that has not been joined. A payload is one piece, so it is
+// pieces is JSON text in parts. An attachment's payload is one part, so it is
 // neither copied nor scanned until it is written. Base64 and valid media types
-// need no escaping; all other text goes through quote.
+// need no escaping; all other text goes through plan.Quote.
 type pieces []string
 
 func (p pieces) size() (n int64) {
@@ -19,14 +20,9 @@ func (p pieces) size() (n int64) {
 	return n
 }
 
-func quote(s string) string {
-	quoted, _ := marshal(s) // a string always encodes
-	return string(quoted)
-}
-
-// A dialect is how one API spells a request.
+// A dialect describes the JSON in which one API takes messages.
 type dialect struct {
-	assistant string // the role's name
+	assistant string // the API's name for the assistant's role
 	content   string // the field that lists a message's blocks
 
 	// flatAssistant gives an assistant's message one string instead of blocks.
@@ -34,7 +30,7 @@ type dialect struct {
 	// quotesText sends a text file as a JSON string instead of base64.
 	quotesText bool
 
-	text            string // opens a text block, up to its string
+	text            string // the start of a text block, before its string
 	image, document func(Block) pieces
 }
 
@@ -48,7 +44,7 @@ var dialects = map[API]dialect{
 		document: func(b Block) pieces {
 			open := `{"type":"document",`
 			if b.Name != "" {
-				open += `"title":` + quote(b.Name) + `,`
+				open += `"title":` + plan.Quote(b.Name) + `,`
 			}
 			if b.quoted != "" {
 				return pieces{open + `"source":{"type":"text","media_type":"text/plain","data":`, b.quoted, `}}`}
@@ -60,25 +56,33 @@ var dialects = map[API]dialect{
 		assistant: "assistant", content: "content", flatAssistant: true,
 		text: `{"type":"input_text","text":`,
 		image: func(b Block) pieces {
-			return pieces{`{"type":"input_image","detail":"auto","image_url":"` + b.urlPrefix(), b.encoded, `"}`}
+			return pieces{`{"type":"input_image","detail":"` + cmp.Or(b.detail, "auto") + `","image_url":"` + b.urlPrefix(), b.encoded, `"}`}
 		},
 		document: func(b Block) pieces {
-			return pieces{`{"type":"input_file","filename":` + quote(b.filename()) + `,"file_data":"` + b.urlPrefix(), b.encoded, `"}`}
+			return pieces{`{"type":"input_file","filename":` + plan.Quote(b.filename()) + `,"file_data":"` + b.urlPrefix(), b.encoded, `"}`}
 		},
 	},
 	OpenAIChat: {
 		assistant: "assistant", content: "content", flatAssistant: true,
 		text: `{"type":"text","text":`,
 		image: func(b Block) pieces {
-			return pieces{`{"type":"image_url","image_url":{"url":"` + b.urlPrefix(), b.encoded, `"}}`}
+			open := `{"type":"image_url","image_url":{`
+			if b.detail != "" {
+				open += `"detail":"` + b.detail + `",`
+			}
+			return pieces{open + `"url":"` + b.urlPrefix(), b.encoded, `"}}`}
 		},
 		document: func(b Block) pieces {
-			return pieces{`{"type":"file","file":{"filename":` + quote(b.filename()) + `,"file_data":"` + b.urlPrefix(), b.encoded, `"}}`}
+			return pieces{`{"type":"file","file":{"filename":` + plan.Quote(b.filename()) + `,"file_data":"` + b.urlPrefix(), b.encoded, `"}}`}
 		},
 	},
 	Gemini: {
 		assistant: "model", content: "parts",
 		text: `{"text":`, image: inlineData, document: inlineData,
+	},
+	BedrockConverse: {
+		assistant: "assistant", content: "content",
+		text: `{"text":`, image: converseImage, document: converseDocument,
 	},
 }
 
@@ -98,8 +102,10 @@ func (b Block) filename() string {
 
 func (d dialect) block(b Block) pieces {
 	switch {
+	case b.MediaType == "" && b.quoted != "":
+		return pieces{d.text, b.quoted, `}`}
 	case b.MediaType == "":
-		return pieces{d.text, quote(b.Text), `}`}
+		return pieces{d.text, plan.Quote(b.Text), `}`}
 	case admission.IsImage(b.MediaType):
 		return d.image(b)
 	}
@@ -128,7 +134,7 @@ func (d dialect) appendContent(out pieces, turn Turn) pieces {
 		for i, b := range turn.Blocks {
 			texts[i] = b.Text
 		}
-		return append(out, quote(strings.Join(texts, "\n\n")))
+		return append(out, plan.Quote(strings.Join(texts, "\n\n")))
 	}
 	out = append(out, "[")
 	for i, b := range turn.Blocks {

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/pannier/pannier/admission"
-	"github.com/pannier/pannier/internal/testimage"
+	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/message"
 )
 
@@ -34,6 +34,10 @@ func TestEachAPIsShape(t *testing.T) {
 			{"type":"image_url","image_url":{"url":"data:image/png;base64,IMAGE"}},
 			{"type":"file","file":{"filename":"\"q\".pdf","file_data":"data:application/pdf;base64,PDF"}}]},
 			{"role":"assistant","content":"c\n\nd"}]`,
+		"bedrock-converse": `[{"role":"user","content":[{"text":"a \"b\""},
+			{"image":{"format":"png","source":{"bytes":"IMAGE"}}},
+			{"text":"[document 1-3 is \"\\\"q\\\".pdf\"]"},{"document":{"format":"pdf","name":"document 1-3","source":{"bytes":"PDF"}}}]},
+			{"role":"assistant","content":[{"text":"c"},{"text":"d"}]}]`,
 		"gemini": `[{"role":"user","parts":[{"text":"a \"b\""},
 			{"inlineData":{"mimeType":"image/png","data":"IMAGE"}},
 			{"inlineData":{"mimeType":"application/pdf","data":"PDF"}}]},

@@ -48,10 +48,10 @@ func (e *Entry) UnmarshalJSON(data []byte) error {
 
 func (r Role) valid() bool { return r == User || r == Assistant }
 
-// A Conversation is the messages that are current at one cut of a history. It
+// A Conversation is the messages that are current at one point in a history. It
 // never changes, whatever is added to the history later.
 type Conversation struct {
-	entries []Entry // none replaces another
+	entries []Entry // with all replacements applied
 }
 
 // Fold applies entries in order. References stay with the message that holds
@@ -61,7 +61,7 @@ type Conversation struct {
 // that replaces one that is not in the conversation at that point.
 func Fold(entries []Entry) (Conversation, error) {
 	const replaced = -1
-	places := make([]Entry, 0, len(entries)) // a vacated place has no role
+	places := make([]Entry, 0, len(entries)) // the place of a replaced entry is left zero
 	placeOf := make(map[string]int, len(entries))
 	for i, e := range entries {
 		if !e.Role.valid() {

@@ -6,17 +6,17 @@ import (
 	"errors"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/strictjson"
+	"github.com/pannier/pannier/internal/base/strictjson"
 )
 
-// durable is a message as a log holds it.
+// durable is the JSON form of a message in a log.
 type durable struct {
 	Text        []string     `json:"text"`
 	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
-// Decode reads a message's JSON under the rules of [New]. So that nothing can
-// ride along, it also refuses a field that is unknown, repeated or wrongly
+// Decode reads a message's JSON under the rules of [New]. So that a log holds
+// nothing but messages, it also refuses a field that is unknown, repeated or wrongly
 // cased, invalid UTF-8, and anything after the object. Its error is
 // MESSAGE_INVALID.
 func Decode(data []byte) (Message, error) {
@@ -61,8 +61,8 @@ func marshal[T any](v T) ([]byte, error) {
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
-// clause returns an error's text without its code or cause.
-func clause(err error) string {
+// withoutCode returns an error's text without its code or cause.
+func withoutCode(err error) string {
 	if coded, ok := errors.AsType[*errcode.Error](err); ok {
 		return coded.Message
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testimage"
+	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/message"
 )
 
@@ -190,7 +190,7 @@ func TestTenImagesOverTwentyTurnsAreFetchedAndFittedOnce(t *testing.T) {
 	equal(t, []int{counts.Get, counts.List, counts.Create, int(w.fits.Load())}, []int{10, 0, 0, 10})
 }
 
-func TestTheFittedCacheIsBoundedInAgeAndBytes(t *testing.T) {
+func TestConversionsAreKeptWhileUsedAndWithinBytes(t *testing.T) {
 	w, p := newWorld(t), preset(t, "gemini")
 	history := gifs(w, 10)
 	fitsOfATurn := func() int64 {
@@ -198,6 +198,10 @@ func TestTheFittedCacheIsBoundedInAgeAndBytes(t *testing.T) {
 		return w.fits.Swap(0)
 	}
 	equal(t, []int64{fitsOfATurn(), fitsOfATurn()}, []int64{10, 0})
+	for range 10 {
+		w.wait(14 * time.Minute)
+		equal(t, fitsOfATurn(), 0)
+	}
 	w.wait(16 * time.Minute)
 	equal(t, fitsOfATurn(), 10)
 	w.restart(-1)
@@ -244,7 +248,7 @@ func TestTenantsShareNoCacheEntry(t *testing.T) {
 	equal(t, w.fits.Load(), 2)
 }
 
-func TestWhatIsSentIsKept(t *testing.T) {
+func TestWhatIsSentOrDroppedIsKept(t *testing.T) {
 	w, p := newWorld(t), preset(t, "anthropic")
 	p.MaxImages = 2
 	history := w.turns(3)
@@ -255,13 +259,13 @@ func TestWhatIsSentIsKept(t *testing.T) {
 		w.wait(30 * time.Second)
 	}
 	counts := w.backend.TakeCounts()
-	equal(t, []int{counts.List, counts.Create}, []int{2, 2})
+	equal(t, []int{counts.List, counts.Create}, []int{3, 3})
 
 	for _, e := range history {
 		w.expire(e)
 	}
 	w.restart(0)
-	equal(t, outline(w.request(preset(t, "anthropic"), history...)), "tII")
+	equal(t, outline(w.request(preset(t, "anthropic"), history...)), "III")
 }
 
 func TestAFailingRenewalIsThrottledAndFailsNoTurn(t *testing.T) {
@@ -280,26 +284,31 @@ func TestAFailingRenewalIsThrottledAndFailsNoTurn(t *testing.T) {
 		equal(t, outline(w.request(p, history...)), "I")
 	}
 	equal(t, attempts.Load(), 1)
-	w.wait(6 * time.Minute)
+	w.wait(2 * time.Hour)
 	w.request(p, history...)
 	equal(t, attempts.Load(), 2)
 }
 
 func TestAHangingRenewalDelaysATurnOnce(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(t)
-		history := w.turns(50)
-		w.wait(20 * 24 * time.Hour)
-		w.backend.Before = func(ctx context.Context, call, _ string) error {
-			if call == "list" {
-				<-ctx.Done()
+	for _, ownSource := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(t)
+			if ownSource {
+				w.messages = message.NewMaterializer(openFunc(w.store.Open), message.Options{})
 			}
-			return ctx.Err()
-		}
-		start := time.Now()
-		equal(t, changes(w.request(preset(t, "openai"), history...)), nil)
-		equal(t, time.Since(start), 5*time.Second)
-	})
+			history := w.turns(50)
+			w.wait(20 * 24 * time.Hour)
+			w.backend.Before = func(ctx context.Context, call, _ string) error {
+				if call == "list" {
+					<-t.Context().Done()
+				}
+				return ctx.Err()
+			}
+			start := time.Now()
+			equal(t, changes(w.request(preset(t, "openai"), history...)), nil)
+			equal(t, time.Since(start), 2*time.Second)
+		})
+	}
 }
 
 func TestTempFile(t *testing.T) {
@@ -346,5 +355,43 @@ func TestLoadMemoryBoundsTheOriginalsInHand(t *testing.T) {
 		start := time.Now()
 		equal(t, outline(w.request(preset(t, "openai"), e)), "DDDDDD")
 		equal(t, time.Since(start), 3*time.Second)
+	})
+}
+
+func TestBeyondItsCacheATurnSlowsGradually(t *testing.T) {
+	w, p := newWorld(t), preset(t, "gemini")
+	history := gifs(w, 100)
+	var needed int64
+	for _, b := range blocks(w.request(p, history...)) {
+		needed += int64(len(b.Bytes())) + 512
+	}
+	w.restart(needed * 3 / 2 * 9 / 10) // the conversions' share holds about nine tenths
+	w.request(p, history...)
+	w.fits.Store(0)
+	for range 10 {
+		w.request(p, history...)
+	}
+	if fits := w.fits.Load(); fits < 50 || fits > 600 {
+		t.Errorf("ten turns of 100 images made %d conversions", fits)
+	}
+}
+
+func TestAWarmTurnDoesNotQueueBehindConversions(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, p := newWorld(t), preset(t, "openai")
+		w.messages = message.NewMaterializer(w.store, message.Options{LoadMemory: int64(9 * len(picture(0)))})
+		history := w.turns(20)
+		w.request(p, history[0])
+		w.backend.Before = func(context.Context, string, string) error {
+			time.Sleep(time.Second)
+			return nil
+		}
+		var cold sync.WaitGroup
+		defer cold.Wait()
+		cold.Go(func() { _, _ = w.try(p, message.RequestOptions{}, history[1:]...) })
+		synctest.Wait()
+		start := time.Now()
+		w.request(p, history[0])
+		equal(t, time.Since(start), 0)
 	})
 }

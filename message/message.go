@@ -7,8 +7,8 @@
 // [Conversation], and a [Materializer] turns that into a [Request] that fits a
 // model's [Profile].
 //
-// The package imports attachment and admission. It imports no backend and no
-// model client, and sends nothing to a model.
+// The package imports attachment, admission, spill and the internal planner. It
+// imports no backend and no model client, and sends nothing to a model.
 package message
 
 import (
@@ -31,8 +31,8 @@ type Attachment struct {
 	// nil in an attachment that a [Message] returns.
 	Order *int `json:"order"`
 
-	// Name is for display, and may be empty. It must be as
-	// [admission.CleanName] would leave it.
+	// Name is for display, and may be empty. It must be a plain file name, such
+	// as [admission.CleanName] returns.
 	Name string `json:"name,omitempty"`
 }
 
@@ -67,9 +67,9 @@ func New(text []string, attachments ...Attachment) (Message, error) {
 	orders := make([]*int, len(attachments))
 	for i, a := range attachments {
 		if err := a.Ref.Validate(); err != nil {
-			return Message{}, invalid("attachment %d has a malformed reference: %s", i+1, clause(err))
+			return Message{}, invalid("attachment %d has a malformed reference: %s", i+1, withoutCode(err))
 		}
-		if problem := nameProblem(a.Name); problem != "" {
+		if problem := checkName(a.Name); problem != "" {
 			return Message{}, invalid("the name of attachment %d %s; use a plain file name", i+1, problem)
 		}
 		orders[i] = a.Order
@@ -165,19 +165,6 @@ func checkText(text []string) error {
 		}
 	}
 	return nil
-}
-
-// nameProblem never repeats the name, which may be a path or a signed URL.
-func nameProblem(name string) string {
-	switch {
-	case utf8.RuneCountInString(name) > 255:
-		return "is over 255 characters"
-	case strings.TrimSpace(name) != name:
-		return "begins or ends with white space"
-	case admission.CleanName(name) != name:
-		return "is a path or a URL, or holds control characters or invalid UTF-8"
-	}
-	return ""
 }
 
 func invalid(format string, args ...any) error {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testimage"
+	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/message"
 )
 
@@ -26,7 +26,9 @@ func TestAnImagesLimitCountsBase64(t *testing.T) {
 	w := newWorld(t)
 	exact, over := padded(testimage.JPEG(300, 200, 1), 3_932_160), padded(testimage.JPEG(300, 200, 1), 3_932_161)
 	e := w.user(exact, over)
-	r := w.request(preset(t, "anthropic-bedrock"), e)
+	p := preset(t, "anthropic-bedrock")
+	p.KeepMetadata = true // and so the padding
+	r := w.request(p, e)
 	equal(t, changes(r), []string{"0.1 converted [bytes]"})
 	equal(t, len(blocks(r)[0].Base64()), 5<<20)
 	if b := blocks(r)[1]; len(b.Base64()) > 5<<20 || b.Width != 300 {
@@ -174,7 +176,7 @@ func TestDocuments(t *testing.T) {
 	equal(t, changes(r), []string{"0.1 noted [type]", "0.2 converted [encoding]", "0.3 noted [blank]"})
 	equal(t, blocks(r)[0].Bytes(), pdf(100, 1))
 	equal(t, blocks(r)[2].MediaType+" "+string(blocks(r)[2].Bytes()), "text/plain a,é")
-	equal(t, outline(w.request(preset(t, "openai"), e)), "Dttt")
+	equal(t, changes(w.request(preset(t, "openai"), e)), []string{"0.1 noted [type]", "0.2 converted [type encoding]", "0.3 noted [blank]"})
 
 	t.Run("one that is too large costs no other its place", func(t *testing.T) {
 		r := w.request(limited(t, "openai", 20_000), w.user(picture(1), pdf(14_900, 1), pdf(30_000, 1)))
@@ -201,7 +203,7 @@ func TestEveryRequestIsWithinItsProfile(t *testing.T) {
 		p := limited(t, rapid.SampledFrom(message.Presets()).Draw(t, "preset"), limit)
 		p.MaxImages, p.DropStep = rapid.IntRange(1, 12).Draw(t, "images"), rapid.IntRange(0, 4).Draw(t, "step")
 		p.MaxSide, p.MaxImageBytes = 70, rapid.Int64Range(1, 6).Draw(t, "image bytes")*1000
-		p.ManyImages, p.ManyMaxSide = 3, 32
+		p.ManyImages, p.ManyMaxSide, p.MaxDocuments = 3, 32, 2
 		history := rapid.SliceOfN(rapid.SampledFrom(pool), 1, 12).Draw(t, "history")
 		r, err := w.try(p, message.RequestOptions{}, history...)
 		must(t, err)
@@ -210,7 +212,7 @@ func TestEveryRequestIsWithinItsProfile(t *testing.T) {
 		if p.ManyCountsDocuments {
 			counted += strings.Count(outline(r), "D")
 		}
-		if int64(len(r.Encode())) > limit || images > p.MaxImages {
+		if int64(len(r.Encode())) > limit || images > p.MaxImages || strings.Count(outline(r), "D") > p.MaxDocuments {
 			t.Fatalf("%d bytes, %d images", len(r.Encode()), images)
 		}
 		side := p.MaxSide

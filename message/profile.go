@@ -2,11 +2,11 @@ package message
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/pannier/pannier/admission"
+	"github.com/pannier/pannier/internal/request/plan"
 )
 
 // An API is a format in which a provider takes messages.
@@ -14,10 +14,11 @@ type API string
 
 // The formats, each with the request field that [Request.Encode] fills.
 const (
-	Anthropic       API = "anthropic"   // Messages: "messages"
-	OpenAIResponses API = "openai"      // Responses: "input"
-	OpenAIChat      API = "openai-chat" // Chat Completions: "messages"
-	Gemini          API = "gemini"      // generateContent: "contents"
+	Anthropic       API = "anthropic"        // Messages: "messages"
+	OpenAIResponses API = "openai"           // Responses: "input"
+	OpenAIChat      API = "openai-chat"      // Chat Completions: "messages"
+	Gemini          API = "gemini"           // generateContent: "contents"
+	BedrockConverse API = "bedrock-converse" // Converse: "messages"
 )
 
 // A Profile is what a model takes. Start from a [Preset] and change what
@@ -34,6 +35,20 @@ type Profile struct {
 	MaxSide       int   `json:"maxSide"` // in pixels
 	MaxImages     int   `json:"maxImages"`
 
+	// MaxPixels bounds an image's width times its height, and MaxPatches the
+	// number of squares of 32 by 32 pixels that it takes to cover it.
+	MaxPixels  int64 `json:"maxPixels,omitempty"`
+	MaxPatches int   `json:"maxPatches,omitempty"`
+	// Detail is the "detail" of every image for OpenAI, such as "low" or "high".
+	// If it is empty, the provider chooses. Other APIs ignore it.
+	Detail string `json:"detail,omitempty"`
+	// Flatten lays transparent images on a background, for a server that would
+	// drop their alpha channel.
+	Flatten bool `json:"flatten,omitempty"`
+	// KeepMetadata leaves a location or an appended video in an image that
+	// otherwise fits. By default they are cut out.
+	KeepMetadata bool `json:"keepMetadata,omitempty"`
+
 	// In a request of more than ManyImages images, ManyMaxSide limits each side
 	// too. With ManyCountsDocuments, documents count toward that number.
 	ManyImages          int  `json:"manyImages"`
@@ -44,6 +59,17 @@ type Profile struct {
 	// "application/pdf" or "text/*". MaxDocumentBytes bounds them all together.
 	DocumentTypes    []string `json:"documentTypes"`
 	MaxDocumentBytes int64    `json:"maxDocumentBytes"`
+	// MaxFileBytes bounds each document, and MaxDocuments their number.
+	MaxFileBytes int64 `json:"maxFileBytes,omitempty"`
+	MaxDocuments int   `json:"maxDocuments,omitempty"`
+	// MaxPages bounds the pages of all documents together. A document that is
+	// not a PDF is one page. With PagesCountAsImages, pages and images together
+	// are also held to the larger of MaxPages and MaxImages.
+	MaxPages           int  `json:"maxPages,omitempty"`
+	PagesCountAsImages bool `json:"pagesCountAsImages,omitempty"`
+	// InlineTextBytes is the size up to which a text or JSON file that is not
+	// among DocumentTypes is sent as a text block. With zero, none is.
+	InlineTextBytes int64 `json:"inlineTextBytes,omitempty"`
 
 	// MaxRequestBytes bounds the whole request. ReserveBytes of it are left for
 	// what the host adds, such as a system prompt and tools.
@@ -55,57 +81,6 @@ type Profile struct {
 	// and so misses the provider's prompt cache; a step of 10 makes that ten
 	// times as rare. Zero drops as few as the limits allow.
 	DropStep int `json:"dropStep"`
-}
-
-const pdf = "application/pdf"
-
-// presets returns new values, so that no caller shares a slice with another.
-// Where a vendor writes MB, the smaller reading of a million bytes is taken.
-func presets() map[string]Profile {
-	const mb, reserve = 1_000_000, 256 << 10
-	all := []string{admission.PNG, admission.JPEG, admission.GIF, admission.WebP}
-
-	anthropic := Profile{
-		API: Anthropic, ImageTypes: all, MaxImageBytes: 10 * mb, MaxSide: 8000, MaxImages: 100, ManyImages: 20, ManyMaxSide: 2000,
-		DocumentTypes: []string{pdf, "text/*"}, MaxRequestBytes: 32 * mb, ReserveBytes: reserve,
-	}
-	bedrock := anthropic
-	bedrock.MaxImageBytes, bedrock.MaxRequestBytes, bedrock.ManyCountsDocuments = 5<<20, 20*mb, true
-	vertex := bedrock
-	vertex.MaxRequestBytes = 30 * mb
-
-	openAI := Profile{
-		API: OpenAIResponses, ImageTypes: all, MaxImages: 1500,
-		DocumentTypes: []string{pdf}, MaxDocumentBytes: 50 * mb, MaxRequestBytes: 512 * mb, ReserveBytes: reserve,
-	}
-	chat := openAI
-	chat.API = OpenAIChat
-
-	gemini := Profile{
-		API: Gemini, ImageTypes: []string{admission.PNG, admission.JPEG, admission.WebP}, MaxImages: 3000,
-		DocumentTypes: []string{pdf, "text/*"}, MaxRequestBytes: 20 * mb, ReserveBytes: reserve,
-	}
-	geminiVertex := gemini
-	geminiVertex.MaxImageBytes = 7 * mb
-
-	return map[string]Profile{
-		"anthropic": anthropic, "anthropic-bedrock": bedrock, "anthropic-vertex": vertex,
-		"openai": openAI, "openai-chat": chat,
-		"gemini": gemini, "gemini-vertex": geminiVertex,
-	}
-}
-
-// Presets returns the names that [Preset] takes, in order.
-func Presets() []string { return slices.Sorted(maps.Keys(presets())) }
-
-// Preset returns a provider's published limits, which later releases may bring
-// up to date. An unknown name is MESSAGE_INVALID.
-func Preset(name string) (Profile, error) {
-	p, ok := presets()[name]
-	if !ok {
-		return Profile{}, invalid("there is no preset %.40q; use one of %s", name, strings.Join(Presets(), ", "))
-	}
-	return p, nil
 }
 
 // UnmarshalJSON takes a preset's name, or an object. The object's fields
@@ -151,9 +126,21 @@ func (p Profile) Accepts(m Message) error {
 
 func (p Profile) sees() bool { return len(p.ImageTypes) > 0 }
 
-func (p Profile) takesDocument(mediaType string) bool {
-	family, _, _ := strings.Cut(mediaType, "/")
-	return slices.Contains(p.DocumentTypes, mediaType) || slices.Contains(p.DocumentTypes, family+"/*")
+func init() {
+	plan.LimitsOf = func(profile any) (plan.Limits, error) { return profile.(Profile).limits() }
+}
+
+// limits checks the profile, and returns a copy of what the planner needs of it.
+func (p Profile) limits() (plan.Limits, error) {
+	p = p.clone()
+	return plan.Limits{
+		ImageTypes: p.ImageTypes, Animation: p.Animation, Flatten: p.Flatten, KeepMetadata: p.KeepMetadata,
+		MaxImageBytes: p.MaxImageBytes, MaxSide: p.MaxSide, MaxPixels: p.MaxPixels, MaxPatches: p.MaxPatches, MaxImages: p.MaxImages,
+		ManyImages: p.ManyImages, ManyMaxSide: p.ManyMaxSide, ManyCountsDocuments: p.ManyCountsDocuments,
+		DocumentTypes: p.DocumentTypes, MaxDocumentBytes: p.MaxDocumentBytes, MaxFileBytes: p.MaxFileBytes, MaxDocuments: p.MaxDocuments,
+		MaxPages: p.MaxPages, PagesCountAsImages: p.PagesCountAsImages, InlineTextBytes: p.InlineTextBytes,
+		MaxRequestBytes: p.MaxRequestBytes, ReserveBytes: p.ReserveBytes, DropStep: p.DropStep,
+	}, p.validate()
 }
 
 func (p Profile) clone() Profile {
@@ -163,7 +150,7 @@ func (p Profile) clone() Profile {
 
 func (p Profile) validate() error {
 	if _, known := dialects[p.API]; !known {
-		return invalid(`the profile's "api" is %.40q; use anthropic, openai, openai-chat or gemini, or start from a "preset"`, p.API)
+		return invalid(`the profile's "api" is %.40q; use anthropic, openai, openai-chat, gemini or bedrock-converse, or start from a "preset"`, p.API)
 	}
 	for _, t := range p.ImageTypes {
 		if !admission.IsImage(t) {
@@ -176,9 +163,12 @@ func (p Profile) validate() error {
 		}
 	}
 	switch {
-	case min(p.MaxImageBytes, p.MaxDocumentBytes, p.MaxRequestBytes, p.ReserveBytes) < 0,
-		min(p.MaxSide, p.MaxImages, p.ManyImages, p.ManyMaxSide, p.DropStep) < 0:
+	case min(p.MaxImageBytes, p.MaxDocumentBytes, p.MaxRequestBytes, p.ReserveBytes, p.MaxPixels, p.MaxFileBytes, p.InlineTextBytes) < 0,
+		min(p.MaxSide, p.MaxImages, p.ManyImages, p.ManyMaxSide, p.DropStep, p.MaxPatches, p.MaxDocuments, p.MaxPages) < 0:
 		return invalid("the profile has a negative limit; use 0 for no limit")
+	case strings.Trim(p.Detail, "abcdefghijklmnopqrstuvwxyz") != "":
+		// The values are not listed, because OpenAI adds to them.
+		return invalid(`the profile's "detail" is %.40q; use a word that the provider knows, such as low or high`, p.Detail)
 	case p.MaxRequestBytes > 0 && p.ReserveBytes >= p.MaxRequestBytes:
 		return invalid(`the profile reserves %d bytes of a request of %d, which leaves none for messages; lower "reserveBytes"`, p.ReserveBytes, p.MaxRequestBytes)
 	}

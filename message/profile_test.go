@@ -46,7 +46,7 @@ func TestOverridesChangeOnlyWhatTheyName(t *testing.T) {
 
 var badProfiles = []string{
 	`"claude"`, `""`, `null`, `7`, `{"preset":"claude"}`, `{"api":"claude"}`, `{"maxside":1}`, `{"maxSide":"1"}`, `{"maxSide":-1}`,
-	`{"imageTypes":["image/heic"]}`, `{"documentTypes":["pdf"]}`, `{"maxRequestBytes":1000}`,
+	`{"imageTypes":["image/heic"]}`, `{"documentTypes":["pdf"]}`, `{"maxRequestBytes":1000}`, `{"detail":"a\"b"}`, `{"maxPages":-1}`,
 }
 
 func TestABadProfileIsRefused(t *testing.T) {

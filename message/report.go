@@ -2,10 +2,10 @@ package message
 
 import (
 	"fmt"
-	"strconv"
 
 	"github.com/pannier/pannier/attachment"
-	"github.com/pannier/pannier/internal/fit"
+	"github.com/pannier/pannier/internal/image/fit"
+	"github.com/pannier/pannier/internal/request/plan"
 )
 
 // An Action is what was done to a slot.
@@ -13,37 +13,46 @@ type Action string
 
 // The actions. Later releases may add more.
 const (
-	Converted Action = "converted" // the attachment was sent in another form
-	Noted     Action = "noted"     // a text note stands in the slot
-	Omitted   Action = "omitted"   // a blank text was left out
-	Unfixed   Action = "unfixed"   // an image that could not be turned upright was sent as it is
+	Converted Action = plan.Converted // the attachment was sent in another form
+	Noted     Action = plan.Noted     // a text note stands in the slot
+	Omitted   Action = "omitted"      // a blank text was left out
+	Unfixed   Action = plan.Unfixed   // an image was sent although it could not be turned upright or flattened
 )
 
 // A Reason is why a slot was changed. Its text never changes between releases,
 // which may add more.
 type Reason string
 
-// Reasons for converting an attachment. The first three can also explain a note.
+// Reasons for converting an attachment. They can also explain a note.
 const (
-	ReasonType        Reason = Reason(fit.Type)        // the model does not take the media type
-	ReasonBytes       Reason = Reason(fit.Bytes)       // too many bytes
-	ReasonSide        Reason = Reason(fit.Side)        // too many pixels on a side
-	ReasonAnimation   Reason = Reason(fit.Animation)   // the model takes only stills
-	ReasonOrientation Reason = Reason(fit.Orientation) // an EXIF tag says to turn or mirror it
-	ReasonDepth       Reason = Reason(fit.Depth)       // 16 bits a sample
-	ReasonCMYK        Reason = Reason(fit.CMYK)        // printers' colours
-	ReasonEncoding    Reason = "encoding"              // a text file that is not plain UTF-8
+	ReasonType         Reason = Reason(fit.Type)         // the model does not take the media type
+	ReasonBytes        Reason = Reason(fit.Bytes)        // too many bytes
+	ReasonSide         Reason = Reason(fit.Side)         // too many pixels on a side
+	ReasonAnimation    Reason = Reason(fit.Animation)    // the model takes only stills
+	ReasonOrientation  Reason = Reason(fit.Orientation)  // an EXIF tag says to turn or mirror it
+	ReasonDepth        Reason = Reason(fit.Depth)        // 16 bits a sample
+	ReasonCMYK         Reason = Reason(fit.CMYK)         // printers' colours
+	ReasonEncoding     Reason = plan.ReasonEncoding      // a text file that is not plain UTF-8
+	ReasonTextLost     Reason = plan.ReasonTextLost      // a text file in an unknown encoding, which lost characters
+	ReasonPixels       Reason = Reason(fit.Pixels)       // too many pixels or patches in all
+	ReasonRegion       Reason = Reason(fit.Region)       // only a part was asked for; see [FitOptions]
+	ReasonTransparency Reason = Reason(fit.Transparency) // transparent, and the profile asks for flattening
+	ReasonMetadata     Reason = Reason(fit.Metadata)     // a location or appended data was cut out
+	ReasonRepair       Reason = Reason(fit.Repair)       // a flaw that strict decoders refuse was mended
 )
 
 // Reasons for a note or an omission.
 const (
-	ReasonExpired       Reason = "expired"       // no longer stored
-	ReasonDamaged       Reason = "damaged"       // failed verification; see [RequestOptions]
-	ReasonNoVision      Reason = "no_vision"     // the model takes no images
-	ReasonRole          Reason = "role"          // attached to an assistant's message
-	ReasonRequestFull   Reason = "request_full"  // newer attachments fill the request
-	ReasonUnconvertible Reason = "unconvertible" // needs converting, for the reasons that follow, and cannot be
-	ReasonBlank         Reason = "blank"         // providers refuse empty texts and messages
+	ReasonExpired       Reason = plan.ReasonExpired       // no longer stored
+	ReasonDamaged       Reason = plan.ReasonDamaged       // failed verification; see [RequestOptions]
+	ReasonNoVision      Reason = plan.ReasonNoVision      // the model takes no images
+	ReasonRole          Reason = "role"                   // attached to an assistant's message
+	ReasonRequestFull   Reason = plan.ReasonRequestFull   // newer attachments fill the request
+	ReasonUnconvertible Reason = plan.ReasonUnconvertible // needs converting, for the reasons that follow, and cannot be
+	ReasonBlank         Reason = plan.ReasonBlank         // providers refuse empty texts and messages
+	ReasonPassword      Reason = plan.ReasonPassword      // a PDF that needs a password to open
+	ReasonMalformed     Reason = plan.ReasonMalformed     // a PDF that is cut short or has no pages
+	ReasonPages         Reason = plan.ReasonPages         // a PDF with more pages than the model takes
 )
 
 // A Change is one way in which a request differs from its conversation.
@@ -66,39 +75,13 @@ func (c Change) String() string {
 }
 
 // emptyNote stands for a message with nothing in it. Leaving the message out
-// could end the request on the assistant's turn, which asks something else.
+// could end the request on the assistant's turn, which providers take as a reply
+// to be continued.
 const emptyNote = "[empty message]"
 
-// An outcome is what stands in an attachment's slot.
-type outcome struct {
-	block   Block
-	action  Action // empty if the attachment goes as it is
-	reasons []Reason
-	detail  string
-}
-
-// note depends on nothing but its arguments, so that it is the same at every
-// turn and on every node.
-func note(a Attachment, why string, reasons ...Reason) outcome {
-	name := ""
-	if a.Name != "" {
-		name = strconv.Quote(a.Name) + " "
+func toReasons[Text ~string](texts []Text) (reasons []Reason) {
+	for _, text := range texts {
+		reasons = append(reasons, Reason(text))
 	}
-	text := fmt.Sprintf("[%s %s(%s) is not shown: %s]", a.kind(), name, form(a.Ref.MediaType, a.Ref.Width, a.Ref.Height), why)
-	return outcome{block: Block{Text: text}, action: Noted, reasons: reasons, detail: text}
-}
-
-func form(mediaType string, width, height int) string {
-	if width == 0 {
-		return mediaType
-	}
-	return fmt.Sprintf("%s, %dx%d", mediaType, width, height)
-}
-
-func droppedNote(a Attachment) outcome {
-	return note(a, "newer attachments fill the request", ReasonRequestFull)
-}
-
-func tooLargeNote(a Attachment) outcome {
-	return note(a, "it is too large for this model", ReasonBytes)
+	return reasons
 }

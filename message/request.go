@@ -2,11 +2,12 @@ package message
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/base64"
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/pannier/pannier/internal/request/plan"
 )
 
 // A Request is a conversation with its attachments in place, within a profile's
@@ -26,7 +27,7 @@ type Turn struct {
 
 // A Block is a text, a note, an image or a document.
 type Block struct {
-	Text string // of a text or a note
+	Text string // of a text, a note, or a text file that is sent as text
 
 	// The rest describes an image or a document as it is sent. MediaType is
 	// empty for a text or a note.
@@ -35,7 +36,19 @@ type Block struct {
 	Width, Height int
 
 	encoded string // base64, shared with the cache
-	quoted  string // for an API that takes text files as text: a JSON string
+	quoted  string // a JSON string: of Text, or of a text file for an API that takes those as text
+
+	detail     string // the profile's Detail
+	turn, slot int    // where an attachment stands, for an API that needs unique names
+}
+
+// with returns the block that holds an outcome in the place of b's attachment.
+func (b Block) with(o plan.Outcome) Block {
+	if o.MediaType == "" {
+		return Block{Text: o.Text, quoted: o.Quoted}
+	}
+	b.MediaType, b.Width, b.Height, b.encoded, b.quoted = o.MediaType, o.Width, o.Height, o.Base64, o.Quoted
+	return b
 }
 
 // Base64 returns an image's or a document's bytes in standard base64. It copies nothing.
@@ -45,14 +58,6 @@ func (b Block) Base64() string { return b.encoded }
 func (b Block) Bytes() []byte {
 	data, _ := base64.StdEncoding.DecodeString(b.encoded) // this package encoded them
 	return data
-}
-
-// documentBytes returns the size of a document as it is sent, and 0 for other blocks.
-func (b Block) documentBytes() int64 {
-	if b.Width > 0 {
-		return 0
-	}
-	return int64(len(cmp.Or(b.quoted, b.encoded)))
 }
 
 // Turns returns the request in no provider's format, for a host that builds its

@@ -24,10 +24,7 @@ var extensions = map[string]string{
 //
 // The caller removes the file. After an error there is none.
 func (m *Materializer) TempFile(ctx context.Context, ref attachment.Ref, dir string) (path string, err error) {
-	if isNil(m.source) {
-		return "", errNoStore()
-	}
-	content, err := m.open(ctx, ref)
+	content, err := m.planner().Open(ctx, ref)
 	if err != nil {
 		return "", err
 	}
@@ -43,6 +40,6 @@ func (m *Materializer) TempFile(ctx context.Context, ref attachment.Ref, dir str
 	if err = errors.Join(err, file.Close()); err != nil {
 		return "", errcode.Wrap(errcode.StoreUnavailable, errors.Join(err, os.Remove(file.Name())), "the temporary file cannot be written; check the disk's free space")
 	}
-	m.renew(ctx, content)
+	_ = content.Renew(ctx) // a failure to renew does not fail a read
 	return file.Name(), nil
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
-	"github.com/pannier/pannier/internal/memstore"
-	"github.com/pannier/pannier/internal/testimage"
+	"github.com/pannier/pannier/internal/testing/memstore"
+	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/message"
 	"github.com/pannier/pannier/observe"
 )
@@ -43,7 +43,7 @@ func (w *world) wait(d time.Duration) { w.elapsed.Add(int64(d)) }
 func (w *world) restart(fittedBytes int64) {
 	var err error
 	w.store, err = attachment.New(w.backend, attachment.Options{
-		Now: w.now, Limits: admission.Limits{AllowTypes: []string{"application/pdf", "application/zip", "text/*"}},
+		Now: w.now, Limits: admission.Limits{AllowTypes: []string{"application/pdf", "application/zip", "application/json", "text/*"}},
 	})
 	must(w.t, err)
 	w.messages = message.NewMaterializer(w.store, message.Options{CacheBytes: fittedBytes, Now: w.now, Hook: func(e observe.Event) {

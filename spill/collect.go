@@ -1,109 +1,138 @@
 package spill
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
-	"unicode/utf8"
+)
+
+const (
+	// lineCost is what a result's line takes from the budget besides its text.
+	lineCost = 64
+	// leastPrintedCost is what an empty line of context takes when ForModel.
+	leastPrintedCost = len("1-\n" + separator)
+	// maxLineWidth is the most that a result shows of a line in one piece.
+	maxLineWidth = 1 << 10
 )
 
 // A collector turns a search's lines into a result that fits a budget.
 type collector struct {
 	search *search
+	view   view
 	room   int // what is left of the budget
-	width  int // the most that is shown of one line
+	width  int // the most that is shown of a line in one piece
 
-	result     SearchResult
-	afterMatch int64 // the start of the line after the last match taken
-	full       bool
+	result SearchResult
+	parts  int64 // how many of the result's Lines match
+	cursor int64 // the offset after the last match taken
+	full   bool  // a line did not fit
 }
 
+func newCollector(s *search) *collector {
+	room := min(cmp.Or(s.MaxBytes, s.text.store.limits.PageBytes), maxPageBytes)
+	mostLines := room / lineCost
+	if s.ForModel {
+		mostLines = room / leastPrintedCost
+	}
+	s.Before = min(s.Before, mostLines+1) // more could never be shown
+	s.mayStop = true
+	return &collector{
+		search: s, view: view{dropEscapes: s.ForModel},
+		room: room, width: max(8, min(maxLineWidth, room/2-lineCost)),
+		result: SearchResult{Lines: []Line{}, Skipped: s.skipped}, cursor: s.Offset,
+	}
+}
+
+// add takes a matching line with the context before it, or a line of context
+// that follows one. It returns errEnough once the result is full.
 func (c *collector) add(before []span, at span) error {
-	line, err := c.show(at)
-	if err != nil {
-		return err
+	if !at.match {
+		return c.addAfter(at)
 	}
-	first := c.result.Matches == 0
-	if !c.spend(line) && !first {
-		c.full = true
-		return errEnough
+	first := true
+	err := c.eachPart(at, func(part Line) error {
+		if err := c.addMatch(before, part); err != nil {
+			return err
+		}
+		if first {
+			c.result.Matches++
+		}
+		before, first = nil, false
+		return nil
+	})
+	if err == nil {
+		c.cursor = at.end + 1
 	}
-	// Nearest first, so that it is the farthest context that is left out.
-	group := []Line{line}
+	return err
+}
+
+// addMatch takes a match together with the context before it, or neither, so
+// that the next result starts with both. The first match is always taken, and
+// its context gives way to leave half the budget for what follows.
+func (c *collector) addMatch(before []span, match Line) error {
+	first := c.parts == 0
+	if !c.spend(match) && !first || c.search.ForModel && c.parts == c.search.MaxMatches {
+		return c.stop()
+	}
+	group := []Line{match}
 	reserve := c.room / 2
+	// Nearest first, so that it is the farthest context that is left out.
 	for _, at := range slices.Backward(before) {
-		context, err := c.show(at)
+		context, err := c.lineStart(at)
 		if err != nil {
 			return err
 		}
-		if !c.spend(context) && !first {
-			c.full = true
-			return errEnough // the next result starts with this group
-		}
-		if first && c.room < reserve {
-			c.room += len(context.Text) + lineCost
+		if first && c.room-c.cost(context) < reserve {
+			c.result.ContextCut = true
 			break
+		}
+		if !c.spend(context) {
+			return c.stop()
 		}
 		group = append(group, context)
 	}
 	slices.Reverse(group)
 	c.result.Lines = append(c.result.Lines, group...)
-	if at.match {
-		c.result.Matches++
-		c.afterMatch = at.end + 1
-	}
+	c.parts++
 	return nil
+}
+
+func (c *collector) addAfter(at span) error {
+	context, err := c.lineStart(at)
+	if err != nil {
+		return err
+	}
+	if !c.spend(context) {
+		c.result.ContextCut = true
+		return c.stop()
+	}
+	c.result.Lines = append(c.result.Lines, context)
+	return nil
+}
+
+// passed records that the result shows an occurrence.
+func (c *collector) passed(o occurrence) {
+	c.result.Occurrences++
+	c.cursor = o.end
+}
+
+func (c *collector) stop() error {
+	c.full = true
+	return errEnough
 }
 
 // spend charges a line to the budget, and reports whether there was room.
 func (c *collector) spend(line Line) bool {
-	c.room -= len(line.Text) + lineCost
+	c.room -= c.cost(line)
 	return c.room >= 0
 }
 
-// show returns a line, or the part of it that matters.
-func (c *collector) show(at span) (Line, error) {
-	t := c.search.text
-	from := at.start
-	if at.match && at.end-at.start > int64(c.width/len(replacement)) {
-		found, err := c.locate(at)
-		if err != nil {
-			return Line{}, err
-		}
-		// Centre the match, unless the line ends too soon after it.
-		lead := max(0, int64(c.width)-(found[1]-found[0])) / 2
-		from = max(at.start, min(found[0]-lead, at.end-int64(c.width)))
-		if from, err = t.characterStart(from); err != nil {
-			return Line{}, err
-		}
-		// Replaced bytes are wider when shown, and must not push the match out.
-		through, err := t.bytes(from, min(found[1], found[0]+int64(c.width)))
-		if err != nil {
-			return Line{}, err
-		}
-		from = min(found[0], from+int64(fitTail(through, c.width)))
+func (c *collector) cost(line Line) int {
+	if !c.search.ForModel {
+		return len(line.Text) + lineCost
 	}
-	to := min(at.end, from+int64(c.width)+utf8.UTFMax)
-	raw, err := t.bytes(from, to)
-	if err != nil {
-		return Line{}, err
+	printed := len(GrepFormat{LineNumbers: true}.Format([]Line{line}))
+	if c.search.hasContext() {
+		printed += len(separator)
 	}
-	if to == at.end {
-		raw = bytes.TrimSuffix(raw, []byte{'\r'})
-	}
-	n := fitHead(raw, c.width)
-	line := Line{Number: at.number, Match: at.match, Offset: from, Clipped: from > at.start || n < len(raw)}
-	line.Text, line.Lossy = show(raw[:n])
-	return line, nil
-}
-
-// locate returns where a matching line's first match is.
-func (c *collector) locate(at span) ([2]int64, error) {
-	if at.hasFound {
-		return at.found, nil
-	}
-	t := c.search.text
-	raw, err := t.bytes(at.start, at.end) // it lies within one chunk
-	start, end, _ := c.search.pattern.Find(t.ctx, raw, false, false)
-	return [2]int64{at.start + int64(start), at.start + int64(end)}, cmp.Or(err, t.ctx.Err())
+	return printed
 }

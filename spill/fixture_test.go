@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/memstore"
+	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/spill"
 )
 

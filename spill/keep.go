@@ -2,37 +2,85 @@ package spill
 
 import (
 	"context"
+	"errors"
+	"io"
 
-	"github.com/pannier/pannier/internal/objects"
-	"github.com/pannier/pannier/internal/spillfile"
+	"github.com/pannier/pannier/internal/storage/objects"
+	"github.com/pannier/pannier/internal/text/spillfile"
 	"github.com/pannier/pannier/store"
 )
 
 // Keep renews spills for a session that is resumed or forked, with the same
 // promise as saving them again. Each stays under the namespace that saved it.
+// One that this node has saved or kept within the cache's age is not read back.
 //
 // It keeps all that it can. If some are gone or fail, the error is an
 // [*errcode.Partial] that lists them.
 func (s *Store) Keep(ctx context.Context, as Scope, locs ...Locator) error {
-	return objects.Each(ctx, locs, func(loc Locator) error { return s.keep(ctx, as, loc) })
+	return objects.Each(ctx, locs, func(loc Locator) error {
+		content, err := s.stored(as, loc)
+		if err != nil {
+			return err
+		}
+		return s.objects.Publish(ctx, content)
+	})
 }
 
-func (s *Store) keep(ctx context.Context, as Scope, loc Locator) error {
-	if _, err := s.baseKey(as, loc); err != nil {
+// stored describes a spill that is copied from its own stored bytes.
+func (s *Store) stored(as Scope, loc Locator) (objects.Content, error) {
+	base, err := s.baseKey(as, loc)
+	write := func(ctx context.Context, put objects.Put) error {
+		sp := spool{dir: s.tempDir}
+		defer sp.discard()
+		err := s.objects.Fetch(ctx, base, func(key string) error { return s.download(ctx, &sp, key) })
+		if errors.Is(err, objects.ErrDamaged) {
+			err = s.rebuild(ctx, &sp, as, loc)
+		}
+		if err != nil {
+			return coded(err)
+		}
+		return put(sp.body())
+	}
+	return objects.Content{Base: base, Check: spillfile.Check, TrustFor: s.trustFor, Write: write}, err
+}
+
+// download fills a spool with an object as it is stored, and verifies it there.
+func (s *Store) download(ctx context.Context, sp *spool, key string) error {
+	sp.discard()
+	r, _, err := s.objects.Backend.Get(ctx, key, store.Range{})
+	if err != nil {
 		return err
 	}
-	sp := spool{dir: s.tempDir}
-	defer sp.discard()
-	// Going through the text, rather than copying an object, makes one sound
-	// copy out of several that are each damaged somewhere.
-	return s.publish(ctx, loc, func() (store.Body, error) {
-		sp.discard()
-		text, err := s.Read(ctx, as, loc)
-		if err != nil {
-			return store.Body{}, err
-		}
-		defer text.Close()
-		_, err = encode(ctx, &sp, loc.Namespace(), text, spillfile.MaxSize)
-		return sp.body(), err
-	})
+	defer r.Close()
+	// No sound object is this large, so junk is cut short, and then fails the check.
+	if _, err := io.Copy(sp, io.LimitReader(r, spillfile.MaxSize+spillfile.MaxSize/32)); err != nil {
+		return err
+	}
+	return spillfile.Check(ctx, spooled{body: sp.body()}, key)
+}
+
+// spooled is a backend whose every key holds one body. It has only Get.
+type spooled struct {
+	store.Backend
+	body store.Body
+}
+
+func (b spooled) Get(_ context.Context, key string, r store.Range) (io.ReadCloser, store.Info, error) {
+	offset, length := r.Within(b.body.Size())
+	return io.NopCloser(io.NewSectionReader(b.body.Reader(), offset, length)), store.Info{Key: key, Size: b.body.Size()}, nil
+}
+
+// rebuild fills a spool by reading the text and compressing it again. That makes
+// one sound copy out of several that are each damaged somewhere.
+func (s *Store) rebuild(ctx context.Context, sp *spool, as Scope, loc Locator) error {
+	sp.discard()
+	plain := *s
+	plain.renewing = false
+	text, err := plain.Read(ctx, as, loc)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	_, err = encode(ctx, sp, loc.Namespace(), text, spillfile.MaxSize)
+	return err
 }

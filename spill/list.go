@@ -8,12 +8,17 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/objects"
-	"github.com/pannier/pannier/internal/spillfile"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/objects"
+	"github.com/pannier/pannier/internal/text/spillfile"
 	"github.com/pannier/pannier/store"
 )
+
+// parallelListings is the number of a scope's sessions that are listed at once.
+const parallelListings = 16
 
 // An Entry is a spill as a listing shows it, without its text being read.
 type Entry struct {
@@ -25,14 +30,22 @@ type Entry struct {
 // List returns the spills that a scope may read, newest first. It lets a
 // session find locators that were dropped when its history was compacted.
 func (s *Store) List(ctx context.Context, as Scope) ([]Entry, error) {
+	sessions := make([]map[string]listed, len(as.namespaces))
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(parallelListings)
+	for i, ns := range as.namespaces {
+		g.Go(func() (err error) {
+			sessions[i], err = s.newest(ctx, s.tenant.Session(ns))
+			return err
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
 	entries := []Entry{}
-	for _, ns := range as.namespaces {
-		newest, err := s.newest(ctx, s.tenant.Session(ns))
-		if err != nil {
-			return nil, err
-		}
+	for i, newest := range sessions {
 		for _, o := range newest {
-			entries = append(entries, o.entry(ns))
+			entries = append(entries, o.entry(as.namespaces[i]))
 		}
 	}
 	return sorted(entries), nil
@@ -81,15 +94,26 @@ func (o listed) entry(ns string) Entry {
 	return Entry{Locator: newLocator(ns, o.id), Saved: o.Modified.UTC(), StoredBytes: o.Size}
 }
 
-// newest returns the latest copy of each spill under prefix, by base key.
+// newest returns the latest copy of each spill under prefix, by base key. Like
+// a reader, it leaves out a copy that has a marker of its own.
 func (s *Store) newest(ctx context.Context, prefix string) (map[string]listed, error) {
-	newest := make(map[string]listed)
+	var stored []listed
+	markers := make(map[string]bool)
 	for info, err := range s.objects.Backend.List(ctx, prefix) {
 		if err != nil {
 			return nil, err
 		}
-		if key, ok := layout.Parse(info.Key); ok && key.Role != layout.Marker && info.Modified.After(newest[key.Base].Modified) {
-			newest[key.Base] = listed{info, key.Digest}
+		if key, ours := layout.Parse(info.Key); ours && key.Role == layout.Marker {
+			markers[info.Key] = true
+		} else if ours {
+			stored = append(stored, listed{info, key.Digest})
+		}
+	}
+	newest := make(map[string]listed)
+	for _, o := range stored {
+		base, _ := layout.Split(o.Key)
+		if o.Modified.After(newest[base].Modified) && (o.Key == base || !markers[layout.MarkerFor(o.Key)]) {
+			newest[base] = o
 		}
 	}
 	return newest, nil

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/storage/layout"
 )
 
-const scheme = "spill://"
+const scheme = layout.LocatorPrefix
 
 // A Locator is "spill://<namespace>/<64 hex digits>": the session that saved a
 // text, and the text's id. It is case-sensitive, and says nothing of where the
@@ -31,8 +31,24 @@ func (l Locator) Namespace() string {
 	return ns
 }
 
+// FindLocators returns the distinct locators in a text, in order.
+func FindLocators(text string) []Locator {
+	var found []Locator
+	seen := make(map[string]bool)
+	for _, match := range locatorPattern.FindAllString(text, -1) {
+		if _, err := ParseLocator(match); err == nil && !seen[match] {
+			seen[match] = true
+			found = append(found, Locator(strings.Clone(match))) // so that the text can be freed
+		}
+	}
+	return found
+}
+
+// locatorPattern also matches an id that is too long, so that it is refused and not cut short.
+var locatorPattern = regexp.MustCompile(scheme + `[A-Za-z0-9._-]+/[0-9a-f]+`)
+
 func newLocator(ns string, id layout.Digest) Locator {
-	return Locator(scheme + ns + "/" + hex.EncodeToString(id[:]))
+	return Locator(layout.Locator(ns, id))
 }
 
 func (l Locator) split() (ns string, id layout.Digest, err error) {

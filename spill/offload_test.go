@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/memstore"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/testing/memstore"
+	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -75,6 +75,36 @@ func TestPreviewShowsBothEnds(t *testing.T) {
 	}
 }
 
+func TestHeadPercentAsksForThePlainEnds(t *testing.T) {
+	text := string(testtext.Log(40_000, 1)) + "error: boom\n" + string(testtext.Log(40_000, 2))
+	wantAll(t, newFixture(t, spill.Options{}).notice(text), "error: boom")
+	plain := newFixture(t, spill.Options{Limits: spill.Limits{HeadPercent: 25}}).notice(text)
+	if at := strings.Index(plain, "[… "); strings.Contains(plain, "boom") || at < 900 || at > 1200 {
+		t.Errorf("got\n%s", plain)
+	}
+}
+
+func TestNoticeGivesACallThatReadsTheFailure(t *testing.T) {
+	f := newFixture(t, spill.Options{})
+	notice := f.notice(string(testtext.Log(40_000, 1)) + "error: boom\n" + string(testtext.Log(40_000, 2)))
+	call := regexp.MustCompile(`call (\w+) (\{.*\})`).FindStringSubmatch(notice)
+	reply, err := f.call(call[1], call[2])
+	must(t, err)
+	wantAll(t, reply, "]\nerror: boom\n")
+}
+
+func TestNoticeNamesToolsAsTheModelKnowsThem(t *testing.T) {
+	f := newFixture(t, spill.Options{})
+	table := string(testtext.Table(60_000, 1))
+	wantAll(t, f.notice(table), `If you have query_spill`, `"query":"select(.order == \"1\")","format":"csv"}`)
+	f.Store = f.WithToolNames(spill.ToolNames{Read: "page", Grep: "find", Query: "ask"})
+	renamed := f.notice(table) + f.notice(string(testtext.Log(60_000, 1)))
+	wantAll(t, renamed, "If you have ask", "page and find", "call page {", "call find ")
+	if strings.Contains(renamed, "_spill") {
+		t.Errorf("got\n%s", renamed)
+	}
+}
+
 func TestOneLongLineOfJSON(t *testing.T) {
 	f := newFixture(t, spill.Options{})
 	text := `{"first":"` + strings.Repeat("图🚲", 8000) + `","needle":1,"more":"` + strings.Repeat("图🚲", 8000) + `","last":true}`
@@ -106,7 +136,7 @@ func TestPreviewSpendsNothingOnColoursAndRedraws(t *testing.T) {
 func TestNoticeAndRepliesFitAnyBudget(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		budget := rapid.IntRange(1024, 1500).Draw(t, "budget")
-		f := newFixture(t, spill.Options{Limits: spill.Limits{Threshold: budget, HeadPercent: rapid.IntRange(1, 100).Draw(t, "head")}})
+		f := newFixture(t, spill.Options{Limits: spill.Limits{Threshold: budget, HeadPercent: max(0, rapid.IntRange(-50, 100).Draw(t, "head"))}})
 		ns := strings.Repeat("n", rapid.SampledFrom([]int{1, 128}).Draw(t, "namespace"))
 		f.as = scope(t, ns)
 		text := awkward(t, 9) + strings.Repeat(awkward(t, 12), rapid.IntRange(0, 400).Draw(t, "repeats")) + awkward(t, 9)

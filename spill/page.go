@@ -24,6 +24,10 @@ type PageRequest struct {
 
 	Lines    int64 // the most lines to return, unless it is 0; not with Tail
 	MaxBytes int   // the budget for Text; by default the store's PageBytes
+
+	// ForModel leaves terminal escapes, such as colours, out of Text, and they
+	// take none of the budget. Text can then be empty before the end.
+	ForModel bool
 }
 
 // A Page is part of a spill. Following NextOffset from the beginning until EOF
@@ -79,16 +83,17 @@ func (r PageRequest) check() error {
 	return errcode.New(errcode.SpillBadRequest, "%s", problem)
 }
 
+// page reads the page that a checked request asks for, and releases the text.
 func (t *text) page(req PageRequest) (Page, error) {
 	defer t.release()
 	budget := min(req.MaxBytes, maxPageBytes)
-	t.hold = budget/chunkSize + 4
+	v := view{dropEscapes: req.ForModel}
+	reach := v.reach(budget)
+	t.hold = chunkAt(reach) + 4
 	if req.Tail > 0 {
-		return t.lastPage(req.Tail, budget)
+		return t.lastPage(v, req.Tail, budget)
 	}
 
-	// A few bytes past the budget show whether it ends inside a character.
-	reach := int64(budget) + utf8.UTFMax
 	var start int64
 	var err error
 	if req.Line > 1 {
@@ -110,7 +115,10 @@ func (t *text) page(req PageRequest) (Page, error) {
 	if req.Lines > 0 {
 		raw = raw[:afterNewlines(raw, req.Lines)]
 	}
-	n := fitHead(raw, budget)
+	n := v.fitHead(raw, budget)
+	if int64(len(raw)) == reach && start+reach < t.size {
+		n = min(n, v.safeEnd(raw))
+	}
 	if n < len(raw) {
 		// End with a whole line, unless that would waste most of the page.
 		if i := bytes.LastIndexByte(raw[:n], '\n'); i >= n/2 {
@@ -119,13 +127,13 @@ func (t *text) page(req PageRequest) (Page, error) {
 			_, n = utf8.DecodeRune(raw)
 		}
 	}
-	return t.newPage(start, newlines, raw[:n], n < len(raw)), nil
+	return t.newPage(v, start, newlines, raw[:n], n < len(raw)), nil
 }
 
 // lastPage returns the last lines, or as much of their end as fits.
-func (t *text) lastPage(lines int64, budget int) (Page, error) {
+func (t *text) lastPage(v view, lines int64, budget int) (Page, error) {
 	total := t.object.NewlinesBefore(t.object.Chunks())
-	from := max(0, t.size-int64(budget)-utf8.UTFMax)
+	from := max(0, t.size-v.reach(budget))
 	if total > lines {
 		from = max(from, chunkStart(t.object.ChunkOfNewline(total-lines)))
 	}
@@ -136,7 +144,10 @@ func (t *text) lastPage(lines int64, budget int) (Page, error) {
 	body := bytes.TrimSuffix(raw, newline) // the last newline starts no line
 	raw = raw[afterNewlines(body, int64(bytes.Count(body, newline))-lines+1):]
 
-	skip := fitTail(raw, budget)
+	skip := v.fitTail(raw, budget)
+	if from > 0 && int64(len(raw)) == v.reach(budget) {
+		skip = max(skip, v.safeStart(raw))
+	}
 	if skip > 0 {
 		// Start with a whole line, unless that would waste most of the page.
 		if i := bytes.IndexByte(raw[skip-1:], '\n'); i >= 0 && i < (len(raw)-skip)/2 {
@@ -147,12 +158,12 @@ func (t *text) lastPage(lines int64, budget int) (Page, error) {
 		}
 	}
 	raw = raw[skip:]
-	return t.newPage(t.size-int64(len(raw)), total-int64(bytes.Count(raw, newline)), raw, skip > 0), nil
+	return t.newPage(v, t.size-int64(len(raw)), total-int64(bytes.Count(raw, newline)), raw, skip > 0), nil
 }
 
-func (t *text) newPage(start, newlinesBefore int64, raw []byte, cut bool) Page {
+func (t *text) newPage(v view, start, newlinesBefore int64, raw []byte, cut bool) Page {
 	p := Page{Line: newlinesBefore + 1, Offset: start, NextOffset: start + int64(len(raw)), Raw: raw, Cut: cut}
-	p.Text, p.Lossy = show(raw)
+	p.Text, p.Lossy = v.text(raw)
 	p.EOF = p.NextOffset == t.size
 	return p
 }

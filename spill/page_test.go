@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/spill"
 )
 

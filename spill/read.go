@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/pannier/pannier/internal/spillfile"
+	"github.com/pannier/pannier/internal/text/spillfile"
 )
 
 // Read streams a spill back exactly as it was saved. Each chunk is verified

@@ -5,9 +5,8 @@ import (
 	"io"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/objects"
-	"github.com/pannier/pannier/internal/spillfile"
-	"github.com/pannier/pannier/store"
+	"github.com/pannier/pannier/internal/storage/objects"
+	"github.com/pannier/pannier/internal/text/spillfile"
 )
 
 // Save stores text of any length up to the limit under a session's namespace,
@@ -27,22 +26,19 @@ func (s *Store) Save(ctx context.Context, ns string, text io.Reader) (Ref, error
 	if err != nil {
 		return Ref{}, err
 	}
-	if err := s.publish(ctx, ref.Locator, func() (store.Body, error) { return sp.body(), nil }); err != nil {
+	_, id, err := ref.Locator.split()
+	if err != nil {
+		return Ref{}, err
+	}
+	err = s.objects.Publish(ctx, objects.Content{
+		Base:  s.tenant.Spill(ns, id),
+		Check: spillfile.Check,
+		Write: func(_ context.Context, put objects.Put) error { return put(sp.body()) },
+	})
+	if err != nil {
 		return Ref{}, err
 	}
 	return ref, nil
-}
-
-func (s *Store) publish(ctx context.Context, loc Locator, body func() (store.Body, error)) error {
-	ns, id, err := loc.split()
-	if err != nil {
-		return err
-	}
-	return s.objects.Publish(ctx, objects.Content{
-		Base:  s.tenant.Spill(ns, id),
-		Check: func(b store.Backend, entry store.Info) error { return spillfile.Check(ctx, b, entry.Key) },
-		Body:  body,
-	})
 }
 
 // encode writes text to dst in the stored format.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testserver"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/testing/testserver"
+	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/spill"
 )
 

@@ -4,16 +4,19 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/pannier/pannier/internal/match"
-	"github.com/pannier/pannier/internal/spillfile"
+	"github.com/pannier/pannier/internal/text/match"
+	"github.com/pannier/pannier/internal/text/spillfile"
 )
 
 const (
 	// wholeLine is the longest line that is matched in one piece.
 	wholeLine = 1 << 20
-	// pieceOverlap is shared by the pieces of a longer line, and so is the
-	// longest match that is sure to be found in one.
+	// pieceOverlap is how many bytes the pieces of a longer line share, and so is
+	// the longest match that is sure to be found in such a line.
 	pieceOverlap = 64<<10 + 16
+	// lookBack is how many bytes are kept before a search that resumes inside a
+	// line, so that it sees what precedes its first match, escapes and all.
+	lookBack = 512
 )
 
 // errEnough stops a scan early.
@@ -23,11 +26,8 @@ var errEnough = errors.New("enough")
 type span struct {
 	number     int64
 	start, end int64 // end is before the newline
+	from       int64 // where to look for matches: start, or later if none is wanted or found before
 	match      bool
-
-	// found is where the match is, if the scan had to learn that.
-	found    [2]int64
-	hasFound bool
 }
 
 // A scanner decides which lines of a text match. Lines that lie within a chunk
@@ -39,16 +39,17 @@ type scanner struct {
 	report  func(span) error
 	mayStop bool // report is likely to end the scan early
 
-	line    span   // the one being read
+	line    span   // the line that crosses from one chunk to the next
 	piece   []byte // its latest bytes
-	pieceAt int64
+	pieceAt int64  // the offset of piece
 }
 
-// scan reports the lines from the offset on. If that is inside a line, the rest
-// of that line counts as a line.
-func (s *scanner) scan(from int64) error {
+// scan reports the lines from an offset on. If that is inside a line, the rest
+// of that line counts as a line. In the first line, matches that start before
+// matchFrom are ignored.
+func (s *scanner) scan(from, matchFrom int64) error {
 	t := s.text
-	if from >= t.size {
+	if matchFrom >= t.size {
 		return t.prefetch(t.size-1, t.size)
 	}
 	r := run{text: t, next: chunkAt(from), to: t.object.Chunks(), scan: s.matchInside}
@@ -67,6 +68,7 @@ func (s *scanner) scan(from int64) error {
 		skip := int(max(0, from-chunkStart(i)))
 		if i == chunkAt(from) {
 			s.begin(t.object.NewlinesBefore(i)+int64(bytes.Count(c.Text[:skip], newline))+1, from)
+			s.line.from = matchFrom
 		}
 		if err := s.chunk(c, chunkStart(i), skip); err != nil {
 			return err
@@ -91,6 +93,8 @@ func (s *scanner) matchInside(chunk []byte) []int32 {
 	return starts
 }
 
+// chunk reports the lines that end in a chunk, which starts at offset in the
+// text, from position at in the chunk on.
 func (s *scanner) chunk(c spillfile.Chunk, offset int64, at int) error {
 	data, matches := c.Text, c.Found
 	n := bytes.IndexByte(data[at:], '\n')
@@ -120,7 +124,7 @@ func (s *scanner) chunk(c spillfile.Chunk, offset int64, at int) error {
 			}
 		}
 		end := at + bytes.IndexByte(data[at:], '\n')
-		line := span{number: number, start: offset + int64(at), end: offset + int64(end)}
+		line := span{number: number, start: offset + int64(at), from: offset + int64(at), end: offset + int64(end)}
 		if line.match = len(matches) > 0 && int(matches[0]) == at; line.match {
 			matches = matches[1:]
 		}
@@ -135,7 +139,7 @@ func (s *scanner) chunk(c spillfile.Chunk, offset int64, at int) error {
 }
 
 func (s *scanner) begin(number, start int64) {
-	s.line = span{number: number, start: start}
+	s.line = span{number: number, start: start, from: start}
 	s.piece, s.pieceAt = s.piece[:0], start
 }
 
@@ -149,22 +153,25 @@ func (s *scanner) extend(b []byte) {
 	}
 	// The last bytes may be part of a character, or a \r that ends the line.
 	end := characterStart(s.piece, len(s.piece)-8)
-	s.find(s.piece[:end], true)
-	drop := characterStart(s.piece, end-pieceOverlap)
-	s.piece = s.piece[:copy(s.piece, s.piece[drop:])]
-	s.pieceAt += int64(drop)
+	if s.match(s.piece[:end], true); s.line.match {
+		return
+	}
+	if s.text.ctx.Err() == nil { // or else the piece may not have been searched to its end
+		s.line.from = s.pieceAt + int64(characterStart(s.piece, end-pieceOverlap))
+		drop := int(s.line.from-s.pieceAt) - lookBack
+		s.piece = s.piece[:copy(s.piece, s.piece[drop:])]
+		s.pieceAt += int64(drop)
+	}
 }
 
-func (s *scanner) find(piece []byte, more bool) {
-	if start, end, ok := s.pattern.Find(s.text.ctx, piece, s.pieceAt > s.line.start, more); ok {
-		s.line.match, s.line.hasFound = true, true
-		s.line.found = [2]int64{s.pieceAt + int64(start), s.pieceAt + int64(end)}
-	}
+// match looks for a match in a piece of the line being read.
+func (s *scanner) match(piece []byte, more bool) {
+	s.line.match = s.pattern.Has(s.text.ctx, piece, int(s.line.from-s.pieceAt), more)
 }
 
 func (s *scanner) endLine(end int64) error {
 	if !s.line.match {
-		s.find(s.piece, false)
+		s.match(s.piece, false)
 	}
 	if err := s.text.ctx.Err(); err != nil {
 		return err // the line may not have been matched to its end

@@ -63,8 +63,11 @@ func TestSessionListsItsOwnAndItsAncestorsSpills(t *testing.T) {
 	if got := locators(f.ListAll(background)); !slices.Equal(got, []spill.Locator{other.Locator, newer.Locator, older}) {
 		t.Errorf("ListAll: got %q", got)
 	}
-	if removed, err := f.EraseSession(background, "s"); removed.Objects != 2 || err != nil || len(f.backend.Keys()) != 2 {
+	if removed, err := f.EraseSession(background, "s"); removed.Objects != 2 || err != nil {
 		t.Errorf("EraseSession: got %+v, %v", removed, err)
+	}
+	if got := locators(f.ListAll(background)); !slices.Equal(got, []spill.Locator{other.Locator, newer.Locator}) {
+		t.Errorf("after EraseSession: got %q", got)
 	}
 }
 
@@ -97,6 +100,31 @@ func FuzzParseLocator(f *testing.F) {
 		id, ok := strings.CutPrefix(s, "spill://"+loc.Namespace()+"/")
 		if !ok || len(id) != 64 || strings.Trim(id, "0123456789abcdef") != "" {
 			t.Errorf("accepted %q", s)
+		}
+	})
+}
+
+func TestFindLocators(t *testing.T) {
+	a, b := "spill://s/"+strings.Repeat("ab", 32), "spill://build-4.2/"+strings.Repeat("01", 32)
+	for text, want := range map[string][]spill.Locator{
+		"see " + b + ", (" + a + "). Again: " + b:        {spill.Locator(b), spill.Locator(a)},
+		`{"locator":"` + a + `"}`:                        {spill.Locator(a)},
+		"spill://" + a:                                   {spill.Locator(a)},
+		a + "0 " + a[:len(a)-1] + " spill://./" + a[10:]: nil,
+	} {
+		if got := spill.FindLocators(text); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q", text, got)
+		}
+	}
+}
+
+func FuzzFindLocators(f *testing.F) {
+	f.Add("see spill://s/" + strings.Repeat("ab", 32) + ".")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, loc := range spill.FindLocators(text) {
+			if loc.Namespace() == "" || !strings.Contains(text, string(loc)) {
+				t.Errorf("found %q", loc)
+			}
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package spill_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,15 +14,15 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testserver"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/testing/testserver"
+	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/spill"
 )
 
 func drawSearch(t *rapid.T) (string, spill.Query) {
 	words := []string{"error", "Error", "ERR", "ok", " ", " ", "\n", "\n", "\n", "42", "7", "été", "ÉTÉ", "图", "a.b", "a+b"}
 	patterns := []string{
-		"error", "err|ok", "^ok", "ok$", "^$", "", "[0-9]+", "4[0-9] ", "e.*r", "été", "图.", `\bok\b`, "(ok|7){2}", "a.b", "a+b", "x?ok", "ok\n42", "^(ERR)?$",
+		"error", "err|ok", "^ok", "ok$", "^$", "", "[0-9]+", "4[0-9] ", "e.*r", "été", "图.", `\bok\b`, "(ok|7){2}", "a.b", "a+b", "x?ok", "ok\n42", "^(ERR)?$", "err|error", "[0-9]*",
 	}
 	text := nearEdge(t) + strings.Join(rapid.SliceOfN(rapid.SampledFrom(words), 0, 120).Draw(t, "words"), "")
 	q := spill.Query{
@@ -45,6 +46,21 @@ func TestResultsEqualGNUGrep(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text, q := drawSearch(t)
 		args := []string{"-an", "-E", "-e", q.Pattern}
+		q.AsShown = rapid.Bool().Draw(t, "as shown") // which changes nothing in plain text
+		for _, flag := range []struct {
+			name string
+			set  *bool
+		}{{"-v", &q.Invert}, {"-o", &q.OnlyMatching}, {"-w", &q.Word}} {
+			if *flag.set = rapid.Bool().Draw(t, flag.name); *flag.set {
+				args = append(args, flag.name)
+			}
+		}
+		if q.Before = rapid.IntRange(0, 2).Draw(t, "before"); q.Before > 0 {
+			args = append(args, fmt.Sprint("-B", q.Before))
+		}
+		if q.After = rapid.IntRange(0, 2).Draw(t, "after"); q.After > 0 {
+			args = append(args, fmt.Sprint("-A", q.After))
+		}
 		if q.Fixed {
 			args[1] = "-F"
 		}
@@ -72,7 +88,8 @@ func TestResultsEqualGNUGrep(t *testing.T) {
 		if got, want := f.grep(loc, q), run(args...); got != want {
 			t.Fatalf("grep %q: got\n%.600q\nwant\n%.600q", args, got, want)
 		}
-		if n, err := f.Count(background, f.as, loc, q); fmt.Sprintln(n) != run(append(args, "-c")...) || err != nil {
+		// Given -v and the empty pattern, GNU grep exits without printing a count.
+		if n, err := f.Count(background, f.as, loc, q); fmt.Sprintln(n) != cmp.Or(run(append(args, "-c")...), "0\n") || err != nil {
 			t.Fatalf("grep -c %q: got %d, %v", args, n, err)
 		}
 	})
@@ -224,9 +241,43 @@ func TestSearchFailsOnDamageRatherThanMissMatches(t *testing.T) {
 func TestBadQueriesAreRefused(t *testing.T) {
 	f := newFixture(t, spill.Options{})
 	loc := f.save("text")
-	for _, q := range []spill.Query{{Pattern: "(a"}, {Pattern: "(?=a)"}, {Pattern: "\xff"}, {Pattern: strings.Repeat(".{999}", 99)}, {Pattern: strings.Repeat("a", 9000)}, {Context: -1}, {Offset: -1}} {
+	for _, q := range []spill.Query{{Pattern: "(a"}, {Pattern: "(?=a)"}, {Pattern: "\xff"}, {Pattern: strings.Repeat(".{999}", 99)}, {Pattern: strings.Repeat("a", 9000)}, {Pattern: strings.Repeat(`\pL`, 99)},
+		{Context: -1}, {Offset: -1}, {After: -1}, {Last: -1}, {Invert: true, OnlyMatching: true}} {
 		if _, err := f.Search(background, f.as, loc, q); !errors.Is(err, errcode.SpillBadRequest) {
 			t.Errorf("%.20q: got %v", q.Pattern, err)
 		}
+	}
+}
+
+func BenchmarkSearch(b *testing.B) {
+	f := newFixture(b, spill.Options{})
+	const size = 32 << 20
+	loc := f.save(string(testtext.Log(size, 1)))
+	for name, q := range map[string]spill.Query{
+		"rare":     {Pattern: "fatal|panic", IgnoreCase: true},
+		"as shown": {Pattern: "fatal|panic", IgnoreCase: true, AsShown: true},
+		"common":   {Pattern: "warning.*[0-9]", Context: 1},
+		"only":     {Pattern: "warning.*[0-9]", OnlyMatching: true},
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(size)
+			for b.Loop() {
+				_, err := f.Grep(background, io.Discard, f.as, loc, q, spill.GrepFormat{LineNumbers: true})
+				must(b, err)
+			}
+		})
+	}
+}
+
+func TestOnlyMatchingCrossesThePiecesOfAGiantLine(t *testing.T) {
+	f := newFixture(t, spill.Options{})
+	var text, want strings.Builder
+	for i := 0; text.Len() < 10*chunk; i++ {
+		word := fmt.Sprint("id", i, strings.Repeat("é", 200))
+		text.WriteString(word + " ")
+		want.WriteString("1:" + word + "\n")
+	}
+	if got := f.grep(f.save(text.String()), spill.Query{Pattern: `id\d+é*`, OnlyMatching: true}); got != want.String() {
+		t.Errorf("got %d bytes, want %d", len(got), want.Len())
 	}
 }

@@ -6,8 +6,8 @@ import (
 )
 
 // seekLine returns the offset of a line after the first, or the end of the text
-// if there is no such line. The one request it makes also covers what a page of
-// that reach and that many lines is likely to need.
+// if there is no such line. It makes one request, which also fetches what the
+// page is likely to need: up to reach bytes, or that many lines if fewer.
 func (t *text) seekLine(line, reach, lines int64) (int64, error) {
 	newlines := line - 1
 	i := t.object.ChunkOfNewline(newlines)
@@ -35,14 +35,16 @@ func (t *text) seekOffset(offset, reach, lines int64) (int64, error) {
 	return t.characterStart(offset)
 }
 
-// prefetch holds the chunks from start to end. At the end of the text, where a
-// page needs no bytes, it shows that the spill is still there.
+// prefetch fetches and holds the chunks from start to end. Callers that need no
+// bytes prefetch the last one, because the index may come from the cache, and
+// only a fetch shows that the spill is still in the store.
 func (t *text) prefetch(start, end int64) error {
 	return t.visit(max(0, start), end, func([]byte) error { return nil })
 }
 
-// endBound returns, from the index alone, an offset at or after the end of so
-// many lines that follow the given number of newlines. Zero lines means all.
+// endBound returns an offset that is not before the end of a run of lines, using
+// only the index. The run starts after the given number of newlines, and has the
+// given number of lines, or all the rest if that is 0.
 func (t *text) endBound(newlines, lines int64) int64 {
 	if lines == 0 || lines > t.size {
 		return t.size

@@ -1,60 +1,102 @@
 package spill
 
 import (
-	"strings"
+	"bytes"
+	"slices"
 	"unicode/utf8"
+
+	"github.com/pannier/pannier/internal/text/shown"
 )
 
-// What is shown of a spill is valid UTF-8 with no NUL, which would break logs
-// kept in Postgres. Each offending byte becomes one U+FFFD, so the result does
-// not depend on where pages are cut.
-const replacement = string(utf8.RuneError)
+const (
+	// escapeAllowance is how many stored bytes are read for each byte of a budget
+	// when escapes take none of it. Text with more escapes gives a shorter page.
+	escapeAllowance = 4
+	// longEscape is longer than any colour code, and than most links.
+	longEscape = 256
+)
 
-// shownWidth returns how many bytes a character of raw size takes when shown.
-func shownWidth(r rune, size int) int {
-	if r == 0 || r == utf8.RuneError {
-		return len(replacement)
+// A view is a way to turn stored bytes into text: valid UTF-8 with no NUL, and
+// for a model, with no terminal escapes either.
+type view struct{ dropEscapes bool }
+
+// text returns raw as it is shown, and whether any byte was replaced by U+FFFD.
+func (v view) text(raw []byte) (text string, lossy bool) {
+	if v.dropEscapes {
+		raw = shown.StripEscapes(raw)
 	}
-	return size
+	return shown.Text(raw)
 }
 
-// show returns raw as it is shown, and whether any byte was replaced.
-func show(raw []byte) (shown string, lossy bool) {
-	shown = strings.Map(func(r rune) rune {
-		if r == 0 {
-			return utf8.RuneError
-		}
-		return r
-	}, string(raw))
-	return shown, len(shown) != len(raw)
+// width returns how many bytes raw takes when shown.
+func (v view) width(raw []byte) int {
+	text, _ := v.text(raw)
+	return len(text)
 }
 
-// fitHead returns the length of the longest start of raw that ends between
-// characters and is shown in at most budget bytes.
-func fitHead(raw []byte, budget int) int {
-	n := 0
-	for n < len(raw) {
-		r, size := utf8.DecodeRune(raw[n:])
-		if budget -= shownWidth(r, size); budget < 0 {
-			break
-		}
-		n += size
+// reach returns how many stored bytes to read in order to fill a budget. A few
+// bytes more show whether the budget ends inside a character.
+func (v view) reach(budget int) int64 {
+	if v.dropEscapes {
+		return min(escapeAllowance*int64(budget), maxPageBytes) + longEscape
 	}
-	return n
+	return int64(budget) + utf8.UTFMax
 }
 
-// fitTail returns the start of the longest end of raw that begins between
-// characters and is shown in at most budget bytes.
-func fitTail(raw []byte, budget int) int {
-	start := len(raw)
-	for start > 0 {
-		r, size := utf8.DecodeLastRune(raw[:start])
-		if budget -= shownWidth(r, size); budget < 0 {
-			break
-		}
-		start -= size
+// fitHead returns the length of the longest start of raw that is shown in at
+// most budget bytes, and splits no character or dropped escape.
+func (v view) fitHead(raw []byte, budget int) int {
+	if !v.dropEscapes {
+		return shown.FitHead(raw, budget)
 	}
-	return start
+	for at, stretch := range shown.Stretches(raw) {
+		if n := shown.FitHead(stretch, budget); n < len(stretch) {
+			return at + n
+		}
+		budget -= v.width(stretch)
+	}
+	return len(raw)
+}
+
+// fitTail is like fitHead, but returns the start of the longest end of raw.
+func (v view) fitTail(raw []byte, budget int) int {
+	if !v.dropEscapes {
+		return shown.FitTail(raw, budget)
+	}
+	var bounds [][2]int
+	for at, stretch := range shown.Stretches(raw) {
+		bounds = append(bounds, [2]int{at, at + len(stretch)})
+	}
+	for _, b := range slices.Backward(bounds) {
+		stretch := raw[b[0]:b[1]]
+		if skip := shown.FitTail(stretch, budget); skip > 0 {
+			return b[0] + skip
+		}
+		budget -= v.width(stretch)
+	}
+	return 0
+}
+
+// safeEnd returns where to stop showing raw, which is a whole reach long and may
+// end in the middle of a character or an escape.
+func (v view) safeEnd(raw []byte) int {
+	if v.dropEscapes {
+		from := len(raw) - longEscape
+		if i := bytes.LastIndexByte(raw[from:], shown.Escape); i >= 0 {
+			return from + i
+		}
+	}
+	return characterStart(raw, len(raw)-utf8.UTFMax)
+}
+
+// safeStart is like safeEnd, for the start of raw.
+func (v view) safeStart(raw []byte) int {
+	if v.dropEscapes {
+		if i := bytes.IndexByte(raw[1:longEscape], shown.Escape); i >= 0 {
+			return i + 1
+		}
+	}
+	return characterStart(raw, utf8.UTFMax)
 }
 
 // characterStart returns the start of the character that holds raw[i].

@@ -17,7 +17,7 @@ type spool struct {
 	memory []byte
 	file   *os.File
 	size   int64
-	linked bool // the file still has its name
+	linked bool // the file could not be removed while it was open
 }
 
 func (s *spool) Write(p []byte) (int, error) {
@@ -38,7 +38,7 @@ func (s *spool) writeFile(p []byte) (err error) {
 		if s.file, err = os.CreateTemp(s.dir, "pannier-spool-"); err != nil {
 			return err
 		}
-		// Where an open file can lose its name, even SIGKILL leaves nothing behind.
+		// Unix lets an open file be removed, so that even SIGKILL leaves nothing behind.
 		s.linked = os.Remove(s.file.Name()) != nil
 		p, s.memory = append(s.memory, p...), nil
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/objects"
-	"github.com/pannier/pannier/internal/spillfile"
+	"github.com/pannier/pannier/internal/storage/objects"
+	"github.com/pannier/pannier/internal/text/spillfile"
 	"github.com/pannier/pannier/store"
 )
 
@@ -24,7 +24,7 @@ type text struct {
 	held   []heldChunk // oldest first
 	hold   int         // how many chunks to keep in held
 
-	scanning int // the chunk that a scanner is in
+	scanning int // the number of the chunk that a search is reading, whose memory must not be reused
 }
 
 type heldChunk struct {
@@ -47,11 +47,14 @@ func (s *Store) open(ctx context.Context, as Scope, loc Locator) (*text, error) 
 	if err == nil && t.object == nil {
 		t.object = cached
 		if cached.Chunks() == 0 {
-			err = t.find(nil) // no later read would show that it is gone
+			err = t.find(nil) // an empty spill has no chunk whose read would show that it is gone
 		}
 	}
 	if err != nil {
 		return nil, err
+	}
+	if s.renewing {
+		s.Renew(ctx, as, loc)
 	}
 	t.size = t.object.Size()
 	return t, nil
@@ -69,10 +72,16 @@ func (t *text) find(test func(*spillfile.Object) error) error {
 		}
 		return err
 	})
+	return coded(err)
+}
+
+// coded gives absence and damage the codes that callers know them by.
+func coded(err error) error {
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return errcode.New(errcode.SpillNotFound,
-			"the spill is not in the store: it has expired, was erased, or was never saved here; produce the output again")
+			"the spill is not in the store: check the locator against its notice, or list the spills; "+
+				"if it is right, the spill has expired, was erased, or was saved elsewhere")
 	case errors.Is(err, objects.ErrDamaged):
 		return errcode.New(errcode.SpillDigestMismatch,
 			"the stored spill is damaged; saving the same output again repairs it")
@@ -80,9 +89,9 @@ func (t *text) find(test func(*spillfile.Object) error) error {
 	return err
 }
 
-// rescue gets chunk i after the current copy has failed to supply it. The index
-// in use may only have been stale: the same key can hold the same text again,
-// compressed differently.
+// rescue gets chunk i after the current copy has failed to supply it. That copy
+// is tried again too, since the cached index may be what was wrong: a key that
+// expired can hold the same text again, compressed differently.
 func (t *text) rescue(i int, scan spillfile.Scan) (c spillfile.Chunk, err error) {
 	t.store.indexes.Forget(t.base)
 	err = t.find(func(o *spillfile.Object) (err error) {

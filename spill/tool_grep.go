@@ -4,104 +4,161 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pannier/pannier/errcode"
 )
 
-const grepDescription = `Search a long output that was saved under a spill:// locator, line by line, like grep -nE. ` +
-	`The pattern is an RE2 regular expression: write a|b for alternatives; there is no lookaround. ` +
-	`Matching lines are shown as "number:text" and context as "number-text". ` +
-	`Of a long line, only the part around the match is shown, with a byte offset for read_spill.`
-
-const grepSchema = `{
-  "type": "object",
-  "properties": {
-    "locator": {"type": "string", "description": "The spill:// locator, exactly as it was given."},
-    "pattern": {"type": "string", "description": "An RE2 regular expression, or plain text if fixed is true."},
-    "fixed": {"type": "boolean", "description": "Take the pattern as plain text."},
-    "ignore_case": {"type": "boolean", "description": "Ignore the difference between upper and lower case."},
-    "context": {"type": "integer", "minimum": 0, "description": "Also show this many lines before and after each match."},
-    "max_matches": {"type": "integer", "minimum": 0, "description": "Stop after this many matching lines. By default, 100."},
-    "count": {"type": "boolean", "description": "Only count the matching lines."},
-    "offset": {"type": "integer", "minimum": 0, "description": "Search from this byte on, as given by an earlier reply."}
-  },
-  "required": ["locator", "pattern"],
-  "additionalProperties": false
-}`
+const grepDescription = `Search a long output saved under a spill:// locator, like grep -nE, ignoring colour codes. ` +
+	`Of a long line it shows the part around each match, with an offset for %s.`
 
 type grepArguments struct {
-	Locator    Locator `json:"locator"`
-	Pattern    string  `json:"pattern"`
-	Fixed      bool    `json:"fixed"`
-	IgnoreCase bool    `json:"ignore_case"`
-	Context    int     `json:"context"`
-	MaxMatches int64   `json:"max_matches"`
-	Count      bool    `json:"count"`
-	Offset     int64   `json:"offset"`
+	Locator      Locator `json:"locator" about:"The spill:// locator, exactly as given."`
+	Pattern      string  `json:"pattern" about:"An RE2 regular expression: a|b, no lookaround."`
+	Fixed        bool    `json:"fixed,omitempty" about:"Take the pattern as plain text."`
+	IgnoreCase   bool    `json:"ignore_case,omitempty"`
+	Invert       bool    `json:"invert,omitempty" about:"Select lines that do not match."`
+	OnlyMatching bool    `json:"only_matching,omitempty" about:"Show only the matched text."`
+	Count        bool    `json:"count,omitempty" about:"Only count lines and occurrences."`
+	Tally        bool    `json:"tally,omitempty" about:"Count each distinct matched text, with its first and last line."`
+	Context      int     `json:"context,omitempty" about:"Lines to show around each match."`
+	Before       int     `json:"before,omitempty" about:"Lines to show before each match."`
+	After        int     `json:"after,omitempty" about:"Lines to show after each match."`
+	MaxMatches   int64   `json:"max_matches,omitempty" about:"Show at most this many; 100 by default."`
+	Last         int     `json:"last,omitempty" about:"Show only the last this many matches."`
+	Offset       int64   `json:"offset,omitempty" about:"Search from this byte, as a reply gave it."`
 }
 
-// grepWrapper is room for what grep's reply says around its lines.
-const grepWrapper = 200 + len(lossyNote)
+const (
+	defaultMaxMatches = 100
+	// grepWrapper is room for what a reply says around its lines.
+	grepWrapper = 360 + len(replacedNote)
+)
 
 func (t tools) grep(ctx context.Context, args grepArguments) (string, error) {
 	if args.Pattern == "" {
-		return "", errcode.New(errcode.SpillBadRequest, "give a pattern to search for, or use %s to read without one", readToolName)
+		return "", errcode.New(errcode.SpillBadRequest, "give a pattern to search for, or use %s to read without one", t.store.toolNames.Read)
 	}
 	q := Query{
-		Pattern: args.Pattern, Fixed: args.Fixed, IgnoreCase: args.IgnoreCase, Context: args.Context,
-		MaxMatches: args.MaxMatches, Offset: args.Offset, MaxBytes: t.budget - grepWrapper,
+		Pattern: args.Pattern, Fixed: args.Fixed, IgnoreCase: args.IgnoreCase, Invert: args.Invert, OnlyMatching: args.OnlyMatching,
+		Context: args.Context, Before: args.Before, After: args.After, Last: args.Last, Offset: args.Offset,
+		AsShown: true, ForModel: true, MaxBytes: t.budget - grepWrapper,
 	}
-	if args.Count {
-		n, err := t.store.Count(ctx, t.as, args.Locator, q)
-		if err == nil && n == 0 {
-			return t.noMatch(ctx, args.Locator)
-		}
-		return fmt.Sprintf("[Matching lines: %d.]", n), err
+	most := cmp.Or(args.MaxMatches, max(defaultMaxMatches, int64(args.Last)))
+	switch {
+	case most < 0:
+		return "", errcode.New(errcode.SpillBadRequest, "max_matches cannot be negative")
+	case args.Tally && args.Invert:
+		return "", errInvertedMatches()
+	case args.Tally:
+		return t.tally(ctx, args.Locator, q, most)
+	case args.Count:
+		q.Last = 0
+		return t.tally(ctx, args.Locator, q, 0)
+	case args.Last > 0:
+		q.Last = int(min(int64(args.Last), most))
+	default:
+		q.MaxMatches = most
 	}
-	q.MaxMatches = cmp.Or(q.MaxMatches, 100)
-	result, err := t.store.Search(ctx, t.as, args.Locator, q)
+	return t.search(ctx, args.Locator, q)
+}
+
+func (t tools) search(ctx context.Context, loc Locator, q Query) (string, error) {
+	result, err := t.store.Search(ctx, t.as, loc, q)
 	if err != nil {
 		return "", err
 	}
-	if result.Matches == 0 {
-		return t.noMatch(ctx, args.Locator)
+	if result.Matches == 0 && result.EOF {
+		return t.noMatch(ctx, loc, q), nil
 	}
-
-	var b strings.Builder
-	lossy := false
-	for i, line := range result.Lines {
-		if args.Context > 0 && i > 0 && line.Number > result.Lines[i-1].Number+1 {
-			b.WriteString("--\n")
-		}
-		mark := '-'
-		if line.Match {
-			mark = ':'
-		}
-		fmt.Fprintf(&b, "%d%c", line.Number, mark)
-		if line.Clipped {
-			fmt.Fprintf(&b, "[part of the line, from offset %d] ", line.Offset)
-		}
-		b.WriteString(line.Text + "\n")
-		lossy = lossy || line.Lossy
+	reply := GrepFormat{LineNumbers: true, Separators: max(q.Context, q.Before, q.After) > 0 && !q.OnlyMatching}.Format(result.Lines)
+	if slices.ContainsFunc(result.Lines, func(line Line) bool { return line.Lossy }) {
+		reply += replacedNote
 	}
-	if lossy {
-		b.WriteString(lossyNote)
+	var notes []string
+	if result.Skipped > 0 {
+		notes = append(notes, fmt.Sprintf("Earlier matches not shown: %d.", result.Skipped))
 	}
-	if result.EOF {
-		fmt.Fprintf(&b, "[Matching lines: %d. There are no more.]", result.Matches)
-	} else {
-		fmt.Fprintf(&b, `[Matching lines so far: %d. To search on, repeat the call with "offset":%d.]`, result.Matches, result.NextOffset)
+	if result.ContextCut {
+		notes = append(notes, "Some context did not fit.")
 	}
-	return b.String(), nil
+	if result.TimedOut && !result.EOF {
+		notes = append(notes, "The search ran out of time.")
+	}
+	switch {
+	case !result.EOF:
+		notes = append(notes, searchOn(result.NextOffset))
+	case result.Skipped == 0:
+		notes = append(notes, "There are no more.")
+	}
+	return reply + summary(q, result.Matches, result.Occurrences, result.EOF, notes), nil
 }
 
-// noMatch names the likely cause if the output does not look like text.
-func (t tools) noMatch(ctx context.Context, loc Locator) (string, error) {
-	reply := "[No line matches.]"
-	start, err := t.store.Page(ctx, t.as, loc, PageRequest{MaxBytes: minBudget})
-	if start.Lossy {
-		reply = lossyNote + reply
+// tally counts matches, and lists up to so many rows of distinct ones.
+func (t tools) tally(ctx context.Context, loc Locator, q Query, rows int64) (string, error) {
+	memory := 0
+	if rows > 0 {
+		memory = tallyMemory
 	}
-	return reply, err
+	tally, err := t.store.tally(ctx, t.as, loc, q, memory)
+	if err != nil {
+		return "", err
+	}
+	if tally.Lines == 0 && tally.EOF {
+		return t.noMatch(ctx, loc, q), nil
+	}
+	var b strings.Builder
+	var notes []string
+	for i, value := range tally.Values {
+		row := fmt.Sprintf("%d %s [lines %d to %d]\n", value.Count, value.Text, value.FirstLine, value.LastLine)
+		if value.FirstLine == value.LastLine {
+			row = fmt.Sprintf("%d %s [line %d]\n", value.Count, value.Text, value.FirstLine)
+		}
+		if int64(i) == rows || b.Len()+len(row) > q.MaxBytes {
+			notes = append(notes, fmt.Sprintf("Distinct matches not shown: %d, with counts up to %d.", len(tally.Values)-i, value.Count))
+			break
+		}
+		b.WriteString(row)
+	}
+	if strings.Contains(b.String(), "�") {
+		b.WriteString(replacedNote)
+	}
+	if rows > 0 && tally.Untallied > 0 {
+		notes = append(notes, fmt.Sprintf("There were too many to tally: %d occurrences of others are left out.", tally.Untallied))
+	}
+	if !tally.EOF {
+		notes = append(notes, searchOn(tally.NextOffset))
+	}
+	if q.Last > 0 {
+		notes = append(notes, "Only the last matches were counted.")
+	}
+	return b.String() + summary(q, tally.Lines, tally.Occurrences, tally.EOF, notes), nil
+}
+
+func searchOn(offset int64) string {
+	return fmt.Sprintf(`To search on, repeat the call with "offset":%d.`, offset)
+}
+
+// summary returns the last line of a reply.
+func summary(q Query, lines, occurrences int64, complete bool, notes []string) string {
+	counts := fmt.Sprintf("Matching lines: %d.", lines)
+	if !complete {
+		counts = fmt.Sprintf("Matching lines so far: %d.", lines)
+	}
+	if occurrences > lines {
+		counts += fmt.Sprintf(" Occurrences in them: %d.", occurrences)
+	}
+	if q.Offset > 0 {
+		counts += fmt.Sprintf(" This is from offset %d on.", q.Offset)
+	}
+	return "[" + strings.Join(append([]string{counts}, notes...), " ") + "]"
+}
+
+func (t tools) noMatch(ctx context.Context, loc Locator, q Query) string {
+	reply := "No line matches."
+	if q.Offset > 0 {
+		reply = fmt.Sprintf("No line matches from offset %d on.", q.Offset)
+	}
+	return "[" + strings.TrimSpace(reply+" "+t.store.ExplainMiss(ctx, t.as, loc, q)) + "]"
 }

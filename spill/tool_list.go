@@ -9,19 +9,10 @@ import (
 	"github.com/pannier/pannier/errcode"
 )
 
-const listDescription = `List the long outputs saved in this session and those it descends from, newest first. ` +
-	`Use it to find a spill:// locator that is no longer in the conversation.`
-
-const listSchema = `{
-  "type": "object",
-  "properties": {
-    "skip": {"type": "integer", "minimum": 0, "description": "Leave out this many of the newest, as given by an earlier reply."}
-  },
-  "additionalProperties": false
-}`
+const listDescription = `List the long outputs saved in this session and its ancestors, newest first, to find a lost spill:// locator.`
 
 type listArguments struct {
-	Skip int `json:"skip"`
+	Skip int `json:"skip,omitempty" about:"Leave out this many, as a reply gave it."`
 }
 
 // listWrapper is room for the last line of list's reply.
@@ -40,7 +31,7 @@ func (t tools) list(ctx context.Context, args listArguments) (string, error) {
 		e := entries[i]
 		row := fmt.Sprintf("%s saved %s, %d bytes compressed\n", e.Locator, e.Saved.Format(time.RFC3339), e.StoredBytes)
 		if b.Len()+len(row) > t.budget-listWrapper {
-			fmt.Fprintf(&b, `[%d more. To list on, call %s {"skip":%d}]`, len(entries)-i, listToolName, i)
+			fmt.Fprintf(&b, `[%d more. To list on, call %s {"skip":%d}]`, len(entries)-i, t.store.toolNames.List, i)
 			return b.String(), nil
 		}
 		b.WriteString(row)

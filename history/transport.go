@@ -1,0 +1,112 @@
+package history
+
+import (
+	"context"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/request/plan"
+	"github.com/pannier/pannier/message"
+	"github.com/pannier/pannier/spill"
+)
+
+// TransportOptions set up [Store.Transport].
+type TransportOptions struct {
+	// URL is the model's endpoint, such as "https://api.anthropic.com/v1/messages".
+	// Only POSTs of JSON to that scheme and host, at or under that path, are restored.
+	URL string
+
+	// Profile is as in [RestoreOptions]. It must not change afterwards.
+	Profile *message.Profile
+
+	// Scope returns the session whose spills a request renews, given the
+	// request's context. If it is nil, only attachments are renewed.
+	Scope func(context.Context) spill.Scope
+
+	// Report, if it is set, is given the changes to each request that has any.
+	Report func(context.Context, []Change)
+}
+
+// Transport returns a round tripper that restores requests to one endpoint on
+// their way to next, or to [http.DefaultTransport] if that is nil. With it, an
+// SDK's own client can send a history that holds references. Other requests,
+// and all responses, pass through untouched.
+//
+// It cannot change a body that is compressed, or signed as AWS signs them. Such
+// a request fails with STORE_MISCONFIGURED; call [Store.Restore] before the SDK
+// is given the history. Do the same for an SDK whose types hold media as bytes,
+// and so cannot hold a reference.
+func (s *Store) Transport(next http.RoundTripper, o TransportOptions) (http.RoundTripper, error) {
+	endpoint, err := url.Parse(o.URL)
+	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		return nil, errcode.New(errcode.StoreMisconfigured, "the transport needs the URL of the model's endpoint, with its scheme and host")
+	}
+	if o.Profile != nil {
+		if _, err := plan.LimitsOf(*o.Profile); err != nil {
+			return nil, err
+		}
+	}
+	if next == nil {
+		next = http.DefaultTransport
+	}
+	return &transport{s, next, endpoint, o}, nil
+}
+
+type transport struct {
+	store    *Store
+	next     http.RoundTripper
+	endpoint *url.URL
+	TransportOptions
+}
+
+func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if !t.handles(r) {
+		return t.next.RoundTrip(r)
+	}
+	doc, err := t.restore(r)
+	if err != nil {
+		return nil, err
+	}
+	if changes := doc.Report(); t.Report != nil && len(changes) > 0 {
+		t.Report(r.Context(), changes)
+	}
+	// A round tripper must leave its caller's request alone.
+	r = r.Clone(r.Context())
+	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(doc.Reader()), nil }
+	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(doc.Reader()), doc.Size(), nil
+	r.Header.Del("Content-Length")
+	return t.next.RoundTrip(r)
+}
+
+func (t *transport) handles(r *http.Request) bool {
+	if r.Method != http.MethodPost || r.Body == nil || r.Body == http.NoBody {
+		return false
+	}
+	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	// Gemini joins a method to a model's path with a colon.
+	rest, isUnder := strings.CutPrefix(r.URL.Path, strings.TrimSuffix(t.endpoint.Path, "/"))
+	isUnder = isUnder && (rest == "" || rest[0] == '/' || rest[0] == ':')
+	return mediaType == "application/json" && isUnder && r.URL.Scheme == t.endpoint.Scheme && strings.EqualFold(r.URL.Host, t.endpoint.Host)
+}
+
+// restore reads and closes a request's body.
+func (t *transport) restore(r *http.Request) (*Document, error) {
+	defer r.Body.Close()
+	if r.Header.Get("Content-Encoding") != "" || strings.HasPrefix(r.Header.Get("Authorization"), "AWS4-") {
+		return nil, errcode.New(errcode.StoreMisconfigured,
+			"the request is already signed or compressed, so its body cannot be restored; call Restore before the SDK is given the history")
+	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	o := RestoreOptions{Profile: t.Profile}
+	if t.Scope != nil {
+		o.Scope = t.Scope(r.Context())
+	}
+	return t.store.Restore(r.Context(), body, o)
+}

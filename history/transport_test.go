@@ -1,0 +1,92 @@
+package history_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history"
+	"github.com/pannier/pannier/message"
+	"github.com/pannier/pannier/spill"
+)
+
+func echoServer(t *testing.T) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		fmt.Fprintf(w, "%d %s", r.ContentLength, body)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestTransportRestoresOnlyItsOwnRequests(t *testing.T) {
+	w, model, elsewhere := newWorld(t), echoServer(t), echoServer(t)
+	doc := fill(anthropicImage, "image/jpeg", jpeg, "")
+	stowed := w.stowMedia(fill(anthropicImage, "image/png", jpeg, ""))
+	var reports, scopes int
+	transport, err := w.Transport(nil, history.TransportOptions{
+		URL: model + "/v1/messages", Profile: w.profile("anthropic", ""),
+		Scope:  func(context.Context) spill.Scope { scopes++; return spill.Scope{} },
+		Report: func(_ context.Context, changes []history.Change) { reports += len(changes) },
+	})
+	w.must(err)
+	send := func(method, url, body string, header ...string) (string, error) {
+		r, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
+		w.must(err)
+		r.Header.Set("Content-Type", "application/json; charset=utf-8")
+		if len(header) > 0 {
+			r.Header.Set(header[0], header[1])
+		}
+		response, err := (&http.Client{Transport: transport}).Do(r)
+		if err != nil {
+			return "", err
+		}
+		defer response.Body.Close()
+		if r.ContentLength != int64(len(body)) {
+			t.Error("the caller's request was changed")
+		}
+		echo, err := io.ReadAll(response.Body)
+		return string(echo), err
+	}
+
+	for _, c := range []struct {
+		method, url, want string
+		header            []string
+	}{
+		{"POST", model + "/v1/messages?beta=true", doc, nil},
+		{"POST", model + "/v1/messages/count_tokens", doc, nil},
+		{"POST", model + "/v1/messages:stream", doc, nil},
+		{"POST", model + "/v1/messages2", stowed, nil},
+		{"POST", model + "/v1/files", stowed, nil},
+		{"PUT", model + "/v1/messages", stowed, nil},
+		{"POST", elsewhere + "/v1/messages", stowed, nil},
+		{"POST", model + "/v1/messages", stowed, []string{"Content-Type", "multipart/form-data"}},
+	} {
+		echo, err := send(c.method, c.url, stowed, c.header...)
+		w.must(err)
+		equal(t, c.method+" "+c.url, echo, fmt.Sprintf("%d %s", len(c.want), c.want))
+	}
+	if reports != 3 || scopes != 3 {
+		t.Errorf("%d changes were reported, and %d scopes asked for", reports, scopes)
+	}
+
+	_, err = send("POST", model+"/v1/messages", stowed, "Authorization", "AWS4-HMAC-SHA256 Credential=x")
+	wantCode(t, err, errcode.StoreMisconfigured, "signed")
+	_, err = send("POST", model+"/v1/messages", stowed, "Content-Encoding", "gzip")
+	wantCode(t, err, errcode.StoreMisconfigured, "compressed")
+	_, err = send("POST", model+"/v1/messages", "{")
+	wantCode(t, err, errcode.MessageInvalid, "JSON")
+}
+
+func TestTransportRefusesBadOptions(t *testing.T) {
+	w := newWorld(t)
+	_, err := w.Transport(nil, history.TransportOptions{URL: "example.com/v1"})
+	wantCode(t, err, errcode.StoreMisconfigured, "scheme and host")
+	_, err = w.Transport(nil, history.TransportOptions{URL: "https://example.com", Profile: &message.Profile{}})
+	wantCode(t, err, errcode.MessageInvalid, "profile")
+}

@@ -1,0 +1,33 @@
+package pannier_test
+
+import (
+	"encoding/json"
+	"os"
+	"testing"
+
+	"github.com/pannier/pannier"
+	"github.com/pannier/pannier/internal/testing/memstore"
+	"github.com/pannier/pannier/spill"
+)
+
+// The clients in other languages are tested against the same file.
+func TestIDsMapAsTheSharedVectorsSay(t *testing.T) {
+	data, err := os.ReadFile("testdata/ids.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var file struct {
+		Vectors []struct{ ID, Tenant, Namespace string }
+	}
+	if err := json.Unmarshal(data, &file); err != nil || len(file.Vectors) == 0 {
+		t.Fatal("no vectors:", err)
+	}
+	for _, v := range file.Vectors {
+		if tenant, ns := pannier.Tenant(v.ID), spill.Namespace(v.ID); tenant != v.Tenant || ns != v.Namespace {
+			t.Errorf("%q gave the tenant %q and the namespace %q", v.ID, tenant, ns)
+		}
+		if _, err := pannier.New(&memstore.Backend{}, pannier.Options{Tenant: v.Tenant}); err != nil {
+			t.Errorf("%q: %v", v.ID, err)
+		}
+	}
+}
