@@ -1,0 +1,67 @@
+package shrink
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"hash/maphash"
+	"slices"
+
+	"github.com/pannier/pannier/internal/base/jsonindex"
+)
+
+const (
+	structuredHeading = "[Structured content]\n"
+
+	// repeatMark stands for a string that the result's content has too.
+	repeatMark = `"[as in the content above]"`
+)
+
+// replaceStructured returns the blocks that take the place of structuredContent.
+// It is not kept in a shorter form, because a client that finds it may show the
+// model nothing else. What only repeats the content is not saved again.
+func (s Shrinker) replaceStructured(ctx context.Context, structured jsonindex.Value, content []block) []block {
+	if slices.ContainsFunc(content, func(b block) bool { return spells(b.text, structured.Raw()) }) {
+		return nil
+	}
+	if rest, ok := withoutRepeats(structured, content, s.smallBytes()); ok {
+		return []block{note(structuredHeading + rest)}
+	}
+	return []block{note(structuredHeading + s.spill(ctx, structured.Raw()))}
+}
+
+// spells reports whether text is the given JSON, perhaps indented.
+func spells(text, value []byte) bool {
+	if len(text) < len(value) || text[0] != value[0] {
+		return false
+	}
+	var compact bytes.Buffer
+	return bytes.Equal(text, value) || json.Compact(&compact, text) == nil && bytes.Equal(compact.Bytes(), value)
+}
+
+// withoutRepeats returns structured with a mark for each long string that the
+// content has too. It reports false if that is longer than limit.
+func withoutRepeats(structured jsonindex.Value, content []block, limit int) (string, bool) {
+	seed, inContent := maphash.MakeSeed(), map[uint64][]byte{}
+	for _, b := range content {
+		for s := range b.source.Strings() {
+			inContent[maphash.Bytes(seed, s.Raw())] = s.Raw()
+		}
+	}
+	var rest []byte
+	raw, done := structured.Raw(), 0
+	for s := range structured.Strings() {
+		start := s.Offset() - structured.Offset()
+		if len(rest)+start-done > limit {
+			return "", false
+		}
+		if len(s.Raw()) > 2*len(repeatMark) && bytes.Equal(inContent[maphash.Bytes(seed, s.Raw())], s.Raw()) {
+			rest = append(append(rest, raw[done:start]...), repeatMark...)
+			done = start + len(s.Raw())
+		}
+	}
+	if len(rest)+len(raw)-done > limit {
+		return "", false
+	}
+	return string(rest) + string(raw[done:]), true
+}
