@@ -1,0 +1,91 @@
+package token
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/pannier/pannier/errcode"
+)
+
+const (
+	// MinSecretBytes is the size of the hash, which RFC 7518 asks of an HS256 key.
+	MinSecretBytes = 32
+
+	// MaxHeaderBytes is the most that the service takes in a request's headers.
+	MaxHeaderBytes = 16 << 10
+	// maxTokenBytes leaves room there for the path and the other headers.
+	maxTokenBytes = MaxHeaderBytes - 1<<10
+)
+
+// Keys are the shared secrets. They sign with the current one, and verify with any.
+type Keys struct {
+	secrets [][]byte // the current one first
+}
+
+// NewKeys returns the keys of the current secret and, unless it is empty, the
+// previous one. Its error is STORE_MISCONFIGURED.
+//
+// White space around a secret, such as a file's last newline, is not part of
+// it. A token that a host signed with the white space left on is accepted too.
+func NewKeys(current, previous string) (*Keys, error) {
+	k := &Keys{}
+	if err := k.accept("PANNIER_SECRET", current); err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(previous) != "" {
+		if err := k.accept("PANNIER_SECRET_PREVIOUS", previous); err != nil {
+			return nil, err
+		}
+	}
+	return k, nil
+}
+
+func (k *Keys) accept(name, secret string) error {
+	trimmed := strings.TrimSpace(secret)
+	if len(trimmed) < MinSecretBytes {
+		return errcode.New(errcode.StoreMisconfigured,
+			"%s must be a random secret of at least %d bytes, and has %d; make one with `openssl rand -hex 32`", name, MinSecretBytes, len(trimmed))
+	}
+	for _, key := range slices.Compact([]string{trimmed, secret}) {
+		k.secrets = append(k.secrets, []byte(key))
+	}
+	return nil
+}
+
+// Mint returns a token for a grant. It refuses one that [Keys.Verify] would
+// call malformed, or that is too long to be sent.
+func (k *Keys) Mint(g Grant) (string, error) {
+	c := claims{Tenant: g.Tenant, Session: g.Scope.Session(), Ancestors: g.Scope.Ancestors(), Rights: g.Rights}
+	c.ExpiresAt, c.Subject = jwt.NewNumericDate(g.Expires), g.Subject
+	if _, err := c.grant(); err != nil {
+		return "", err
+	}
+	text, err := jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(k.secrets[0])
+	if len(text) > maxTokenBytes {
+		return "", fmt.Errorf("the token would be %d bytes, and a request has room for %d; name fewer ancestors", len(text), maxTokenBytes)
+	}
+	return text, err
+}
+
+// Verify returns a token's grant. Its error says what to fix, and quotes
+// nothing from the token.
+func (k *Keys) Verify(text string) (Grant, error) {
+	var c claims
+	err := parseHS256(text, &c, k.secrets)
+	return c.judge(err, "the token is not signed with HS256 and this service's secret; the key is the secret's text, not decoded")
+}
+
+var hs256 = jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithExpirationRequired(), jwt.WithStrictDecoding())
+
+// parseHS256 reads into c a JWT that any of the keys has signed.
+func parseHS256(text string, c jwt.Claims, keys [][]byte) error {
+	var set jwt.VerificationKeySet
+	for _, key := range keys {
+		set.Keys = append(set.Keys, key)
+	}
+	_, err := hs256.ParseWithClaims(text, c, func(*jwt.Token) (any, error) { return set, nil })
+	return err
+}
