@@ -12,14 +12,14 @@ import (
 	"github.com/pannier/pannier/errcode"
 )
 
-// attached is one item of attach's JSON.
+// attached is what the attach command prints for each file with --json.
 type attached struct {
 	Name string         `json:"name"`
 	Ref  attachment.Ref `json:"ref"`
 }
 
 func (a *app) attachCommand() *cobra.Command {
-	var mediaType string
+	var mediaType, charset string
 	var limits admission.Limits
 	cmd := &cobra.Command{
 		Use:   "attach [flags] FILE...",
@@ -32,7 +32,7 @@ The file "-" is stdin.`,
   pannier attach --json --allow application/pdf report.pdf`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
-			results, err := a.attach(cmd.Context(), files, mediaType, limits)
+			results, err := a.attach(cmd.Context(), files, mediaType, charset, limits)
 			if err != nil {
 				return err
 			}
@@ -53,6 +53,7 @@ The file "-" is stdin.`,
 	}
 	cmd.Flags().StringVar(&mediaType, "type", "", "refuse files that are not of this media `type`")
 	addAdmissionFlags(cmd, &limits)
+	addCharsetFlag(cmd, &charset)
 	return cmd
 }
 
@@ -70,7 +71,7 @@ func addAdmissionFlags(cmd *cobra.Command, l *admission.Limits) {
 	flags.Int64Var(&l.MaxAnimationPixels, "max-animation-pixels", d.MaxAnimationPixels, "most pixels in all of an animation's frames")
 }
 
-func (a *app) attach(ctx context.Context, files []string, mediaType string, limits admission.Limits) ([]attached, error) {
+func (a *app) attach(ctx context.Context, files []string, mediaType, charset string, limits admission.Limits) ([]attached, error) {
 	p, err := a.open(ctx, pannier.Options{AttachmentLimits: limits})
 	if err != nil {
 		return nil, err
@@ -85,7 +86,9 @@ func (a *app) attach(ctx context.Context, files []string, mediaType string, limi
 		}
 		in, err := a.openInput(ctx, file)
 		if err == nil {
-			err = batch.Add(results[i].Name, mediaType, in, in.size)
+			if err = in.convert(charset); err == nil {
+				err = batch.Add(results[i].Name, mediaType, in, in.size)
+			}
 			in.close()
 		}
 		if err != nil && errcode.Of(err) == "" {

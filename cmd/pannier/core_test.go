@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testtext"
 )
 
 // A shell runs command lines in a folder of its own, on the default store.
@@ -23,7 +23,7 @@ func newShell(t *testing.T) shell {
 	for _, name := range []string{"XDG_DATA_HOME", "HOME", "LocalAppData"} {
 		t.Setenv(name, t.TempDir())
 	}
-	for _, name := range []string{"PANNIER_STORE", "PANNIER_TENANT", "PANNIER_JSON"} {
+	for _, name := range []string{"PANNIER_STORE", "PANNIER_TENANT", "PANNIER_JSON", "PANNIER_NS", "PANNIER_NO_RENEW"} {
 		t.Setenv(name, "")
 	}
 	return shell{t}

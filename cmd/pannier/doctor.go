@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pannier/pannier/internal/admin"
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/storage/layout"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -17,12 +17,13 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor [--role node|reader|sweeper]",
 		Short: "Try the store, and say how to fix what is wrong",
 		Long: `Try the store with your credentials: each permission, conditional writes,
-checksums, ranges, listing after a write, the clock, versioning, the retention
-policy and the bucket's rules. Each warning and failure comes with its fix.
+checksums, ranges, listing after a write, a photo-sized object, TLS, the clock,
+the temp folder, versioning, the retention policy and the bucket's rules. Each
+warning and failure comes with its fix.
 
-It writes a few small objects in the tenant and deletes them again. If it may
-not delete, it names them, and they expire like any content. As a reader it
-writes nothing.
+It writes a few objects in the tenant, one of them of 5 MiB, and deletes them
+again. If it may not delete, it names them, and they expire like any content.
+As a reader it writes nothing.
 
 The exit status is 1 if a check fails. Warnings leave it 0.`,
 		Example: `  pannier doctor --store s3://agents?region=eu-west-1
@@ -56,9 +57,9 @@ func (a *app) printFindings(findings []admin.Finding) error {
 	}
 	var b strings.Builder
 	for _, f := range findings {
-		fmt.Fprintf(&b, "%-4s  %-16s  %s\n", f.Status, f.Check, oneLine(f.Detail))
+		fmt.Fprintf(&b, "%-4s  %-17s  %s\n", f.Status, f.Check, oneLine(f.Detail))
 		if f.Fix != "" {
-			fmt.Fprintf(&b, "%22s  %s\n", "fix:", oneLine(f.Fix))
+			fmt.Fprintf(&b, "%23s  %s\n", "fix:", oneLine(f.Fix))
 		}
 	}
 	_, err := fmt.Fprint(a.stdout, b.String())

@@ -49,6 +49,9 @@ func TestDoctorOnAFolder(t *testing.T) {
 		t.Error(err)
 	}
 
+	t.Setenv("TMPDIR", filepath.Join(dir, "missing"))
+	runAdmin(t, dir, 1, "doctor", "fail  temp-folder", "TMPDIR")
+
 	runAdmin(t, dir, 2, "doctor --role admin", "node, reader or sweeper")
 	runAdmin(t, dir, 1, "doctor --tenant ../x", "STORE_MISCONFIGURED")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/attachment"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store"
@@ -38,7 +39,10 @@ func (a *app) eraseCommand() *cobra.Command {
 goes for every session of the tenant. Erasing what is not there is no error.
 
 It cannot reach old versions in a versioned bucket, other nodes' caches until
-they age out (15 minutes by default), or a write that races with it.`,
+they age out (15 minutes by default), or a write that races with it.
+
+It leaves empty markers, whose names hold the tenant and the content's hash.
+They expire as content does, so with no retention policy they stay for ever.`,
 		Example: `  pannier erase sha256:5d41… spill://build-42/9f2c…
   pannier erase --ns build-42
   pannier erase --tenant acme --all --yes`,
@@ -48,7 +52,7 @@ they age out (15 minutes by default), or a write that races with it.`,
 			if named := len(args) > 0; named == (session || all) || session && all {
 				return usagef("erase needs exactly one of: ids and locators, --ns, --all")
 			}
-			// These come from unset variables, and must not select the defaults.
+			// An empty flag usually comes from an unset shell variable, and must not select the default.
 			if a.tenant == "" || a.store == "" && cmd.Flag("store").Changed {
 				return usagef("--tenant and --store must not be empty")
 			}
@@ -135,7 +139,7 @@ func eraseItems(ctx context.Context, p *pannier.Pannier, items []string, report 
 }
 
 func eraseItem(ctx context.Context, p *pannier.Pannier, item string) (store.Tally, error) {
-	if !isLocator(item) {
+	if !layout.IsLocator(item) {
 		return p.Attachments().Erase(ctx, attachment.ID(item))
 	}
 	owner, err := spill.NewScope(spill.Locator(item).Namespace())

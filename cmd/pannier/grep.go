@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,11 +18,16 @@ const (
 	exitGrepTrouble = 2
 )
 
+// leastGrepBytes leaves room for some text beside a line's number and offset.
+const leastGrepBytes = 256
+
 type grepFlags struct {
-	as     []string
-	query  spill.Query
-	format spill.GrepFormat
-	count  bool
+	as, patterns           []string
+	query                  spill.Query
+	format                 spill.GrepFormat
+	context                int
+	maxCount               int64
+	count, quiet, asStored bool
 }
 
 func (a *app) grepCommand() *cobra.Command {
@@ -27,71 +35,135 @@ func (a *app) grepCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "grep [flags] PATTERN LOCATOR",
 		Short: "Search a spill, as grep -E does",
-		Long: `Print the lines of a spill that match an RE2 pattern, as grep -aE would. $ also
-matches before a \r that ends the line. The exit status is 0 if a line matched,
-1 if none did, and 2 for trouble.
+		Long: `Print the lines of a spill that match an RE2 pattern, as grep -aE would. A line
+also matches if it does as a terminal shows it: without colour codes, and with
+a \r starting or ending a line. The exit status is 0 if a line matched, 1 if
+none did, and 2 for trouble.
 
-With --json, the result is one object of up to 64 MiB, in which a long line is
-cut down to the part around its match.`,
+With --max-bytes, the output is one page for a model: it has no colour codes, a
+long line is cut down to the parts around its matches, and stderr says how to
+go on. With --json, the result is one object of up to 64 MiB, in which a long
+line is cut down to the part around its first match.`,
 		Example: `  pannier grep -n -i -C 2 'fatal|panic' spill://build-42/9f2c…
-  pannier grep -c -F -- '--- FAIL' spill://build-42/9f2c…`,
-		Args: cobra.ExactArgs(2),
+  pannier grep -c -F -e '--- FAIL' spill://build-42/9f2c…
+  pannier grep -n --max-bytes 16384 error spill://build-42/9f2c…`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(g.patterns) > 0 {
+				return cobra.ExactArgs(1)(cmd, args)
+			}
+			return cobra.ExactArgs(2)(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := a.reading(cmd, g.as, args[1])
+			last := len(args) - 1
+			if err := g.complete(cmd, args[:last]); err != nil {
+				return err
+			}
+			r, err := a.reading(cmd, g.as, args[last])
 			if err != nil {
 				return exitError{exitGrepTrouble, err}
 			}
-			if g.query.MaxMatches == 0 && cmd.Flag("max-count").Changed {
+			if g.maxCount == 0 && cmd.Flag("max-count").Changed {
 				return exitError{status: exitNoMatch}
 			}
-			g.query.Pattern = args[0]
-			g.query.MaxMatches = max(0, g.query.MaxMatches) // to grep, -m -1 is no limit
-			g.format.Separators = cmd.Flag("context").Changed
-			switch matches, err := a.grep(cmd.Context(), r, g); {
+			r.spills = r.spills.Renewing()
+			switch matched, err := a.grep(cmd.Context(), r, g); {
 			case err != nil:
 				return exitError{exitGrepTrouble, err}
-			case matches == 0:
-				// In UTF-16, say, nothing matches. The first page shows if that is why.
-				if start, err := r.spills.Page(cmd.Context(), r.scope, r.locator, spill.PageRequest{MaxBytes: 64}); err == nil {
-					a.explainLossy(start)
+			case matched:
+				return nil
+			case !g.quiet:
+				if hint := r.spills.ExplainMiss(cmd.Context(), r.scope, r.locator, g.query); hint != "" {
+					fmt.Fprintln(a.stderr, "pannier: no line matches.", hint)
 				}
-				return exitError{status: exitNoMatch}
 			}
-			return nil
+			return exitError{status: exitNoMatch}
 		},
 	}
 	flags := cmd.Flags()
+	flags.StringArrayVarP(&g.patterns, "regexp", "e", nil, "search for `PATTERN`, in place of the first argument; may be repeated")
 	flags.BoolVarP(&g.query.IgnoreCase, "ignore-case", "i", false, "ignore case")
 	flags.BoolVarP(&g.query.Fixed, "fixed-strings", "F", false, "take the pattern as plain text")
 	flags.BoolP("extended-regexp", "E", false, "take the pattern as a regular expression (the default)")
+	flags.BoolVarP(&g.query.Word, "word-regexp", "w", false, "match only whole words")
+	flags.BoolVarP(&g.query.Invert, "invert-match", "v", false, "select the lines that do not match")
+	flags.BoolVar(&g.asStored, "as-stored", false, "match only the stored bytes, colour codes and all")
 	flags.BoolVarP(&g.count, "count", "c", false, "print only the number of matching lines")
+	flags.BoolVarP(&g.quiet, "quiet", "q", false, "print nothing, and stop at the first match")
+	flags.BoolVarP(&g.query.OnlyMatching, "only-matching", "o", false, "print each match in place of its line")
 	flags.BoolVarP(&g.format.LineNumbers, "line-number", "n", false, "print line numbers")
-	flags.IntVarP(&g.query.Context, "context", "C", 0, "print `N` lines around each match")
-	flags.Int64VarP(&g.query.MaxMatches, "max-count", "m", 0, "stop after `N` matching lines")
+	flags.IntVarP(&g.context, "context", "C", 0, "print `N` lines around each match")
+	flags.IntVarP(&g.query.Before, "before-context", "B", 0, "print `N` lines before each match")
+	flags.IntVarP(&g.query.After, "after-context", "A", 0, "print `N` lines after each match")
+	flags.Int64VarP(&g.maxCount, "max-count", "m", 0, "stop after `N` matching lines")
+	flags.IntVar(&g.query.MaxBytes, "max-bytes", 0, "print one page of at most `N` bytes")
 	flags.Int64Var(&g.query.Offset, "offset", 0, "search from byte `B` on, such as the JSON's nextOffset")
 	addAsFlag(cmd, &g.as)
 	return cmd
 }
 
-func (a *app) grep(ctx context.Context, r reading, g grepFlags) (int64, error) {
+// complete fills in the parts of the query that depend on more than one flag.
+func (g *grepFlags) complete(cmd *cobra.Command, patterns []string) error {
+	given := cmd.Flags().Changed
+	if given("max-bytes") && g.query.MaxBytes < leastGrepBytes {
+		return usagef("--max-bytes must be at least %d", leastGrepBytes)
+	}
+	g.query.Pattern = strings.Join(slices.Concat(patterns, g.patterns), "\n")
+	g.query.AsShown = !g.asStored
+	g.query.MaxMatches = max(0, g.maxCount) // to grep, -m -1 is no limit
+	if !given("before-context") {
+		g.query.Before = g.context
+	}
+	if !given("after-context") {
+		g.query.After = g.context
+	}
+	g.format.Separators = given("context") || given("before-context") || given("after-context")
+	return nil
+}
+
+// grep prints what the flags ask for, and reports whether any line matched.
+func (a *app) grep(ctx context.Context, r reading, g grepFlags) (bool, error) {
 	switch {
+	case g.quiet:
+		g.query.MaxMatches = 1
+		n, err := r.spills.Count(ctx, r.scope, r.locator, g.query)
+		return n > 0, err
 	case g.count:
 		n, err := r.spills.Count(ctx, r.scope, r.locator, g.query)
 		if err != nil {
-			return 0, err
+			return false, err
 		}
 		if a.json {
-			return n, printJSON(a.stdout, map[string]int64{"matches": n})
+			return n > 0, printJSON(a.stdout, map[string]int64{"matches": n})
 		}
 		_, err = fmt.Fprintln(a.stdout, n)
-		return n, err
-	case a.json:
-		g.query.MaxBytes = 64 << 20
-		result, err := r.spills.Search(ctx, r.scope, r.locator, g.query)
-		if err != nil {
-			return 0, err
-		}
-		return result.Matches, printJSON(a.stdout, result)
+		return n > 0, err
+	case a.json || g.query.MaxBytes > 0:
+		return a.grepPage(ctx, r, g)
 	}
-	return r.spills.Grep(ctx, a.stdout, r.scope, r.locator, g.query, g.format)
+	n, err := r.spills.Grep(ctx, a.stdout, r.scope, r.locator, g.query, g.format)
+	return n > 0, err
+}
+
+// grepPage prints the matches that fit a budget, as JSON or for a model.
+func (a *app) grepPage(ctx context.Context, r reading, g grepFlags) (bool, error) {
+	if g.query.ForModel = !a.json; g.query.MaxBytes == 0 {
+		g.query.MaxBytes = 64 << 20
+	}
+	result, err := r.spills.Search(ctx, r.scope, r.locator, g.query)
+	if err != nil {
+		return false, err
+	}
+	if a.json {
+		return result.Matches > 0, printJSON(a.stdout, result)
+	}
+	// The budget has room for separators only between lines of context.
+	g.format.Separators = max(g.query.Before, g.query.After) > 0 && !g.query.OnlyMatching
+	_, err = io.WriteString(a.stdout, g.format.Format(result.Lines))
+	if result.ContextCut {
+		fmt.Fprintln(a.stderr, "pannier: some context did not fit")
+	}
+	if !result.EOF {
+		fmt.Fprintf(a.stderr, "pannier: there may be more matches; to search on, repeat the command with --offset %d\n", result.NextOffset)
+	}
+	return result.Matches > 0, err
 }

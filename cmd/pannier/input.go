@@ -6,6 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pannier/pannier/charset"
 )
 
 // An input is a file or stdin, whose reads end when the command is interrupted.
@@ -13,6 +17,20 @@ type input struct {
 	io.Reader
 	size  int64 // -1 if it is not known
 	close func()
+}
+
+// addCharsetFlag adds --charset, whose value goes to [input.convert].
+func addCharsetFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVar(name, "charset", "", "convert text from this `charset`, such as utf-16 or shift_jis, to UTF-8 before it is stored")
+}
+
+// convert makes the input yield UTF-8, unless the name of the charset is empty.
+func (in *input) convert(from string) (err error) {
+	if from != "" {
+		in.size = -1
+		in.Reader, err = charset.NewReader(in.Reader, from)
+	}
+	return err
 }
 
 // openInput opens a file, or stdin for "-". Its errors do not repeat the name.

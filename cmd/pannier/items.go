@@ -2,23 +2,21 @@ package main
 
 import (
 	"context"
-	"strings"
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/objects"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/spill"
 )
 
-func isLocator(item string) bool { return strings.HasPrefix(item, "spill:") }
-
-// checkItems returns arguments that are all ids and locators, without repeats.
+// checkItems returns the arguments without repeats, or an error unless each is an id or a locator.
 func checkItems(args []string) ([]string, error) {
 	var items []string
 	seen := make(map[string]bool)
 	for i, arg := range args {
 		_, err := attachment.ParseID(arg)
-		if isLocator(arg) {
+		if layout.IsLocator(arg) {
 			_, err = spill.ParseLocator(arg)
 		}
 		if err != nil {
@@ -33,9 +31,9 @@ func checkItems(args []string) ([]string, error) {
 	return items, nil
 }
 
-// eachItem calls do with the index of each of the distinct items, several at a
-// time. It returns each call's error, or nil if it was interrupted, and one error
-// for them all.
+// eachItem calls do with the index of each item, several at a time. The items
+// must be distinct. It returns each call's error and one error for them all. If
+// it was interrupted, the list is nil.
 func eachItem(ctx context.Context, items []string, do func(int) error) ([]error, error) {
 	index := make(map[string]int, len(items))
 	for i, item := range items {

@@ -11,6 +11,7 @@ import (
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -55,7 +56,7 @@ already gone, the rest are still kept, and the exit status is 1.`,
 }
 
 func keepItem(ctx context.Context, p *pannier.Pannier, item string) error {
-	if !isLocator(item) {
+	if !layout.IsLocator(item) {
 		return p.Attachments().Keep(ctx, attachment.Ref{ID: attachment.ID(item)})
 	}
 	owner, err := spill.NewScope(spill.Locator(item).Namespace())

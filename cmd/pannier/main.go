@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -19,9 +20,15 @@ import (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), unlessIgnored(os.Interrupt, syscall.SIGTERM)...)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// unlessIgnored leaves out the signals that the process was started to ignore,
+// as under nohup. Catching one would also undo that for the commands it starts.
+func unlessIgnored(signals ...os.Signal) []os.Signal {
+	return slices.DeleteFunc(slices.Clone(signals), signal.Ignored)
 }
 
 const (
@@ -52,6 +59,7 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", e.statu
 // run executes a command line and returns the exit status.
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	defer a.finishRenewals(ctx)
 	root := a.rootCommand()
 	root.SetArgs(args)
 	started := false
@@ -79,7 +87,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return status
 }
 
-// markStart tells the errors of commands from those of parsing their arguments.
+// markStart makes every command set *started as it begins. An error before that
+// is an error in the command line.
 func markStart(cmd *cobra.Command, started *bool) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -101,7 +110,8 @@ func (a *app) report(err error) {
 	fmt.Fprintln(a.stderr, "pannier:", oneLine(coded.Error()))
 }
 
-// oneLine keeps names and servers' words from acting on a terminal or forging a log line.
+// oneLine replaces control characters with spaces, so that a file's name or a
+// server's message cannot act on a terminal or forge a line of a log.
 func oneLine(s string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(s, "?"), func(r rune) bool {
 		return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)

@@ -1,43 +1,113 @@
 package main
 
 import (
+	"context"
 	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pannier/pannier/internal/server"
+	"github.com/pannier/pannier"
+	"github.com/pannier/pannier/internal/mcp/tools"
+	"github.com/pannier/pannier/spill"
 )
 
+// mcpOptions are the flags of the mcp command.
+type mcpOptions struct {
+	as      []string
+	limits  spill.Limits
+	tools   tools.Options
+	hideEnv []string
+	remote  remoteOptions
+
+	scope spill.Scope // from as
+	log   *slog.Logger
+}
+
 func (a *app) mcpCommand() *cobra.Command {
-	var as []string
-	// One user's machine is not held to a replica's memory, and its one client
-	// would rather wait than be refused.
-	config := server.Config{Memory: 8 * server.DefaultMemory, QueueTimeout: time.Minute}
+	var o mcpOptions
 	cmd := &cobra.Command{
-		Use:   "mcp --as NS[,ANCESTOR...] [flags]",
-		Short: "Offer the read-only tools to an MCP client on stdin and stdout",
+		Use:   "mcp [flags] [--url URL | -- SERVER [ARG...]]",
+		Short: "Offer the model's tools over MCP, alone or added to another server",
 		Long: `Speak the Model Context Protocol on stdin and stdout, until stdin ends. The tools
-are read_spill, grep_spill, list_spills and view_attachment. They change nothing,
-and reach only the tenant's attachments and the spills of the sessions in --as.`,
-		Example: `  pannier mcp --as build-42
-  pannier mcp --store 's3://agents/prod?region=eu-west-1' --tenant acme --as child,parent`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			scope, err := sessionScope(as)
-			if err != nil {
+are read_spill, grep_spill, query_spill, list_spills and view_attachment. They
+reach only the tenant's attachments and the spills of the sessions in --as, and
+change nothing, except that they renew what they read.
+
+With a server's command or --url, be that server, with these tools added. A tool's
+result over the threshold is saved and replaced by a notice, and its images are
+stored and fitted. Everything else passes through.`,
+		Example: `  pannier mcp
+  pannier mcp --store 's3://agents/prod?region=eu-west-1' --tenant acme --as child,parent
+  pannier mcp -- npx -y @modelcontextprotocol/server-filesystem .
+  pannier mcp --url https://mcp.example.com/mcp --bearer-env EXAMPLE_TOKEN`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if err := o.check(cmd, args); err != nil {
 				return err
 			}
-			config.SpillLimits.Threshold = max(config.SpillLimits.PageBytes, 16<<10) // unused here, but it bounds the page
-			config.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
-			s, err := a.newServer(cmd.Context(), config)
-			if err != nil {
+			if o.scope, err = sessionScope(o.as); err != nil {
 				return err
 			}
-			return s.ServeStdio(cmd.Context(), a.tenant, scope, a.stdin, a.stdout)
+			o.log = slog.New(slog.NewTextHandler(a.stderr, nil))
+			o.tools.AfterCall = func(tool string, err error) {
+				if err != nil {
+					o.log.Warn("tool failed", "tool", tool, "error", err)
+				}
+			}
+			switch {
+			case len(args) > 0:
+				return a.wrapCommand(cmd.Context(), args, o)
+			case cmd.Flags().Changed("url"):
+				return a.wrapURL(cmd.Context(), o)
+			}
+			return a.serveTools(cmd.Context(), o)
 		},
 	}
-	addSessionFlag(cmd, &as)
-	addToolFlags(cmd, &config)
+	flags := cmd.Flags()
+	flags.StringSliceVar(&o.as, "as", []string{defaultNamespace()}, sessionFlagUsage+" ($PANNIER_NS)")
+	flags.IntVar(&o.limits.Threshold, "threshold", 50_000, "longest result of a server's tool to pass on as it is, in bytes")
+	flags.StringSliceVar(&o.hideEnv, "hide-env", nil, "`VARIABLE` that the server's command must not inherit")
+	flags.StringVar(&o.remote.url, "url", "", "address of a Streamable HTTP server to wrap")
+	flags.StringVar(&o.remote.bearerEnv, "bearer-env", "", "`VARIABLE` that holds a bearer token for --url")
+	flags.StringArrayVar(&o.remote.headerEnv, "header-env", nil, "a header for --url and the variable that holds its value, as `NAME=VARIABLE`")
+	addToolFlags(cmd, &o.limits, &o.tools.SearchTimeout)
 	return cmd
+}
+
+func (o mcpOptions) check(cmd *cobra.Command, args []string) error {
+	given := cmd.Flags().Changed
+	switch hasCommand := len(args) > 0; {
+	case hasCommand && cmd.ArgsLenAtDash() != 0:
+		return usagef("put -- before the server's command")
+	case hasCommand && given("url"):
+		return usagef("give a server's command or --url, not both")
+	case !hasCommand && given("hide-env"):
+		return usagef("--hide-env needs a server's command after --")
+	case !given("url") && (given("bearer-env") || given("header-env")):
+		return usagef("--bearer-env and --header-env need --url")
+	case !hasCommand && !given("url") && given("threshold"):
+		return usagef("--threshold needs a server to wrap: its command after --, or --url")
+	case o.limits.Threshold < 1<<10:
+		return usagef("--threshold must be at least 1024")
+	case o.tools.SearchTimeout < 0:
+		return usagef("--search-timeout cannot be negative")
+	}
+	return nil
+}
+
+// serveTools offers Pannier's tools alone.
+func (a *app) serveTools(ctx context.Context, o mcpOptions) error {
+	o.limits.Threshold = max(o.limits.PageBytes, 16<<10) // nothing is saved here, but the threshold bounds the page
+	p, err := a.open(ctx, pannier.Options{SpillLimits: o.limits})
+	if err != nil {
+		return err
+	}
+	return tools.New(p, o.scope, o.tools).ServeStdio(ctx, version(), a.stdin, a.stdout)
+}
+
+// addToolFlags adds the flags that serve and mcp share.
+func addToolFlags(cmd *cobra.Command, limits *spill.Limits, searchTimeout *time.Duration) {
+	cmd.Flags().IntVar(&limits.PageBytes, "page-bytes", 0, "size of a page, and the longest reply of a spill tool (default 16384)")
+	cmd.Flags().DurationVar(searchTimeout, "search-timeout", tools.DefaultSearchTimeout, "longest search or query")
 }

@@ -23,12 +23,14 @@ func (a *app) promptCommand() *cobra.Command {
 		Use:   "prompt --provider NAME PART...",
 		Short: "Print a model API's list of messages, with attachments fitted to its limits",
 		Long: `Print one user message as the JSON list that a model API takes: "messages" for
-anthropic and openai-chat, "input" for openai, and "contents" for gemini.
+anthropic, bedrock-converse and openai-chat, "input" for openai, and "contents"
+for gemini.
 
 A part that is an attachment id stands for that attachment, and any other part
 is text. Parts keep their order. An image that the provider would refuse is
-converted, an attachment that is not stored becomes a note, and each change is
-reported on stderr. Stored originals never change.
+converted. An attachment that is not stored, or a PDF that the provider would
+refuse, becomes a note. Each change is reported on stderr. Stored originals
+never change.
 
 Providers: ` + presets + `.`,
 		Example: `  pannier prompt --provider anthropic 'Before:' sha256:5d41… 'After:' sha256:7c21…
@@ -80,7 +82,7 @@ func (a *app) prompt(ctx context.Context, profile message.Profile, parts []strin
 		case ref.ID == "":
 			text = append(text, parts[slot])
 		case ref.Bytes == 0:
-			// A message cannot hold it: without the bytes, its type and size are unknown.
+			// A message cannot refer to an attachment whose type and size are unknown.
 			note := fmt.Sprintf("[attachment %s is not shown: it has expired or was removed]", ref.ID)
 			text = append(text, note)
 			a.reportChange(message.Change{Slot: slot, Action: message.Noted, Reasons: []message.Reason{message.ReasonExpired}, Detail: note})

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pannier/pannier/internal/testimage"
+	"github.com/pannier/pannier/internal/testing/testimage"
 )
 
 func (s shell) attachForPrompt(data []byte, flags ...string) (id string) {

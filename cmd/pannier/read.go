@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -32,7 +33,7 @@ cat gives the exact bytes.`,
 			if err != nil {
 				return err
 			}
-			page, err := r.spills.Page(cmd.Context(), r.scope, r.locator, req)
+			page, err := r.spills.Renewing().Page(cmd.Context(), r.scope, r.locator, req)
 			if err != nil {
 				return err
 			}
@@ -40,8 +41,7 @@ cat gives the exact bytes.`,
 				return printJSON(a.stdout, page)
 			}
 			_, err = io.WriteString(a.stdout, page.Text)
-			a.explainLossy(page)
-			a.explainCut(page, req)
+			a.explainPage(cmd.Context(), r, req, page)
 			return err
 		},
 	}
@@ -51,25 +51,28 @@ cat gives the exact bytes.`,
 	flags.Int64Var(&req.Tail, "tail", 0, "print the last `N` lines")
 	flags.Int64Var(&req.Lines, "lines", 0, "print at most `N` lines")
 	flags.IntVar(&req.MaxBytes, "max-bytes", 0, "print at most `N` bytes (default 16384)")
+	flags.BoolVar(&req.ForModel, "plain", false, "leave out terminal escapes, such as colours")
 	cmd.MarkFlagsMutuallyExclusive("line", "offset", "tail")
 	cmd.MarkFlagsMutuallyExclusive("lines", "tail")
 	addAsFlag(cmd, &as)
 	return cmd
 }
 
-func (a *app) explainLossy(page spill.Page) {
+// explainPage says on stderr why a page holds less than the user may expect.
+func (a *app) explainPage(ctx context.Context, r reading, req spill.PageRequest, page spill.Page) {
 	if page.Lossy {
-		fmt.Fprintln(a.stderr, "pannier: the text is not all UTF-8: it is binary, or in another encoding such as UTF-16; cat gives the exact bytes")
+		fmt.Fprintln(a.stderr, "pannier: the text is not all UTF-8: it is binary, or in another encoding such as UTF-16; "+
+			"cat gives the exact bytes, and saving it with --charset NAME would convert it")
 	}
-}
-
-// explainCut says on stderr why a page holds less than the user may expect.
-func (a *app) explainCut(page spill.Page, req spill.PageRequest) {
 	switch {
+	case len(page.Raw) == 0 && page.Offset > 0 && req.Line > 0:
+		if last, err := r.spills.Page(ctx, r.scope, r.locator, spill.PageRequest{Tail: 1, MaxBytes: 1}); err == nil {
+			fmt.Fprintf(a.stderr, "pannier: the text ends on line %d\n", last.Line)
+		}
 	case !page.Cut:
 	case req.Tail > 0:
 		fmt.Fprintf(a.stderr, "pannier: the page starts only at line %d; raise --max-bytes for more\n", page.Line)
-	case req.Lines > 0 || isTerminal(a.stderr):
+	default:
 		fmt.Fprintf(a.stderr, "pannier: the page is full; read on with --offset %d, or raise --max-bytes\n", page.NextOffset)
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/pannier/pannier/internal/policy"
+	"github.com/pannier/pannier/internal/admin"
+	"github.com/pannier/pannier/internal/storage/policy"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/store"
 )
@@ -44,7 +45,11 @@ func (a *app) retentionShowCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printRetention(cmd.Context(), m, nil)
+			status, err := m.Status(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return a.printRetention(retentionReport{Status: status})
 		},
 	}
 }
@@ -52,8 +57,9 @@ func (a *app) retentionShowCommand() *cobra.Command {
 func (a *app) retentionSetCommand() *cobra.Command {
 	var p lifecycle.Policy
 	var o lifecycle.SetOptions
+	var dryRun bool
 	cmd := &cobra.Command{
-		Use:   "set --days N [--spill-days N] [--bucket-rules]",
+		Use:   "set --days N [--spill-days N] [--bucket-rules] [--dry-run]",
 		Short: "Store the maximum ages, for all tenants",
 		Long: `Store the maximum ages, for all tenants; 0 is for ever. Content stays readable
 for at least three quarters of its maximum age after it was last attached,
@@ -63,7 +69,8 @@ Something must enforce the ages: "pannier sweep" on a schedule, or the bucket's
 own rules. Even without --bucket-rules, rules that Pannier installed earlier are
 lengthened to fit. No other rule is ever changed.`,
 		Example: `  pannier retention set --days 30
-  pannier retention set --days 90 --spill-days 7 --bucket-rules`,
+  pannier retention set --days 90 --spill-days 7 --bucket-rules
+  pannier retention set --days 7 --dry-run`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !cmd.Flag("spill-days").Changed {
@@ -78,18 +85,24 @@ lengthened to fit. No other rule is ever changed.`,
 			}
 			bar := a.countProgress("counting", -1)
 			o.Progress = bar.count.Store
-			change, err := m.SetPolicy(cmd.Context(), p, o)
+			report := retentionReport{Change: new(lifecycle.Change), DryRun: dryRun}
+			if dryRun {
+				*report.Change, report.Status, err = m.PreviewPolicy(cmd.Context(), p, o)
+			} else if *report.Change, err = m.SetPolicy(cmd.Context(), p, o); err == nil {
+				report.Status, err = m.Status(cmd.Context())
+			}
 			bar.finish()
 			if err != nil {
 				return err
 			}
-			return a.printRetention(cmd.Context(), m, &change)
+			return a.printRetention(report)
 		},
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&p.AttachmentDays, "days", 0, "maximum age, such as 30; 0 is for ever")
 	flags.IntVar(&p.SpillDays, "spill-days", 0, "maximum age of spills (default: the same as --days)")
 	flags.BoolVar(&o.BucketRules, "bucket-rules", false, "also install matching lifecycle rules in the bucket")
+	flags.BoolVar(&dryRun, "dry-run", false, "show the effect, and change nothing")
 	_ = cmd.MarkFlagRequired("days") // fails only for a flag that does not exist
 	return cmd
 }
@@ -98,121 +111,44 @@ lengthened to fit. No other rule is ever changed.`,
 type retentionReport struct {
 	lifecycle.Status
 	*lifecycle.Change
+	DryRun   bool     `json:"dryRun,omitzero"`
 	Warnings []string `json:"warnings"`
 }
 
-func (a *app) printRetention(ctx context.Context, m *lifecycle.Manager, change *lifecycle.Change) error {
-	status, err := m.Status(ctx)
-	if err != nil {
-		return err
-	}
-	warnings := retentionWarnings(status)
+func (a *app) printRetention(r retentionReport) (err error) {
+	r.Warnings = admin.RetentionWarnings(r.Status)
 	if a.json {
-		err = printJSON(a.stdout, retentionReport{status, change, warnings})
+		err = printJSON(a.stdout, r)
 	} else {
-		_, err = fmt.Fprint(a.stdout, describeRetention(status)+describeChange(change))
+		_, err = fmt.Fprint(a.stdout, r.text())
 	}
-	for _, w := range warnings {
+	for _, w := range r.Warnings {
 		fmt.Fprintln(a.stderr, "pannier: warning:", w)
 	}
 	return err
 }
 
-var retentionAreas = []lifecycle.Area{lifecycle.Attachments, lifecycle.Spills}
-
-func describeRetention(s lifecycle.Status) string {
+func (r retentionReport) text() string {
 	var b strings.Builder
-	if s.Policy == nil {
-		fmt.Fprintf(&b, "No policy is stored: writers assume %d days, and nothing sweeps. Store one with `pannier retention set`.\n", lifecycle.DefaultDays)
-	} else {
-		b.WriteString("For all tenants:\n")
+	updated, eligible, cuts := "were updated", "Now eligible", "cuts"
+	if r.DryRun {
+		b.WriteString("Dry run: nothing was changed. This would be the result.\n")
+		updated, eligible, cuts = "would be updated", "Would be eligible", "would cut"
 	}
-	for _, area := range retentionAreas {
-		c := s.Coverage(area)
-		if s.Policy != nil {
-			fmt.Fprintf(&b, "  %-12s %s; %s\n", area+":", describeDays(s.Policy.Days(area)), describeEnforcer(s, c))
-		} else if c.Rule != nil && !c.Rule.Disabled {
-			fmt.Fprintf(&b, "  %-12s expired by %s\n", area+":", describeRule(c.Rule))
-		}
+	b.WriteString(admin.DescribeRetention(r.Status))
+	if r.Change == nil {
+		return b.String()
+	}
+	if r.RulesChanged {
+		fmt.Fprintf(&b, "Pannier's bucket rules %s.\n", updated)
+	}
+	if r.Shortened {
+		fmt.Fprintf(&b, "%s for deletion: %s, of which %s by this change.\n", eligible, describeTally(r.Eligible), describeTally(r.NewlyEligible))
+	}
+	if r.Shortened && (r.Previous != nil || r.Eligible.Objects > 0) {
+		fmt.Fprintf(&b, "This %s short promises already made, and those of the next 5 minutes, for which writers cache the policy.\n", cuts)
 	}
 	return b.String()
-}
-
-func describeEnforcer(s lifecycle.Status, c lifecycle.Coverage) string {
-	const bySweep = "only `pannier sweep` enforces it"
-	switch {
-	case c.State == lifecycle.RuleMatches && c.Rule == nil:
-		return "nothing expires"
-	case c.State == lifecycle.RuleMatches:
-		return "enforced by " + describeRule(c.Rule)
-	case c.State == lifecycle.RuleShorter:
-		return "cut short by " + describeRule(c.Rule)
-	case c.State == lifecycle.RuleLonger:
-		return bySweep + ", as " + describeRule(c.Rule) + " is longer"
-	case c.State == lifecycle.RuleDisabled:
-		return bySweep + ", as " + describeRule(c.Rule) + " is disabled"
-	case c.State == lifecycle.RuleUnknown:
-		return "the bucket's rules are unknown"
-	case s.Bucket:
-		return bySweep + ", as no bucket rule covers it"
-	}
-	return bySweep
-}
-
-func retentionWarnings(s lifecycle.Status) []string {
-	warnings := []string{}
-	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
-	for _, area := range retentionAreas {
-		if c := s.Coverage(area); c.State == lifecycle.RuleShorter {
-			fix := "lengthen or narrow that rule, or shorten the policy"
-			if c.Rule.Own {
-				fix = "run `pannier retention set` with the ages you want"
-			}
-			warn("%s is shorter than the policy, so %s may vanish while in use; %s", describeRule(c.Rule), area, fix)
-		}
-	}
-	if s.Attachments.State == lifecycle.RuleUnknown {
-		warn("the bucket's rules cannot be read without s3:GetLifecycleConfiguration; make sure that none is shorter than the policy")
-	}
-	if s.PolicyRule != nil {
-		warn("%s will expire the stored policy itself, after which nothing sweeps; narrow that rule to v1/attachments/ and v1/spills/", describeRule(s.PolicyRule))
-	}
-	if s.Versioned != nil && *s.Versioned && (!s.Attachments.OldVersionsExpire || !s.Spills.OldVersionsExpire) {
-		warn("the bucket is versioned, so deleting frees no space; add a rule that expires old versions")
-	}
-	return warnings
-}
-
-func describeChange(c *lifecycle.Change) string {
-	if c == nil {
-		return ""
-	}
-	var b strings.Builder
-	if c.RulesChanged {
-		b.WriteString("Pannier's bucket rules were updated.\n")
-	}
-	if c.Shortened {
-		fmt.Fprintf(&b, "Now eligible for deletion: %s, of which %s by this change.\n", describeTally(c.Eligible), describeTally(c.NewlyEligible))
-	}
-	if c.Shortened && (c.Previous != nil || c.Eligible.Objects > 0) {
-		b.WriteString("This cuts short promises already made, and those of the next 5 minutes, for which writers cache the policy.\n")
-	}
-	return b.String()
-}
-
-func describeDays(days int) string {
-	if days == 0 {
-		return "for ever"
-	}
-	return english.Plural(days, "day", "")
-}
-
-func describeRule(r *store.Rule) string {
-	when := describeDays(r.Days)
-	if !r.Date.IsZero() {
-		when = "from " + r.Date.Format("2006-01-02")
-	}
-	return fmt.Sprintf("the bucket rule %q (%s)", r.ID, when)
 }
 
 func describeTally(t store.Tally) string {

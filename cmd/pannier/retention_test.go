@@ -15,8 +15,8 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testserver"
 )
 
 // A folderShell is a shell whose store is the folder "store".
@@ -88,6 +88,8 @@ func TestRetentionInABucket(t *testing.T) {
 	sh, bucket := newFolderShell(t), s.Bucket(t)
 	t.Setenv("PANNIER_STORE", s.URL("s3", bucket+"/app"))
 	sh.expect("retention set --days 30", 0, "no bucket rule covers it")
+	sh.expect("retention set --days 30 --bucket-rules --dry-run", 0, "enforced by a bucket rule (30 days)", "would be updated")
+	sh.expect("retention show", 0, "no bucket rule covers it")
 	sh.expect("retention set --days 30 --bucket-rules", 0, `30 days; enforced by the bucket rule "pannier-`)
 	sh.expect("retention set --days 60", 0, "(60 days)", "bucket rules were updated")
 	sh.expect("retention set --days 9", 0, "(60 days) is longer")

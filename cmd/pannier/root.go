@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +24,9 @@ type app struct {
 	stdout, stderr io.Writer
 
 	store, tenant string
-	json          bool
+	json, noRenew bool
+
+	opened []*pannier.Pannier // whose renewals must finish before the process exits
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -51,6 +56,7 @@ Credentials come from the usual AWS_* variables, profiles and roles.`,
 	flags.StringVar(&a.store, "store", "", "folder or URL of the store ($PANNIER_STORE)")
 	flags.StringVar(&a.tenant, "tenant", "default", "whose content to use ($PANNIER_TENANT)")
 	flags.BoolVar(&a.json, "json", false, "print results as JSON ($PANNIER_JSON)")
+	flags.BoolVar(&a.noRenew, "no-renew", false, "let content expire even while it is read ($PANNIER_NO_RENEW)")
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -60,18 +66,19 @@ Credentials come from the usual AWS_* variables, profiles and roles.`,
 		}
 	}
 	group("Attachments", a.attachCommand(), a.openCommand(), a.promptCommand())
-	group("Spills", a.spillCommand(), a.catCommand(), a.readCommand(), a.grepCommand(), a.lsCommand())
+	group("Spills", a.runCommand(), a.spillCommand(), a.catCommand(), a.readCommand(), a.grepCommand(), a.queryCommand(), a.lsCommand())
+	group("Histories", a.stowCommand(), a.restoreCommand())
 	group("Retention", a.retentionCommand(), a.sweepCommand(), a.keepCommand(), a.eraseCommand())
-	group("Operations", a.doctorCommand(), a.verifyCommand())
-	group("Services", a.serveCommand(), a.tokenCommand(), a.mcpCommand())
+	group("Operations", a.doctorCommand(), a.verifyCommand(), a.usageCommand())
+	group("Services", a.serveCommand(), a.tokenCommand(), a.tenantCommand(), a.mcpCommand())
 	return root
 }
 
 // flagsFromEnvironment gives each global flag that is not on the command line
 // the value of its PANNIER_ variable.
 func flagsFromEnvironment(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"store", "tenant", "json"} {
-		variable := "PANNIER_" + strings.ToUpper(name)
+	for _, name := range []string{"store", "tenant", "json", "no-renew"} {
+		variable := "PANNIER_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		if flag, value := cmd.Flag(name), os.Getenv(variable); !flag.Changed && value != "" {
 			if flag.Value.Set(value) != nil {
 				return usagef("%s must be true or false", variable)
@@ -80,6 +87,9 @@ func flagsFromEnvironment(cmd *cobra.Command, _ []string) error {
 	}
 	return nil
 }
+
+// defaultNamespace is the session of a command that is given no --ns or --as.
+func defaultNamespace() string { return cmp.Or(os.Getenv("PANNIER_NS"), "local") }
 
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
@@ -97,8 +107,25 @@ func (a *app) open(ctx context.Context, o pannier.Options) (*pannier.Pannier, er
 	if err != nil {
 		return nil, err
 	}
-	o.Tenant = a.tenant
-	return pannier.New(backend, o)
+	o.Tenant, o.NoRenew = a.tenant, a.noRenew
+	p, err := pannier.New(backend, o)
+	if err == nil {
+		a.opened = append(a.opened, p)
+	}
+	return p, err
+}
+
+// finishRenewals waits for the renewals that a command's reads have started. A
+// slow one does not change the exit status, since the read itself succeeded.
+func (a *app) finishRenewals(ctx context.Context) {
+	limited, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for _, p := range a.opened {
+		if p.FinishRenewals(limited) != nil && ctx.Err() == nil {
+			fmt.Fprintln(a.stderr, "pannier: a renewal did not finish; run 'pannier keep' on large content that is still in use")
+			return
+		}
+	}
 }
 
 // printJSON writes v as one line.

@@ -3,27 +3,33 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
+	"io"
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/server"
-	"github.com/pannier/pannier/spill"
+	"github.com/pannier/pannier/internal/service/server"
+	"github.com/pannier/pannier/internal/service/token"
 )
 
 type serveFlags struct {
 	config            server.Config
+	issuer            token.IssuerConfig
 	listen            string
-	tls               bool // asked for, even with empty names, which must not mean plain HTTP
 	certFile, keyFile string
 	memoryMiB         uint32
 	logLevel          slog.Level
+	private           bool
+
+	// These say that the flags were given at all. Empty values, as from unset
+	// variables, must be refused and not taken to mean plain HTTP or no issuer.
+	wantsTLS, wantsIssuer bool
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -31,73 +37,91 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve [--listen ADDR] [flags]",
 		Short: "Serve the library over HTTP and MCP",
-		Long: `Serve attachments, spills and messages over HTTP, and the read-only tools over
+		Long: `Serve attachments, spills and histories over HTTP, and the model's tools over
 MCP at /mcp. The service keeps no state, so any number of replicas can share a
 store. /openapi.json describes it.
 
 Clients send tokens signed with $PANNIER_SECRET, of at least 32 bytes; see
 "pannier token". While a secret is being replaced, $PANNIER_SECRET_PREVIOUS is
-accepted too. Each token names its tenant, so --tenant has no effect here.
+accepted too. With --jwks-url, they can send tokens from your own issuer instead.
+Each token names its tenant, so --tenant has no effect here.
 The log goes to stderr, as JSON with --json.`,
 		Example: `  export PANNIER_SECRET=$(openssl rand -hex 32)
   pannier serve --store 's3://agents/prod?region=eu-west-1' --sweep-every 6h`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			f.tls = cmd.Flag("tls-cert").Changed
+			given := cmd.Flags().Changed
+			f.wantsTLS, f.wantsIssuer = given("tls-cert"), given("jwks-url") || given("tenant-claim")
+			if given("stall-timeout") && !given("quiet-timeout") {
+				f.config.QuietTimeout = f.config.StallTimeout
+			}
+			if f.private && !given("listen") {
+				f.listen = "127.0.0.1:0"
+			}
 			return a.serve(cmd.Context(), f)
 		},
 	}
+	f.addAccessFlags(cmd)
+	f.addLimitFlags(cmd)
 	c, flags := &f.config, cmd.Flags()
+	flags.BoolVar(&f.private, "private", false, `serve a parent process: take a free loopback port, print {"url":…} on stdout, and end when stdin does`)
+	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "least `level` to log: debug, info, warn or error")
+	flags.DurationVar(&c.ShutdownDelay, "shutdown-delay", 0, "after SIGTERM, fail /readyz but go on serving for this long")
+	flags.DurationVar(&c.Grace, "shutdown-timeout", server.DefaultGrace, "time that requests in flight get after that")
+	flags.DurationVar(&c.SweepEvery, "sweep-every", 0, "delete what has expired at this interval, such as 6h (default: never)")
+	return cmd
+}
+
+// addAccessFlags adds the flags that say who can reach the service, and how.
+func (f *serveFlags) addAccessFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", cmp.Or(os.Getenv("PANNIER_LISTEN"), "127.0.0.1:8080"), "`host:port` to listen on; port 0 picks a free one ($PANNIER_LISTEN)")
-	flags.StringVar(&f.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
+	flags.StringVar(&f.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`, which may be replaced at any time")
 	flags.StringVar(&f.keyFile, "tls-key", "", "PEM `file` of the certificate's private key")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
-	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "least `level` to log: debug, info, warn or error")
+	flags.StringVar(&f.issuer.JWKSURL, "jwks-url", "", "accept tokens signed with the keys that an issuer publishes at this `URL`")
+	flags.StringVar(&f.issuer.Issuer, "issuer", "", `what the "iss" of such a token must be`)
+	flags.StringVar(&f.issuer.Audience, "audience", "", `what its "aud" must include`)
+	cmd.MarkFlagsRequiredTogether("jwks-url", "issuer", "audience")
+	flags.StringVar(&f.issuer.TenantClaim, "tenant-claim", "", "take such a token's tenant from the id in this `claim`, such as org_id or sub")
+	flags.StringSliceVar(&f.config.CORSOrigins, "cors-origin", nil, "let web pages of this `origin` call the service; may be repeated")
+}
+
+func (f *serveFlags) addLimitFlags(cmd *cobra.Command) {
+	c, flags := &f.config, cmd.Flags()
 	flags.Uint32Var(&f.memoryMiB, "memory-mib", server.DefaultMemory>>20, "memory to stay under, in MiB")
 	flags.IntVar(&c.MaxRequests, "max-requests", server.DefaultMaxRequests, "most requests in flight; more are refused")
 	flags.Int64Var(&c.PromptBytes, "max-prompt-bytes", server.DefaultPromptBytes, "largest request to build for a model")
-	flags.DurationVar(&c.QueueTimeout, "queue-timeout", server.DefaultQueueTimeout, "longest wait for memory before a request is refused")
+	flags.DurationVar(&c.QueueTimeout, "queue-timeout", server.DefaultQueueTimeout, "longest wait for a turn or for memory before a request is refused")
 	flags.DurationVar(&c.StallTimeout, "stall-timeout", server.DefaultStallTimeout, "cut off a client that makes no progress for this long")
-	flags.DurationVar(&c.Grace, "shutdown-timeout", server.DefaultGrace, "time that requests in flight get after SIGTERM")
-	flags.DurationVar(&c.SweepEvery, "sweep-every", 0, "delete what has expired at this interval, such as 6h (default: never)")
-	flags.IntVar(&c.SpillLimits.Threshold, "threshold", 0, "longest output that POST /v1/spills?threshold leaves unsaved (default 50000)")
-	addToolFlags(cmd, c)
+	flags.DurationVar(&c.QuietTimeout, "quiet-timeout", server.DefaultQuietTimeout, "longest silence in a spill's upload; a --stall-timeout that is given replaces the default")
+	flags.IntVar(&c.SpillLimits.Threshold, "threshold", 0, "longest tool output that is left unsaved, by stow and by POST /v1/spills?threshold (default 50000)")
+	addToolFlags(cmd, &c.SpillLimits, &c.SearchTimeout)
 	addSpillFlags(cmd, &c.SpillLimits)
 	addAdmissionFlags(cmd, &c.AttachmentLimits)
 	c.AttachmentLimits.MaxBatchBytes = server.DefaultBatchBytes
 	flags.Lookup("max-batch-bytes").DefValue = strconv.Itoa(server.DefaultBatchBytes)
-	return cmd
 }
 
-// addToolFlags adds the flags that serve and mcp share.
-func addToolFlags(cmd *cobra.Command, c *server.Config) {
-	cmd.Flags().IntVar(&c.SpillLimits.PageBytes, "page-bytes", 0, "size of a page, and the longest reply of a spill tool (default 16384)")
-	cmd.Flags().DurationVar(&c.SearchTimeout, "search-timeout", server.DefaultSearchTimeout, "longest search")
-}
-
-func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
-	c := f.config
-	if c.Keys, err = keysFromEnvironment(); err != nil {
-		return err
-	}
+func (a *app) serve(ctx context.Context, f serveFlags) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	// An empty address, as from an unset variable, would mean every interface.
 	if _, _, err := net.SplitHostPort(f.listen); err != nil {
 		return usagef("--listen needs a host and a port, such as 127.0.0.1:8080, or :8080 for every interface")
 	}
-	if f.tls {
-		certificate, err := tls.LoadX509KeyPair(f.certFile, f.keyFile)
-		if err != nil {
-			return errcode.Wrap(errcode.StoreMisconfigured, err, "--tls-cert and --tls-key must be a matching pair of PEM files")
-		}
-		c.Certificate = &certificate
+	// The issuer's keys are still needed while the server shuts down.
+	keysCtx, dropKeys := context.WithCancel(context.WithoutCancel(ctx))
+	defer dropKeys()
+	config, err := a.serverConfig(keysCtx, f)
+	if err != nil {
+		return err
 	}
-	options := &slog.HandlerOptions{Level: f.logLevel}
-	if c.Log = slog.New(slog.NewTextHandler(a.stderr, options)); a.json {
-		c.Log = slog.New(slog.NewJSONHandler(a.stderr, options))
+	if config.Backend, err = a.backend(ctx); err != nil {
+		return err
 	}
-	c.Memory = cmp.Or(int64(f.memoryMiB)<<20, server.DefaultMemory)
-	s, err := a.newServer(ctx, c)
+	s, err := server.New(config)
 	if err != nil {
 		return err
 	}
@@ -105,30 +129,45 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	if err != nil {
 		return errcode.Wrap(ioFailed, err, "the address cannot be listened on; choose another with --listen")
 	}
+	defer l.Close()
+	if f.private {
+		if err := printJSON(a.stdout, map[string]string{"url": s.URL(l)}); err != nil {
+			return err
+		}
+		// The system closes the parent's end of the pipe however the parent dies.
+		go func() {
+			_, _ = io.Copy(io.Discard, a.stdin)
+			stop()
+		}()
+	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		defer debug.SetMemoryLimit(debug.SetMemoryLimit(server.HeapLimit(c.Memory)))
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(server.HeapLimit(config.Memory)))
+	}
+	// Under a CPU quota, Go uses fewer threads than there are cores. More would
+	// spend the quota early in each period, and then stall every request.
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) == runtime.NumCPU() {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.NumCPU() + server.SpareThreads))
 	}
 	return s.Serve(ctx, l)
 }
 
-func (a *app) newServer(ctx context.Context, c server.Config) (s *server.Server, err error) {
-	if c.Backend, err = a.backend(ctx); err != nil {
-		return nil, err
+// serverConfig completes the flags' settings with the log, keys and certificate.
+func (a *app) serverConfig(ctx context.Context, f serveFlags) (c server.Config, err error) {
+	c = f.config
+	c.Version, c.NoRenew = version(), a.noRenew
+	c.Memory = cmp.Or(int64(f.memoryMiB)<<20, server.DefaultMemory)
+	options := &slog.HandlerOptions{Level: f.logLevel}
+	if c.Log = slog.New(slog.NewTextHandler(a.stderr, options)); a.json {
+		c.Log = slog.New(slog.NewJSONHandler(a.stderr, options))
 	}
-	c.Version = version()
-	return server.New(c)
-}
-
-// addSessionFlag adds the required --as, whose value goes to [sessionScope].
-func addSessionFlag(cmd *cobra.Command, as *[]string) {
-	cmd.Flags().StringSliceVar(as, "as", nil, "the session and those it descends from, `NS[,ANCESTOR...]`")
-	_ = cmd.MarkFlagRequired("as") // fails only for a flag that does not exist
-	cmd.ValidArgsFunction = cobra.NoFileCompletions
-}
-
-func sessionScope(as []string) (spill.Scope, error) {
-	if len(as) == 0 {
-		return spill.Scope{}, usagef("--as needs a session")
+	if !f.wantsIssuer || os.Getenv("PANNIER_SECRET") != "" {
+		c.Keys, err = keysFromEnvironment()
 	}
-	return spill.NewScope(as[0], as[1:]...)
+	if err == nil && f.wantsIssuer {
+		c.Issuer, err = token.NewIssuer(ctx, f.issuer, c.Log)
+	}
+	if err == nil && f.wantsTLS {
+		c.Certificate, err = server.CertificateFiles(f.certFile, f.keyFile, c.Log)
+	}
+	return c, err
 }

@@ -3,19 +3,26 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
 	"io"
+	"net"
 	"net/http"
-	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/token"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pannier/pannier"
+	"github.com/pannier/pannier/internal/service/token"
+	"github.com/pannier/pannier/internal/testing/testimage"
 )
 
 const testSecret = "0123456789abcdef0123456789abcdef"
@@ -84,16 +91,121 @@ func TestServeRepliesAsTheCommandsPrint(t *testing.T) {
 	}
 }
 
-func TestServeSpeaksTLS(t *testing.T) {
+// selfSigned returns a certificate for loopback, its key, and a client that trusts only it.
+func selfSigned(t *testing.T) (certPEM, keyPEM []byte, client *http.Client) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
+	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	key, _ := x509.MarshalPKCS8PrivateKey(private)
+	certPEM, keyPEM = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(certPEM)
+	return certPEM, keyPEM, &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+}
+
+func TestServeSpeaksTLSAndFollowsItsFiles(t *testing.T) {
 	sh := newServiceShell(t)
-	issuer := httptest.NewTLSServer(nil) // for its certificate, and a client that trusts it
-	defer issuer.Close()
-	key, _ := x509.MarshalPKCS8PrivateKey(issuer.TLS.Certificates[0].PrivateKey)
-	sh.file("key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
-	sh.file("cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw}))
+	oldCert, oldKey, trustsOld := selfSigned(t)
+	newCert, newKey, trustsNew := selfSigned(t)
+	sh.file("cert.pem", oldCert)
+	sh.file("key.pem", oldKey)
 	url := sh.serve("--tls-cert", "cert.pem", "--tls-key", "key.pem")
-	if got := sh.post(issuer.Client(), url+"/v1/spills", sh.ok("", "token", "--as", "s"), "text"); !strings.HasPrefix(url, "https://") || !strings.Contains(got, "spill://s/") {
-		t.Errorf("%s gave %s", url, got)
+	call := func(client *http.Client) {
+		if got := sh.post(client, url+"/v1/spills", sh.ok("", "token", "--as", "s"), "text"); !strings.HasPrefix(url, "https://") || !strings.Contains(got, "spill://s/") {
+			t.Errorf("%s gave %s", url, got)
+		}
+	}
+	call(trustsOld)
+	sh.file("cert.pem", newCert) // the pair does not match until the key is written too
+	call(trustsOld)
+	sh.file("key.pem", newKey)
+	call(trustsNew)
+}
+
+func TestAPrivateServicePrintsItsAddressAndEndsWithItsInput(t *testing.T) {
+	sh := newServiceShell(t)
+	t.Setenv("PANNIER_LISTEN", "not an address")
+	stdin, parent := io.Pipe()
+	printed, stdout := io.Pipe()
+	status := make(chan int, 1)
+	go func() {
+		defer stdout.Close()
+		status <- run(t.Context(), []string{"serve", "--private"}, stdin, stdout, io.Discard)
+	}()
+	var address struct{ URL string }
+	if err := json.NewDecoder(printed).Decode(&address); err != nil {
+		t.Fatal(err)
+	}
+	if got := sh.post(&http.Client{}, address.URL+"/v1/spills", sh.ok("", "token", "--as", "s"), "text"); !strings.Contains(got, "spill://s/") {
+		t.Error("got", got)
+	}
+	if parent.Close(); <-status != 0 {
+		t.Error("it did not end cleanly")
+	}
+}
+
+func TestAStallTimeoutThatIsGivenBoundsAQuietSpillToo(t *testing.T) {
+	sh := newServiceShell(t)
+	silence, _ := io.Pipe()
+	defer silence.Close()
+	request, _ := http.NewRequest(http.MethodPost, sh.serve("--stall-timeout", "2s")+"/v1/spills", silence)
+	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(sh.ok("", "token", "--as", "s")))
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if reply.Body.Close(); reply.StatusCode != http.StatusRequestTimeout {
+		t.Error("got", reply.Status)
+	}
+}
+
+func TestTheKubernetesManifestGivesServeTimeToShutDown(t *testing.T) {
+	file, err := os.Open("../../deploy/kubernetes.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	var object struct {
+		Kind string
+		Spec struct {
+			Template struct {
+				Spec struct {
+					Grace      int `yaml:"terminationGracePeriodSeconds"`
+					Containers []struct{ Args []string }
+				}
+			}
+		}
+	}
+	for d := yaml.NewDecoder(file); object.Kind != "Deployment"; {
+		if err := d.Decode(&object); err != nil {
+			t.Fatal(err)
+		}
+	}
+	pod := object.Spec.Template.Spec
+	serve, args, _ := new(app).rootCommand().Find(pod.Containers[0].Args)
+	if err := serve.ParseFlags(args); err != nil {
+		t.Fatal(err)
+	}
+	delay, _ := serve.Flags().GetDuration("shutdown-delay")
+	grace, _ := serve.Flags().GetDuration("shutdown-timeout")
+	if delay == 0 || int((delay+grace).Seconds()) >= pod.Grace {
+		t.Errorf("serve takes %v and %v, and is killed after %d s", delay, grace, pod.Grace)
+	}
+}
+
+func TestUsageCountsTheTenantOfAnyID(t *testing.T) {
+	sh := newShell(t)
+	tenant := strings.TrimSpace(sh.ok("", "tenant", "org_2NdX9aB"))
+	sh.ok("text", "spill", "--ns", "s", "--tenant", tenant)
+	var usage pannier.Usage
+	if err := json.Unmarshal([]byte(sh.ok("", "usage", "--json", "--tenant", tenant)), &usage); err != nil || usage.Objects != 1 || usage.Spills != usage.Tally {
+		t.Errorf("got %+v, %v", usage, err)
+	}
+	if got := sh.ok("", "usage"); tenant != pannier.Tenant("org_2NdX9aB") || strings.Count(got, "0 objects") != 3 {
+		t.Errorf("the tenant is %s, and the default tenant has\n%s", tenant, got)
 	}
 }
 
@@ -121,13 +233,19 @@ func TestServiceCommandsRefuseBadSettings(t *testing.T) {
 		{testSecret, "serve --tls-cert a.pem --tls-key b.pem", 1, "PEM"},
 		{testSecret, "serve --max-batch-bytes 268435456", 1, "--memory-mib"},
 		{testSecret, "serve --stall-timeout -1s", 1, "negative"},
+		{testSecret, "serve --cors-origin *", 1, "wildcard"},
+		{"", "serve --jwks-url https://127.0.0.1:1/keys", 2, "audience"},
+		{testSecret, "serve --jwks-url= --issuer= --audience=", 1, "--jwks-url"},
+		{testSecret, "serve --tenant-claim sub", 1, "--jwks-url"},
+		{"", "serve --jwks-url ftp://127.0.0.1/keys --issuer i --audience a", 1, "https"},
+		{testSecret, "token --as s --subject " + strings.Repeat("x", 12_000), 2, "room for"},
+		{"", "tenant", 2, "arg"},
 		{testSecret, "token", 2, `"as"`},
 		{testSecret, "token --as=", 2, "--as"},
 		{testSecret, "token --as a:b", 1, "SPILL_BAD_REQUEST"},
 		{testSecret, "token --as s --rights admin", 2, "read, write and erase"},
 		{testSecret, "token --as s --ttl 0", 2, "--ttl"},
 		{testSecret, "token --as s --tenant Acme", 2, "tenant"},
-		{"", "mcp", 2, `"as"`},
 		{"", "mcp --as=", 2, "--as"},
 	} {
 		t.Setenv("PANNIER_SECRET", c.secret)
@@ -160,10 +278,11 @@ func TestTokenPrintsOnlyTheToken(t *testing.T) {
 func TestMCPAnswersAllThatWasPipedInAndPrintsNothingElse(t *testing.T) {
 	sh := newShell(t)
 	locator := sh.spill("the needle\n")
+	t.Setenv("PANNIER_NS", "s")
 	stdout := sh.ok(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
 {"jsonrpc":"2.0","method":"notifications/initialized"}
 {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"read_spill","arguments":{"locator":"`+locator+`"}}}
-`, "mcp", "--as", "child,s")
+`, "mcp")
 	lines := slices.Collect(strings.Lines(stdout))
 	if len(lines) != 2 || !json.Valid([]byte(lines[0])) || !json.Valid([]byte(lines[1])) || !strings.Contains(lines[1], "the needle") {
 		t.Errorf("got %q", stdout)

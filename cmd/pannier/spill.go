@@ -11,28 +11,30 @@ import (
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/spill"
+	"github.com/pannier/pannier/store"
 )
 
-// spilled is spill's JSON.
+// spilled is what the spill command prints with --json.
 type spilled struct {
 	spill.Ref
 	Preview string `json:"preview"`
 }
 
 func (a *app) spillCommand() *cobra.Command {
-	var ns string
+	var ns, charset string
 	var limits spill.Limits
 	cmd := &cobra.Command{
 		Use:   "spill --ns NS [flags] [FILE]",
 		Short: "Save long output, and print the notice that replaces it",
 		Long: `Save a file or stdin, exactly and whatever its length, under a session's
 namespace. Print the notice that a model gets in its place: the locator, the
-size, both ends of the text, and the tool call that reads on.`,
+size, a preview, and the tool call to make next. The preview shows the failures
+in a log, the shape of JSON, the columns of a table or the files of a diff.`,
 		Example: `  make 2>&1 | pannier spill --ns build-42
   pannier spill --ns build-42 --json build.log | jq -r .locator`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			out, err := a.spill(cmd.Context(), ns, append(args, "-")[0], limits)
+			out, err := a.spill(cmd.Context(), ns, append(args, "-")[0], charset, limits)
 			if err != nil {
 				return err
 			}
@@ -46,6 +48,7 @@ size, both ends of the text, and the tool call that reads on.`,
 	cmd.Flags().StringVar(&ns, "ns", "", "the session that owns the spill: letters, digits, '.', '_' and '-'")
 	_ = cmd.MarkFlagRequired("ns") // fails only for a flag that does not exist
 	addSpillFlags(cmd, &limits)
+	addCharsetFlag(cmd, &charset)
 	return cmd
 }
 
@@ -54,12 +57,24 @@ func addSpillFlags(cmd *cobra.Command, l *spill.Limits) {
 	flags := cmd.Flags()
 	flags.Int64Var(&l.MaxBytes, "max-spill-bytes", 0, "longest text to save, up to 4 GiB (default 1 GiB)")
 	flags.IntVar(&l.NoticeBytes, "notice-bytes", 0, "longest notice (default 4096)")
-	flags.IntVar(&l.HeadPercent, "head-percent", 0, "share of the preview that shows the start; 100 leaves out the end (default 50)")
+	flags.IntVar(&l.HeadPercent, "head-percent", 0, "preview only the two ends, and give the start this share; 100 leaves out the end")
 }
 
-func (a *app) spill(ctx context.Context, ns, file string, limits spill.Limits) (spill.Output, error) {
-	limits.Threshold = max(limits.NoticeBytes, 4<<10) // unused here, but it bounds the notice
-	p, err := a.open(ctx, pannier.Options{SpillLimits: limits})
+// defaultNoticeBytes is the default of [spill.Limits.NoticeBytes].
+const defaultNoticeBytes = 4 << 10
+
+// spillsIn returns the spill store for a command that saves output whatever its length.
+func (a *app) spillsIn(backend store.Backend, limits spill.Limits) (*spill.Store, error) {
+	limits.Threshold = max(limits.NoticeBytes, defaultNoticeBytes) // a notice may not be longer than the threshold
+	return spill.New(backend, spill.Options{Tenant: a.tenant, Limits: limits})
+}
+
+func (a *app) spill(ctx context.Context, ns, file, charset string, limits spill.Limits) (spill.Output, error) {
+	backend, err := a.backend(ctx)
+	if err != nil {
+		return spill.Output{}, err
+	}
+	spills, err := a.spillsIn(backend, limits)
 	if err != nil {
 		return spill.Output{}, err
 	}
@@ -68,7 +83,10 @@ func (a *app) spill(ctx context.Context, ns, file string, limits spill.Limits) (
 		return spill.Output{}, errcode.Wrap(errcode.SpillBadRequest, err, "%q cannot be read", file)
 	}
 	defer in.close()
-	if limit := p.Spills().Limits().MaxBytes; in.size > limit {
+	if err := in.convert(charset); err != nil {
+		return spill.Output{}, err
+	}
+	if limit := spills.Limits().MaxBytes; in.size > limit {
 		return spill.Output{}, errcode.New(errcode.SpillTooLarge,
 			"%q is %d bytes, over the limit of %d; split it, or raise --max-spill-bytes", file, in.size, limit)
 	}
@@ -78,10 +96,11 @@ func (a *app) spill(ctx context.Context, ns, file string, limits spill.Limits) (
 		defer bar.finish()
 		text = io.TeeReader(in, bar)
 	}
-	return p.Spills().Spill(ctx, ns, text)
+	return spills.Spill(ctx, ns, text)
 }
 
-// A reading is a command's access to one spill.
+// A reading is what a command needs to read one spill: the store, the session
+// that it reads as, and the locator.
 type reading struct {
 	spills  *spill.Store
 	scope   spill.Scope

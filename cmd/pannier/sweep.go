@@ -17,9 +17,12 @@ func (a *app) sweepCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sweep [--dry-run]",
 		Short: "Delete what has expired, for all tenants",
-		Long: `Delete every tenant's objects that have reached the stored maximum age, and temp
-files abandoned for a day. Run it on a schedule, on any number of nodes at once.
-It goes on past objects that cannot be deleted, names them, and then exits 1.`,
+		Long: `Delete every tenant's objects that have reached the stored maximum age, and
+Pannier's own temp files once they have lain untouched for a day. Run it on a
+schedule, on any number of nodes at once.
+
+It goes on past objects that cannot be deleted and folders that cannot be read,
+names them, and then exits 1.`,
 		Example: "  pannier sweep --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -92,7 +95,7 @@ func (a *app) printSweep(s lifecycle.Summary) error {
 	line("  temp files:  %d", s.TempFiles)
 	line("Left alone, as not Pannier's: %d", s.Foreign)
 	line("Spared on a second look: %d (if this recurs, check this node's clock)", s.Spared)
-	line("Could not be deleted: %d", s.Failed)
+	line("Could not be deleted or listed: %d", s.Failed)
 	_, err := fmt.Fprint(a.stdout, b.String())
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pannier/pannier/internal/admin"
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/storage/layout"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -23,7 +23,7 @@ id. All tenants are covered unless --tenant or PANNIER_TENANT names one.
 Each object that is not sound gets a line:
   damaged    a sound copy remains, and readers use it
   lost       no sound copy remains
-  unchecked  it could not be read
+  unchecked  it, or a folder, could not be read
 
 The exit status is 1 if anything is lost or unchecked. Nothing is changed.`,
 		Example: "  pannier verify --store s3://agents?region=eu-west-1",
@@ -131,4 +131,13 @@ func (o *verifyOutput) finish(s admin.Summary, tenant layout.Tenant) {
 		o.printf(", %d not Pannier's", s.Foreign)
 	}
 	o.printf("\n")
+	if s != (admin.Summary{Complete: true, Foreign: s.Foreign}) {
+		return
+	}
+	// A mistyped folder or prefix would otherwise pass for a healthy store.
+	if tenant == "" {
+		o.printf("The store is empty: it holds no attachment or spill. If it should, check --store.\n")
+	} else {
+		o.printf("The tenant %s is empty: it holds no attachment or spill. If it should, check --store and --tenant.\n", tenant)
+	}
 }

@@ -31,7 +31,10 @@ func TestVerifyOnAFolder(t *testing.T) {
 		t.Errorf("an empty store gives %+v", r)
 	}
 
+	runAdmin(t, dir, 0, "verify", "The store is empty")
+
 	runAdmin(t, dir, 0, "spill --ns build")
+	runAdmin(t, dir, 0, "verify --tenant acme", "The tenant acme is empty")
 	runAdmin(t, dir, 0, "spill --ns build --tenant acme")
 	runAdmin(t, dir, 0, "verify", "all tenants: 2 sound")
 	files, _ := filepath.Glob(filepath.Join(dir, "v1", "spills", "acme", "*", "*"))

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/store"
 )
 
@@ -15,8 +15,8 @@ const (
 	consistencyFix  = "use a server that is consistent after a write, and remove any cache or lagging replica in front of it"
 	transparencyFix = "point the endpoint at the S3 server itself, or stop the proxy in front of it from changing requests and replies"
 
-	// Skew comes off the time that content is promised for. A minute shows that
-	// a clock is not being kept; at a quarter of an hour S3 refuses requests.
+	// A clock's error shortens the time for which content is sure to stay. A
+	// minute shows that it is not synchronised; at 15 minutes S3 refuses requests.
 	warnSkew = time.Minute
 	failSkew = 15 * time.Minute
 )
@@ -32,7 +32,7 @@ func (d *doctor) checkListAfterWrite(ctx context.Context) {
 		key, _ := layout.Parse(p.key)
 		info, err := d.first(ctx, key.Base)
 		if err != nil {
-			d.failed(check, "listing "+key.Base+" failed", listingAction, err)
+			d.requestFailed(check, "listing "+key.Base+" failed", listingAction, err)
 			return
 		}
 		if info.Key != p.key {
@@ -56,7 +56,7 @@ func (d *doctor) checkCondition(ctx context.Context) {
 	case errors.Is(err, store.ErrExists):
 		d.ok(check, "a write to a key that is taken is refused")
 	case err != nil:
-		d.failed(check, "writing to a key that is taken failed, as it will when two nodes race", "s3:PutObject on keys that exist", err)
+		d.requestFailed(check, "writing to a key that is taken failed, as it will when two nodes race", "s3:PutObject on keys that exist", err)
 	case d.bucket != nil && d.bucket.RejectedCondition():
 		d.warn(check, "the server rejects If-None-Match, so writes go without it", fix)
 	default:
@@ -64,7 +64,8 @@ func (d *doctor) checkCondition(ctx context.Context) {
 	}
 }
 
-// checkChecksums spoils each checksum in turn, so that one cannot cover for the other.
+// checkChecksums sends one wrong checksum at a time, to learn which of them the
+// server enforces.
 func (d *doctor) checkChecksums(ctx context.Context) {
 	const check = "checksums"
 	if d.bucket == nil {
@@ -110,7 +111,7 @@ func (d *doctor) checkChecksums(ctx context.Context) {
 	}
 }
 
-// checkRanges tries the two kinds that a spill is read with.
+// checkRanges tries the two kinds of range that a spill is read with.
 func (d *doctor) checkRanges(ctx context.Context) {
 	const check = "ranges"
 	if !d.canRead {
@@ -126,7 +127,7 @@ func (d *doctor) checkRanges(ctx context.Context) {
 		}
 		switch offset, length := r.Within(int64(len(p.data))); {
 		case err != nil:
-			d.failed(check, "reading part of an object failed", "", err)
+			d.requestFailed(check, "reading part of an object failed", "", err)
 		case !bytes.Equal(data, p.data[offset:offset+length]):
 			d.fail(check, "a range came back with the wrong bytes, so long spills will read as damaged", transparencyFix)
 		case !honoured:
@@ -149,11 +150,11 @@ func (d *doctor) checkClock(ctx context.Context) {
 		d.skip(check, noReadable)
 		return
 	}
-	// The first probe may have been written again since.
+	// checkCondition may have overwritten the first probe, so take the last.
 	p := d.probes[len(d.probes)-1]
 	info, err := d.backend.Stat(ctx, p.key)
 	if err != nil {
-		d.failed(check, "reading an object's age failed", "s3:GetObject", err)
+		d.requestFailed(check, "reading an object's age failed", "s3:GetObject", err)
 		return
 	}
 	// The stamp is cut to the second, and was made at some time during the write.

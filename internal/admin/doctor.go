@@ -8,8 +8,8 @@ import (
 	"fmt"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/remote"
+	"github.com/pannier/pannier/internal/s3/remote"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/store"
 )
 
@@ -43,22 +43,22 @@ const (
 )
 
 // Doctor tries the store as a role in a tenant would use it. It deletes the few
-// small objects it writes, even once ctx is cancelled; any it may not delete
+// objects it writes, even once ctx is cancelled; any that it may not delete
 // expire like content and pass [Verify]. As a reader it writes nothing.
 //
 // The error is ctx's, or has a STORE_ code if any finding is a failure.
 func Doctor(ctx context.Context, b store.Backend, tenant layout.Tenant, role Role) ([]Finding, error) {
 	d := &doctor{backend: b, bucket: remote.ProbeOf(b), tenant: tenant, role: role}
 	for _, check := range []func(context.Context){
-		d.checkAccess, d.checkList, d.checkCreate, d.checkRead, d.checkMissingKey, d.checkListAfterWrite,
-		d.checkCondition, d.checkChecksums, d.checkRanges, d.checkClock, d.checkSettings,
+		d.checkAccess, d.checkTransport, d.checkList, d.checkCreate, d.checkRead, d.checkMissingKey, d.checkListAfterWrite,
+		d.checkCondition, d.checkChecksums, d.checkRanges, d.checkClock, d.checkLargeObject, d.checkTempFolder, d.checkSettings,
 	} {
 		if d.unreachable {
 			return d.findings, d.verdict()
 		}
 		before := len(d.findings)
 		if check(ctx); ctx.Err() != nil {
-			d.findings = d.findings[:before] // they tell of the cancellation, not of the store
+			d.findings = d.findings[:before] // they would blame the store for the cancellation
 			break
 		}
 	}
@@ -79,11 +79,11 @@ type doctor struct {
 	failures int
 	code     errcode.Code // of the first failure
 
-	unreachable bool
+	unreachable bool     // no further check is tried
 	missingErr  error    // the reply to a read of a key that does not exist
 	probes      []probe  // at most one for each area, known to be stored
 	written     []string // every key that may be stored
-	canRead     bool     // the probes
+	canRead     bool     // the probes came back as written
 	canList     bool
 }
 
@@ -110,8 +110,9 @@ func (d *doctor) failWith(code errcode.Code, check, detail, fix string) {
 	d.findings = append(d.findings, Finding{check, Fail, detail, fix})
 }
 
-// failed records a request's failure. The action is the permission it needs.
-func (d *doctor) failed(check, what, action string, err error) {
+// requestFailed records the failure of a request. If it was denied, the fix is
+// to allow action.
+func (d *doctor) requestFailed(check, what, action string, err error) {
 	coded, ok := errors.AsType[*errcode.Error](err)
 	if !ok {
 		coded = &errcode.Error{Code: errcode.StoreUnavailable, Message: "try again", Cause: err}
@@ -141,29 +142,4 @@ func (d *doctor) unusedKey(area layout.Area) string {
 		return d.tenant.Spill("pannier-doctor", sum)
 	}
 	return d.tenant.Attachment(sum)
-}
-
-// checkAccess reads a missing key. Some servers would create a misspelt bucket
-// for a write, so nothing else is tried until this has got through.
-func (d *doctor) checkAccess(ctx context.Context) {
-	_, err := d.read(ctx, d.unusedKey(layout.Attachments), store.Range{})
-	d.missingErr = err
-	switch {
-	case d.bucket != nil && remote.BadCredentials(err):
-		d.failWith(errcode.StoreDenied, "credentials", fmt.Sprint("they are missing or were rejected: ", errors.Unwrap(err)),
-			"set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (with AWS_SESSION_TOKEN if they are temporary), "+
-				"or AWS_PROFILE, to current credentials for this endpoint")
-	case remote.ClockRefused(err):
-		d.failed("clock", "the server refuses requests for their time stamp", "", err)
-	case err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, errcode.StoreDenied):
-		d.failed("store", "the store cannot be used", "", err)
-	case d.bucket == nil:
-		d.ok("store", "the folder is there")
-		return
-	default:
-		d.ok("store", "the endpoint answers")
-		d.ok("credentials", "the server did not reject them")
-		return
-	}
-	d.unreachable = true
 }

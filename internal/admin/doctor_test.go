@@ -10,8 +10,8 @@ import (
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/admin"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/memstore"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/lifecycle"
 )
 
@@ -81,7 +81,7 @@ func TestProbesThatStayAreSoundAndExpire(t *testing.T) {
 	b := &memstore.Backend{}
 	refuse(b, "delete", errcode.StoreDenied)
 	findings, err := admin.Doctor(t.Context(), b, "acme", admin.Node)
-	if err != nil || len(b.Keys()) != 2 {
+	if err != nil || len(b.Keys()) != 3 {
 		t.Fatalf("got %v, and it left %q", err, b.Keys())
 	}
 	for _, key := range b.Keys() {

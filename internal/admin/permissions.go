@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/s3/remote"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/store"
 )
 
@@ -33,7 +34,9 @@ func (d *doctor) checkList(ctx context.Context) {
 			prefix = area.Prefix() // a sweep covers all tenants
 		}
 		if _, err := d.first(ctx, prefix); err != nil {
-			d.failed("list", "listing "+prefix+" failed", listingAction, err)
+			d.requestFailed("list", "listing "+prefix+" failed", listingAction, err)
+			// Writes would succeed, but land in a folder where nothing looks for them.
+			d.unreachable = errors.Is(err, remote.ErrBucketInEndpoint)
 			return
 		}
 	}
@@ -49,12 +52,12 @@ func (d *doctor) checkCreate(ctx context.Context) {
 	for _, area := range areas {
 		p := d.newProbe(area)
 		if d.role == Node && area == layout.Attachments {
-			p = d.newContentProbe()
+			p = d.newContentProbe(0)
 		}
 		p.sent = time.Now()
-		// The key is new, so "exists" follows a lost reply.
+		// The key is new, so it can be taken only by an attempt whose reply was lost.
 		if err := d.create(ctx, p); err != nil && !errors.Is(err, store.ErrExists) {
-			d.failed("create", "writing under "+d.tenant.Prefix(area)+" failed",
+			d.requestFailed("create", "writing under "+d.tenant.Prefix(area)+" failed",
 				"s3:PutObject there, and kms:GenerateDataKey if the bucket has a KMS key; or give the --role or --tenant they are for", err)
 			return
 		}
@@ -71,7 +74,7 @@ func (d *doctor) checkRead(ctx context.Context) {
 		case errors.Is(err, store.ErrNotFound):
 			d.fail("read", "an object was missing just after it was written", consistencyFix)
 		case err != nil:
-			d.failed("read", "reading "+p.key+" failed", action, err)
+			d.requestFailed("read", "reading "+p.key+" failed", action, err)
 		case !bytes.Equal(data, p.data):
 			d.fail("read", "an object came back with other bytes than were written", transparencyFix)
 		default:
@@ -85,15 +88,15 @@ func (d *doctor) checkRead(ctx context.Context) {
 		return
 	}
 
-	// With no probe, anything stored will show the permission.
+	// With no probe to read, any stored object will do to try the permission.
 	tried := false
 	for _, area := range areas {
-		info, _ := d.first(ctx, d.tenant.Prefix(area)) // checkList has told of any failure
+		info, _ := d.first(ctx, d.tenant.Prefix(area)) // checkList has reported any failure
 		if _, ours := layout.Parse(info.Key); !ours {
 			continue
 		}
 		if _, err := d.read(ctx, info.Key, store.Range{Length: 1}); err != nil && !errors.Is(err, store.ErrNotFound) {
-			d.failed("read", "reading "+info.Key+" failed", action, err)
+			d.requestFailed("read", "reading "+info.Key+" failed", action, err)
 			return
 		}
 		tried = true
@@ -112,7 +115,7 @@ func (d *doctor) checkMissingKey(context.Context) {
 	case errors.Is(d.missingErr, store.ErrNotFound):
 		d.ok("missing-key", "a key that does not exist is reported as missing")
 	case errors.Is(d.missingErr, errcode.StoreDenied):
-		d.failed("missing-key", "reading a key that does not exist is denied, so expired content fails as a denial and its copies are not found",
+		d.requestFailed("missing-key", "reading a key that does not exist is denied, so expired content fails as a denial and its copies are not found",
 			"s3:GetObject, and "+listingAction, d.missingErr)
 	default:
 		d.fail("missing-key", "a key that does not exist was answered with content", transparencyFix)

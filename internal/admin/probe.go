@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/store"
 )
 
@@ -39,23 +39,24 @@ func (d *doctor) newProbe(area layout.Area) probe {
 	}
 }
 
-// newContentProbe returns a sound attachment, to tell the right to create
-// content from the right to create markers.
-func (d *doctor) newContentProbe() probe {
+// newContentProbe returns a valid attachment, lengthened by so many bytes of
+// padding. The right to create markers, which a sweeper has, does not cover it.
+func (d *doctor) newContentProbe(padding int) probe {
 	p := d.newProbe(layout.Attachments)
+	p.data = append(p.data, make([]byte, padding)...)
 	p.key = d.tenant.Attachment(sha256.Sum256(p.data))
 	return p
 }
 
-// write runs a request that may store key.
+// write runs a request that may store key, and notes the key for cleanUp.
 func (d *doctor) write(ctx context.Context, key string, request func(context.Context) (stored bool, err error)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	graceCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(writeGrace, cancel) })()
-	stored, err := request(patient)
+	stored, err := request(graceCtx)
 	if stored || errors.Is(err, errcode.StoreUnavailable) || errors.Is(err, context.Canceled) {
 		d.written = append(d.written, key)
 	}
@@ -75,7 +76,7 @@ func (d *doctor) read(ctx context.Context, key string, r store.Range) ([]byte, e
 		return nil, err
 	}
 	defer body.Close()
-	return io.ReadAll(io.LimitReader(body, 4<<10))
+	return io.ReadAll(io.LimitReader(body, 2*photoSize))
 }
 
 // cleanUp deletes what was written, which is also the check of that permission.
@@ -97,10 +98,10 @@ func (d *doctor) cleanUp(ctx context.Context) {
 	leftovers := "these probes stay until they expire: " + strings.Join(left, ", ")
 	switch {
 	case failure == nil:
-		d.ok("delete", "allowed, which only sweeping, erasing and setting the policy need; the probes are removed")
+		d.ok("delete", "allowed, which only sweeping and erasing need; the probes are removed")
 	case d.role == Node && errors.Is(failure, errcode.StoreDenied):
 		d.ok("delete", "refused, as is right for a node; %s", leftovers)
 	default:
-		d.failed("delete", "deleting failed, and "+leftovers, "s3:DeleteObject on the content", failure)
+		d.requestFailed("delete", "deleting failed, and "+leftovers, "s3:DeleteObject on the content", failure)
 	}
 }

@@ -3,19 +3,16 @@ package admin
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
-	"path"
+	"maps"
+	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/objects"
-	"github.com/pannier/pannier/internal/policy"
-	"github.com/pannier/pannier/internal/spillfile"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/policy"
 	"github.com/pannier/pannier/store"
 )
 
@@ -24,8 +21,6 @@ const (
 	// maxOutage is how many reads in a row may find the store unavailable before
 	// the rest are given up. Each has already been retried for seconds.
 	maxOutage = 2 * parallelReads
-	// maxNeighbours bounds the objects opened to learn a session's name.
-	maxNeighbours = 8
 )
 
 var areas = []layout.Area{layout.Attachments, layout.Spills}
@@ -40,7 +35,8 @@ const (
 	Unchecked Verdict = "unchecked" // it, or the copies of a damaged one, could not be read
 )
 
-// A Problem is an object that did not read back sound.
+// A Problem is an object that is damaged or could not be read, or a folder that
+// could not be listed.
 type Problem struct {
 	Verdict Verdict `json:"status"`
 	Key     string  `json:"key"`
@@ -75,7 +71,7 @@ type VerifyOptions struct {
 // nothing per object, and changes nothing in the store.
 //
 // Its error is nil if everything was checked and readers can get it all, even
-// if some objects are damaged. The summary is good in either case.
+// if some objects are damaged. The summary is filled in whatever the error.
 func Verify(ctx context.Context, b store.Backend, o VerifyOptions) (Summary, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -105,7 +101,7 @@ func Verify(ctx context.Context, b store.Backend, o VerifyOptions) (Summary, err
 			"damaged objects with no sound copy: %d; attach or save their content again, restore them from a backup, or erase them", v.summary.Lost)
 	case v.summary.Unchecked > 0:
 		return v.summary, errcode.New(v.uncheckedCode,
-			"objects that could not be checked: %d; deal with the reason given for each, and verify again", v.summary.Unchecked)
+			"objects or folders that could not be checked: %d; deal with the reason given for each, and verify again", v.summary.Unchecked)
 	}
 	return v.summary, nil
 }
@@ -121,7 +117,8 @@ type verifier struct {
 	outage                  int
 }
 
-// each lists the objects that hold content. Markers hold none.
+// each calls do for every base key and copy. It passes over markers, which hold
+// no content.
 func (v *verifier) each(ctx context.Context, do func(store.Info, layout.Key)) error {
 	for _, area := range areas {
 		prefix := area.Prefix()
@@ -129,6 +126,10 @@ func (v *verifier) each(ctx context.Context, do func(store.Info, layout.Key)) er
 			prefix = v.options.Tenant.Prefix(area)
 		}
 		for info, err := range v.backend.List(ctx, prefix) {
+			if folders, ok := errors.AsType[store.UnreadableFolders](err); ok {
+				v.reportFolders(folders)
+				break // everything else in the area has been listed
+			}
 			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
@@ -169,6 +170,14 @@ func (v *verifier) verify(ctx context.Context, info store.Info, key layout.Key) 
 	}
 }
 
+func (v *verifier) reportFolders(folders store.UnreadableFolders) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		v.report(Problem{Verdict: Unchecked, Key: folder, Reason: folders[folder].Error()}, folders[folder])
+	}
+}
+
 func (v *verifier) report(p Problem, err error) {
 	switch p.Verdict {
 	case Damaged:
@@ -187,78 +196,4 @@ func (v *verifier) report(p Problem, err error) {
 	if v.options.Problem != nil {
 		v.options.Problem(p)
 	}
-}
-
-// examine returns no problem for a sound object, nor for one that is gone, for
-// which the error is [store.ErrNotFound].
-func (v *verifier) examine(ctx context.Context, name string, key layout.Key) (*Problem, error) {
-	check := func(name string) error {
-		if key.Area == layout.Spills {
-			return spillfile.Check(ctx, v.backend, name)
-		}
-		return objects.CheckDigest(ctx, v.backend, name, key.Digest)
-	}
-	err := check(name)
-	if errors.Is(err, objects.ErrDamaged) {
-		// The damage may have happened in transit, or the object may have expired
-		// and been written again between two of a spill's requests.
-		err = check(name)
-	}
-	if err == nil || errors.Is(err, store.ErrNotFound) {
-		return nil, err
-	}
-
-	p := &Problem{Verdict: Unchecked, Key: name, Tenant: string(key.Tenant), Reason: err.Error()}
-	digits := hex.EncodeToString(key.Digest[:])
-	if key.Area == layout.Attachments {
-		p.ID = "sha256:" + digits
-	}
-	if !errors.Is(err, objects.ErrDamaged) {
-		return p, err
-	}
-
-	// Searching as a reader does needs no order in the listing, and gives the
-	// answer that readers get.
-	damage, tried := err, ""
-	err = objects.New(v.backend, key.Area, time.Now, nil).Fetch(ctx, key.Base, func(other string) error {
-		if tried = other; other == name {
-			_, err := v.backend.Stat(ctx, name)
-			return cmp.Or(err, damage)
-		}
-		return check(other)
-	})
-	switch {
-	case err == nil:
-		p.Verdict, p.SoundCopy = Damaged, tried
-	case errors.Is(err, store.ErrNotFound):
-		return nil, err
-	case errors.Is(err, objects.ErrDamaged):
-		p.Verdict = Lost
-	default:
-		p.Reason += "; its copies could not be checked: " + err.Error()
-	}
-	if key.Area == layout.Spills {
-		if ns := v.namespace(ctx, cmp.Or(p.SoundCopy, name)); ns != "" {
-			p.Locator = "spill://" + ns + "/" + digits
-		}
-	}
-	return p, err
-}
-
-// namespace returns the session of a spill's object, or "". The key holds only
-// its hash, but every sound index in the same folder holds the name.
-func (v *verifier) namespace(ctx context.Context, name string) string {
-	if o, err := spillfile.Open(ctx, v.backend, name); err == nil {
-		return o.NS
-	}
-	left := maxNeighbours
-	for info, err := range v.backend.List(ctx, path.Dir(name)+"/") {
-		if left--; err != nil || left < 0 {
-			break
-		}
-		if o, err := spillfile.Open(ctx, v.backend, info.Key); err == nil {
-			return o.NS
-		}
-	}
-	return ""
 }

@@ -23,8 +23,8 @@ import (
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/admin"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/memstore"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store"
 )
@@ -207,15 +207,6 @@ func TestVerifyPassesWhatChangesMeanwhile(t *testing.T) {
 		flip(b, key, 0)
 		onCall(b, "stat", key, 1, func() error { return b.Delete(t.Context(), key) })
 		if got := verify(t, b, "", ""); got != expired {
-			t.Errorf("got %+v", got)
-		}
-	})
-	t.Run("damaged in one transfer only", func(t *testing.T) {
-		b := &memstore.Backend{}
-		key, _ := attach(b, "default", "x")
-		flip(b, key, 0)
-		onCall(b, "get", key, 2, func() error { flip(b, key, 0); return nil })
-		if got := verify(t, b, "", ""); got.Sound.Objects != 1 {
 			t.Errorf("got %+v", got)
 		}
 	})

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pannier/pannier"
+	"github.com/pannier/pannier/admission"
+	"github.com/pannier/pannier/internal/mcp/wrap"
+	"github.com/pannier/pannier/internal/mcp/wrap/process"
+	"github.com/pannier/pannier/store"
+)
+
+// ownSecrets are the variables that a wrapped server never inherits. Some servers
+// have a tool that shows the model their environment.
+var ownSecrets = []string{"PANNIER_SECRET", "PANNIER_SECRET_PREVIOUS", "PANNIER_TOKEN"}
+
+// A wrapper keeps its memory small, since an agent runs one for each of its servers.
+const (
+	wrapperCacheBytes = 64 << 20
+	wrapperGCPercent  = 25
+)
+
+// wrapCommand wraps a server that it starts, and exits with that server's status.
+func (a *app) wrapCommand(ctx context.Context, args []string, o mcpOptions) error {
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Stderr = a.stderr
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains(ownSecrets, name) || slices.Contains(o.hideEnv, name)
+	})
+	var server *process.Server
+	err := a.relay(ctx, o, func() (_ wrap.Server, err error) {
+		server, err = process.Start(cmd)
+		return server, startError(args[0], err)
+	})
+	if server == nil || err != nil && ctx.Err() == nil {
+		return err
+	}
+	return exitError{status: endingOf(server.Wait()).status}
+}
+
+// startError gives a command that could not start the status that a shell would.
+func startError(name string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
+		return exitError{exitNotFound, fmt.Errorf("%q: command not found", name)}
+	}
+	return exitError{exitCannotExecute, fmt.Errorf("%q cannot be run: %w", name, err)}
+}
+
+// relay opens the store, connects to a server, and carries messages until it ends.
+func (a *app) relay(ctx context.Context, o mcpOptions, connect func() (wrap.Server, error)) error {
+	backend, err := a.backend(ctx)
+	if err != nil {
+		o.log.Warn("the store cannot be opened, so long results will be cut and not saved", "error", err)
+		backend = brokenBackend{err}
+	}
+	p, err := pannier.New(backend, pannier.Options{
+		Tenant: a.tenant, NoRenew: a.noRenew, SpillLimits: o.limits, CacheBytes: wrapperCacheBytes,
+		AttachmentLimits: admission.Limits{AllowTypes: []string{"*/*"}},
+	})
+	if err != nil {
+		return err
+	}
+	server, err := connect()
+	if err != nil {
+		return err
+	}
+	// By default, the garbage of one large result could grow as large as the result.
+	defer debug.SetGCPercent(debug.SetGCPercent(wrapperGCPercent))
+	var sweeper sync.WaitGroup
+	defer sweeper.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	sweeper.Go(func() { sweepDaily(ctx, backend) })
+	return wrap.Relay(ctx, a.stdin, a.stdout, server, wrap.Options{Stores: p, Scope: o.scope, Tools: o.tools, Log: o.log})
+}
+
+// A brokenBackend stands for a store that could not be opened, so that the
+// wrapped server can still be used. Every call fails with the reason.
+type brokenBackend struct{ err error }
+
+func (b brokenBackend) Create(context.Context, string, store.Body) error { return b.err }
+
+func (b brokenBackend) Delete(context.Context, string) error { return b.err }
+
+func (b brokenBackend) Stat(context.Context, string) (store.Info, error) { return store.Info{}, b.err }
+
+func (b brokenBackend) Get(context.Context, string, store.Range) (io.ReadCloser, store.Info, error) {
+	return nil, store.Info{}, b.err
+}
+
+func (b brokenBackend) List(context.Context, string) iter.Seq2[store.Info, error] {
+	return func(yield func(store.Info, error) bool) { yield(store.Info{}, b.err) }
+}
