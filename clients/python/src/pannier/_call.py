@@ -1,0 +1,108 @@
+"""A call of the service as plain data, so that both clients can share its definition."""
+
+import functools
+import random
+from collections.abc import AsyncIterable, Callable, Coroutine, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+
+import httpx2
+
+from ._errors import Code, PannierError, error_from
+from ._tokens import Right
+
+if TYPE_CHECKING:
+    from ._client import AsyncClient, Client
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+FIRST_PAUSE = 0.5
+LONGEST_PAUSE = 60.0
+
+
+@dataclass(frozen=True)
+class Call(Generic[T]):
+    """A request, the right that it needs, and the way to read its reply."""
+
+    method: str
+    path: str
+    right: Right
+    parse: Callable[[httpx2.Response], T]
+    params: Mapping[str, str | bool | None] = field(default_factory=dict)
+    content: bytes | Iterable[bytes] | AsyncIterable[bytes] | None = None
+    files: Sequence[tuple[str, tuple[str, bytes, str]]] | None = None
+
+    def result(self, reply: httpx2.Response) -> T:
+        # The service never sends HTML, but a gateway's sign-in page may come with a 200.
+        if reply.status_code != 200 or "text/html" in reply.headers.get("Content-Type", ""):
+            raise error_from(reply)
+        try:
+            return self.parse(reply)
+        except (ValueError, LookupError, TypeError, AttributeError) as cause:
+            raise error_from(reply) from cause
+
+
+class operation(Generic[P, T]):
+    """Turns a method that returns a Call into one that makes the call.
+
+    On a Client the method returns the result, and on an AsyncClient a coroutine.
+    """
+
+    def __init__(self, describe: Callable[Concatenate[Any, P], Call[T]]) -> None:
+        self._describe = describe
+        self.__doc__ = describe.__doc__
+
+    @overload
+    def __get__(self, client: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, client: "Client", owner: type) -> Callable[P, T]: ...
+    @overload
+    def __get__(
+        self, client: "AsyncClient", owner: type
+    ) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    def __get__(self, client: Any, owner: type) -> object:
+        if client is None:
+            return self
+        describe = self._describe.__get__(client)
+        return functools.wraps(describe)(client._method(describe))
+
+
+def pause_before_retry(outcome: httpx2.Response | httpx2.RequestError, retry: int) -> float | None:
+    """Returns the seconds to wait before a retry, counted from 0, or None if none should be made.
+
+    Every request to the service is safe to repeat.
+    """
+    backoff = min(FIRST_PAUSE * 2 ** min(retry, 10) * random.uniform(0.5, 1), LONGEST_PAUSE)
+    if isinstance(outcome, httpx2.RequestError):
+        lasting = httpx2.UnsupportedProtocol | httpx2.LocalProtocolError
+        return None if isinstance(outcome, lasting) else backoff
+    # A 502 from the service means that its store is set up wrongly, which waiting will not mend.
+    status = outcome.status_code
+    if status == 503 or (status in (429, 502, 504) and error_from(outcome).code == Code.BAD_REPLY):
+        asked = _seconds(outcome.headers.get("Retry-After", ""))
+        return max(asked, backoff) if asked <= LONGEST_PAUSE else None
+    return None
+
+
+def _seconds(retry_after: str) -> float:
+    if retry_after.isdecimal():
+        return float(retry_after)
+    try:
+        return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
+    except (ValueError, TypeError):
+        return 0
+
+
+def finish(call: Call[T], outcome: httpx2.Response | httpx2.RequestError) -> T:
+    """Returns the result of a call's last attempt, or raises its error."""
+    if isinstance(outcome, httpx2.RequestError):
+        address = outcome.request.url.netloc.decode()
+        detail = f"no reply from the service at {address}: {outcome!r}"
+        if isinstance(call.content, AsyncIterable) and isinstance(outcome, httpx2.ReadError):
+            # asyncio discards a reply that is followed by a reset while it is still writing.
+            detail += "; it may have refused the stream midway, and then its log says why"
+        raise PannierError(Code.UNREACHABLE, detail) from outcome
+    return call.result(outcome)

@@ -1,0 +1,147 @@
+"""The two clients, which differ only in how they wait."""
+
+import itertools
+import time
+from collections.abc import AsyncIterable, Callable, Coroutine, Iterable
+from tempfile import SpooledTemporaryFile
+from typing import Any, ParamSpec, Self, TypeVar
+
+import anyio
+import httpx2
+
+from ._call import Call, finish
+from ._operations import Operations
+from ._stream import AsyncUpload, Upload, encode
+from ._types import Offloaded, Profile
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# A stream's copy, which is kept for retries, moves to disk beyond this size.
+MEMORY_BYTES = 1 << 20
+
+
+class Client(Operations[httpx2.Client]):
+    """Calls the service as one session. Threads may share it. A failure raises PannierError."""
+
+    _http_class = httpx2.Client
+
+    def stow(self, document: T, *, keep_text: bool = False) -> T:
+        """Returns a document for the log, with references for its media and long tool results.
+
+        It may be a message, a list of them or a request, in any SDK's format. Give it as
+        dicts and lists, in which an SDK's models become dicts, or as JSON in a str or bytes.
+        With keep_text, nothing is spilled.
+        """
+        return self._report(self._send(self._stow(document, keep_text)))
+
+    def restore(self, document: T, profile: Profile | None = None) -> T:
+        """Returns a stowed document with its media, which a profile fits to a model's limits."""
+        return self._report(self._send(self._restore(document, profile)))
+
+    def offload(
+        self,
+        output: str | bytes | Iterable[str | bytes],
+        *,
+        always: bool = False,
+        charset: str | None = None,
+    ) -> Offloaded:
+        """Saves a tool's output if it is long, or always. Give the model the result's preview.
+
+        A file, a pipe or any iterable is streamed. A charset is the encoding of its bytes.
+        """
+        with SpooledTemporaryFile(MEMORY_BYTES) as copy:
+            content = encode(output) if isinstance(output, str | bytes) else Upload(output, copy)
+            return self._send(self._offload(content, always, charset))
+
+    def close(self) -> None:
+        """Closes the connections, and stops a private service."""
+        if self._owns_resources:
+            self._http.close()
+            if self._service:
+                self._service.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _method(self, describe: Callable[P, Call[T]]) -> Callable[P, T]:
+        return lambda *args, **kwargs: self._send(describe(*args, **kwargs))
+
+    def _send(self, call: Call[T]) -> T:
+        outcome: httpx2.Response | httpx2.RequestError
+        for retry in itertools.count():
+            token = self._token_for(call.right)
+            if not isinstance(token, str):
+                raise TypeError("a Client's token function must return a str")
+            try:
+                outcome = self._http.send(self._request(call, token))
+            except httpx2.RequestError as failure:
+                outcome = failure
+            if (pause := self._pause(call, outcome, retry)) is None:
+                break
+            time.sleep(pause)
+        return finish(call, outcome)
+
+
+class AsyncClient(Operations[httpx2.AsyncClient]):
+    """A Client whose calls are awaited. Cancelling a task abandons its request."""
+
+    _http_class = httpx2.AsyncClient
+
+    async def stow(self, document: T, *, keep_text: bool = False) -> T:
+        """Returns a document for the log. See Client.stow."""
+        return self._report(await self._send(self._stow(document, keep_text)))
+
+    async def restore(self, document: T, profile: Profile | None = None) -> T:
+        """Returns a stowed document with its media. See Client.restore."""
+        return self._report(await self._send(self._restore(document, profile)))
+
+    async def offload(
+        self,
+        output: str | bytes | AsyncIterable[str | bytes],
+        *,
+        always: bool = False,
+        charset: str | None = None,
+    ) -> Offloaded:
+        """Saves a tool's output, such as an asyncio subprocess's stdout. See Client.offload."""
+        with SpooledTemporaryFile(MEMORY_BYTES) as copy:
+            content = (
+                encode(output) if isinstance(output, str | bytes) else AsyncUpload(output, copy)
+            )
+            return await self._send(self._offload(content, always, charset))
+
+    async def aclose(self) -> None:
+        """Closes the connections, and stops a private service."""
+        if self._owns_resources:
+            await self._http.aclose()
+            if self._service:
+                await anyio.to_thread.run_sync(self._service.stop)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+    def _method(self, describe: Callable[P, Call[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+        async def method(*args: P.args, **kwargs: P.kwargs) -> T:
+            return await self._send(describe(*args, **kwargs))
+
+        return method
+
+    async def _send(self, call: Call[T]) -> T:
+        outcome: httpx2.Response | httpx2.RequestError
+        for retry in itertools.count():
+            token = self._token_for(call.right)
+            request = self._request(call, token if isinstance(token, str) else await token)
+            try:
+                outcome = await self._http.send(request)
+            except httpx2.RequestError as failure:
+                outcome = failure
+            if (pause := self._pause(call, outcome, retry)) is None:
+                break
+            await anyio.sleep(pause)
+        return finish(call, outcome)

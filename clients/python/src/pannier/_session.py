@@ -1,0 +1,156 @@
+"""Whom a client acts as, and how it reaches the service."""
+
+import copy
+import logging
+import os
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
+
+import httpx2
+
+from ._call import Call, pause_before_retry
+from ._private import PrivateService
+from ._stream import AsyncUpload, Upload
+from ._tokens import Right, mint_token
+from ._types import Change
+
+HTTP = TypeVar("HTTP", httpx2.Client, httpx2.AsyncClient)
+
+Token = str | Callable[[], str | Awaitable[str]]
+
+
+def log_change(change: Change) -> None:
+    needs_attention = change.action in ("inline", "noted", "unfixed")
+    level = logging.WARNING if needs_attention else logging.DEBUG
+    logging.getLogger("pannier").log(level, "%s %s: %s", change.action, change.path, change.detail)
+
+
+class LocalOptions(TypedDict, total=False):
+    """The options of a client that make sense with a private service."""
+
+    tenant: str
+    ancestors: Sequence[str]
+    timeout: float | None
+    retries: int
+    on_change: Callable[[Change], None]
+
+
+class Session(Generic[HTTP]):
+    """The settings of a client, and the requests that follow from them."""
+
+    _http_class: type[HTTP]
+
+    def __init__(
+        self,
+        session: str | None = None,
+        *,
+        tenant: str = "default",
+        ancestors: Sequence[str] = (),
+        url: str | None = None,
+        secret: str | None = None,
+        token: Token | None = None,
+        timeout: float | None = 120,
+        retries: int = 4,
+        on_change: Callable[[Change], None] = log_change,
+        http_client: HTTP | None = None,
+    ) -> None:
+        """Makes a client, without calling the service.
+
+        Args:
+            session: Any id of the conversation. Spills are saved under it.
+            tenant: Any id of the user or customer whose content it is.
+            ancestors: Other sessions, whose spills this one may read.
+            url: The service's address. By default, $PANNIER_URL.
+            secret: The secret to mint tokens with. By default, $PANNIER_SECRET.
+            token: A token, or a function that returns one for each request, which for an
+                AsyncClient may be async. Its claims then decide the session and the tenant.
+                If there is no secret either, $PANNIER_TOKEN.
+            timeout: The longest wait, in seconds, to connect or for a read or write to progress.
+            retries: How often to try again when the service is unreachable or unavailable.
+            on_change: Called for each change that stow or restore makes. By default, those
+                that need attention are warnings of the logger "pannier".
+            http_client: Your own client, such as one with TLS settings. It is left open.
+        """
+        self._url = (url or os.environ.get("PANNIER_URL", "")).rstrip("/")
+        if not self._url.startswith(("http://", "https://")):
+            raise ValueError("give an http(s) address as url or PANNIER_URL, or use local()")
+        self._secret = secret or os.environ.get("PANNIER_SECRET", "")
+        self._token = token or (None if self._secret else os.environ.get("PANNIER_TOKEN"))
+        if not self._token and not self._secret:
+            raise ValueError("give a secret or a token, or set PANNIER_SECRET or PANNIER_TOKEN")
+        self._session, self._tenant, self._ancestors = session, tenant, ancestors
+        self._timeout, self._retries, self._on_change = timeout, retries, on_change
+        # A proxy from the environment could not reach this machine's loopback.
+        remote = httpx2.URL(self._url).host not in ("127.0.0.1", "::1", "localhost")
+        self._http: HTTP = http_client or self._http_class(trust_env=remote)
+        self._owns_resources = http_client is None
+        self._service: PrivateService | None = None
+
+    @classmethod
+    def local(
+        cls,
+        session: str | None = None,
+        *,
+        store: str | os.PathLike[str] | None = None,
+        program: str | os.PathLike[str] = "pannier",
+        flags: Sequence[str] = (),
+        **options: Unpack[LocalOptions],
+    ) -> Self:
+        """Starts a private service, which stops when the client is closed or the host ends.
+
+        The store is by default the pannier command's. Flags go to "pannier serve".
+        """
+        service = PrivateService(program, [*([f"--store={store}"] if store else []), *flags])
+        client = cls(session, url=service.url, secret=service.secret, **options)
+        client._service = service
+        return client
+
+    def for_session(
+        self,
+        session: str,
+        *,
+        tenant: str | None = None,
+        ancestors: Sequence[str] = (),
+        token: Token | None = None,
+    ) -> Self:
+        """Returns a client of another session, by default in the same tenant.
+
+        It shares this client's connections, so it is cheap and needs no closing.
+        """
+        if self._token and not token:
+            raise ValueError("this client was given a token, so another session needs its own")
+        other = copy.copy(self)
+        other._session, other._ancestors, other._token = session, ancestors, token
+        other._tenant = self._tenant if tenant is None else tenant
+        other._owns_resources = False
+        return other
+
+    def _session_id(self) -> str:
+        if self._session is None:
+            raise ValueError("this client has no session; give it one, or use for_session()")
+        return self._session
+
+    def _token_for(self, right: Right) -> str | Awaitable[str]:
+        if self._token:
+            return self._token() if callable(self._token) else self._token
+        session, tenant, ancestors = self._session_id(), self._tenant, self._ancestors
+        return mint_token(self._secret, session, tenant=tenant, ancestors=ancestors, rights=[right])
+
+    def _request(self, call: Call[Any], token: str) -> httpx2.Request:
+        return self._http.build_request(
+            call.method,
+            self._url + call.path,
+            params={name: value for name, value in call.params.items() if value},
+            headers={"Authorization": f"Bearer {token.strip()}"},
+            content=call.content,
+            files=call.files,
+            timeout=self._timeout,
+        )
+
+    def _pause(
+        self, call: Call[Any], outcome: httpx2.Response | httpx2.RequestError, retry: int
+    ) -> float | None:
+        """Returns the seconds to wait before trying again, or None if the outcome is final."""
+        if isinstance(call.content, Upload | AsyncUpload) and call.content.failure:
+            raise call.content.failure
+        return pause_before_retry(outcome, retry) if retry < self._retries else None

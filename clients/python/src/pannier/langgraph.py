@@ -1,0 +1,124 @@
+"""An adapter for LangGraph, whose messages are objects and whose checkpoints are not JSON."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import (
+    BaseMessage,
+    MessageLikeRepresentation,
+    ToolMessage,
+    convert_to_messages,
+)
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
+from pydantic_core import to_jsonable_python
+
+from ._client import Client
+from ._tools import Tool
+from ._types import Profile
+
+__all__ = ["Adapter"]
+
+_Step = Runnable[Sequence[MessageLikeRepresentation], list[BaseMessage]]
+_Result = ToolMessage | Command[Any]
+
+
+class Adapter:
+    """Keeps big bytes out of a graph's state, and so out of any checkpointer.
+
+    Each thread_id is a session in the client's tenant, so one graph serves many
+    conversations. A run with no thread_id uses the client's own session. For a
+    tenant or a token of each user's own, give for_run, a function that returns the
+    client for a run's config.
+
+    In an async graph, the client's calls run in worker threads.
+    """
+
+    def __init__(
+        self, client: Client, *, for_run: Callable[[RunnableConfig], Client] | None = None
+    ) -> None:
+        self._client = client
+        self._client_for = for_run or self._client_for_thread
+
+    def stow(self) -> _Step:
+        """Returns a step that stows messages. Run a graph's input through it."""
+        return self._step("stow", lambda client, messages: client.stow(messages))
+
+    def restore(self, profile: Profile | None) -> _Step:
+        """Returns a step that restores messages, to put before a model: restore(…) | model."""
+        return self._step("restore", lambda client, messages: client.restore(messages, profile))
+
+    def tools(self) -> list[BaseTool]:
+        """Returns the model's tools, which read the spills of the thread that calls them."""
+        return [self._tool(tool) for tool in self._client.tools()]
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, run: Callable[[ToolCallRequest], _Result]
+    ) -> _Result:
+        """Stows a tool's result. Give it to ToolNode as the argument of the same name."""
+        return self._stow_result(run(request), request.runtime.config)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Awaitable[_Result]]
+    ) -> _Result:
+        """Does the same in an async graph."""
+        result = await run(request)
+        return await asyncio.to_thread(self._stow_result, result, request.runtime.config)
+
+    def _client_for_thread(self, config: RunnableConfig) -> Client:
+        thread = config.get("configurable", {}).get("thread_id")
+        return self._client if thread is None else self._client.for_session(str(thread))
+
+    def _step(self, name: str, edit: Callable[[Client, list[Any]], list[Any]]) -> _Step:
+        def step(
+            given: Sequence[MessageLikeRepresentation], config: RunnableConfig
+        ) -> list[BaseMessage]:
+            messages = convert_to_messages(given)
+            sent = to_jsonable_python(
+                messages, bytes_mode="base64", inf_nan_mode="null", serialize_unknown=True
+            )
+            edited = edit(self._client_for(config), sent)
+            # Only the fields that changed are replaced, since others may not survive JSON.
+            return [
+                message.model_copy(update={k: v for k, v in new.items() if v != old.get(k)})
+                for message, old, new in zip(messages, sent, edited, strict=True)
+            ]
+
+        return RunnableLambda(step, name=f"pannier_{name}")
+
+    def _stow_result(self, result: _Result, config: RunnableConfig) -> _Result:
+        stow = self.stow()
+        if isinstance(result, ToolMessage):
+            [stowed] = stow.invoke([result], config)
+            assert isinstance(stowed, ToolMessage)
+            return stowed
+        if isinstance(result.update, dict) and isinstance(result.update.get("messages"), list):
+            messages = stow.invoke(result.update["messages"], config)
+            return replace(result, update={**result.update, "messages": messages})
+        return result
+
+    def _tool(self, tool: Tool) -> BaseTool:
+        def call(**arguments: object) -> str | list[dict[str, str]]:
+            result = self._client_for(ensure_config()).call_tool(tool.name, arguments)
+            if result.is_error:
+                raise ToolException(result.text)
+            if all(block["type"] == "text" for block in result.content):
+                return result.text
+            return [
+                {"type": "text", "text": block["text"]}
+                if block["type"] == "text"
+                else {"type": "image", "base64": block["data"], "mime_type": block["mimeType"]}
+                for block in result.content
+            ]
+
+        return StructuredTool(
+            name=tool.name,
+            description=tool.description,
+            args_schema=tool.input_schema,
+            func=call,
+            handle_tool_error=True,
+        )

@@ -1,0 +1,75 @@
+"""The adapter, in a real graph that saves a checkpoint at every step."""
+
+import asyncio
+import pickle
+import uuid
+from datetime import date
+
+import pytest
+from conftest import LOG, b64, png
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, ToolRuntime
+from langgraph.types import Command
+
+import pannier
+from pannier.langgraph import Adapter
+
+IMAGE = {"type": "image", "base64": b64(png(300, 200)), "mime_type": "image/png"}
+
+
+@tool(response_format="content_and_artifact")
+def build():
+    """Returns a log, and something that is not JSON."""
+    return LOG, {"day": date(2030, 1, 1)}
+
+
+@tool
+def command(runtime: ToolRuntime):
+    """Updates the state itself."""
+    return Command(update={"messages": [ToolMessage(LOG, tool_call_id=runtime.tool_call_id)]})
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_each_thread_is_a_session_and_checkpoints_stay_small(is_async):
+    client = pannier.Client("lister", tenant=str(uuid.uuid4()))
+    adapter, saver = Adapter(client), InMemorySaver()
+    tools = ToolNode(
+        [build, command, *adapter.tools()],
+        wrap_tool_call=adapter.wrap_tool_call,
+        awrap_tool_call=adapter.awrap_tool_call,
+    )
+    graph = StateGraph(MessagesState).add_node(tools).add_edge(START, "tools").compile(saver)
+
+    def call(thread, name, **args):
+        turn = {"messages": [AIMessage("", tool_calls=[{"id": "a", "name": name, "args": args}])]}
+        config = {"configurable": {"thread_id": thread}}
+        state = asyncio.run(graph.ainvoke(turn, config)) if is_async else graph.invoke(turn, config)
+        return state["messages"][-1]
+
+    built, locator = call("one", "build"), client.for_session("one").offload(LOG).locator
+    assert locator in built.content and built.artifact == {"day": date(2030, 1, 1)}
+    assert "spill://two/" in call("two", "command").content
+    assert "error: é" in call("one", "grep_spill", locator=locator, pattern="error:").content
+    refused = call("two", "grep_spill", locator=locator, pattern="error:")
+    assert refused.status == "error" and "SPILL_FORBIDDEN" in refused.content
+
+    [image] = client.attach(png(300, 200))
+    viewed = call("one", "view_attachment", id=image.id)
+    assert "attachment://" in str(viewed.content)
+    assert IMAGE in adapter.restore("openai").invoke([viewed])[0].content
+    assert len(pickle.dumps([dict(saver.blobs), dict(saver.writes)])) < len(LOG) / 2
+
+
+def test_a_function_chooses_the_tenant():
+    root = pannier.Client()
+    adapter = Adapter(
+        root, for_run=lambda c: root.for_session("s", tenant=c["configurable"]["user"])
+    )
+    mine, theirs = ({"configurable": {"user": str(uuid.uuid4())}} for _ in range(2))
+    message = HumanMessage([IMAGE], id="kept")
+    stowed = adapter.stow().invoke([message], mine)
+    assert stowed != [message] == asyncio.run(adapter.restore("openai").ainvoke(stowed, mine))
+    assert adapter.restore("openai").invoke(stowed, theirs)[0].content[0]["type"] == "text"

@@ -1,0 +1,182 @@
+import { fromUtf8, toJson } from "./encoding.js";
+import { PannierError, type Problem } from "./errors.js";
+import type { CallOptions, ClientOptions } from "./options.js";
+import type { Right } from "./token.js";
+
+const firstPauseMs = 250;
+const longestBackoffMs = 8_000;
+const longestRetryAfterMs = 60_000;
+
+/** One request to the service. */
+export interface Call extends CallOptions {
+  method: "GET" | "POST" | "DELETE";
+  path: string;
+  right: Right;
+  query?: Record<string, string | boolean | undefined>;
+  body?: string | Uint8Array | Blob | FormData | ReadableStream<Uint8Array>;
+  contentType?: string;
+}
+
+interface Failure {
+  error: PannierError;
+  temporary: boolean;
+  retryAfterMs?: number;
+}
+
+/** Sends calls to the service, with a token, a timeout and retries. */
+export class Connection {
+  readonly url: string;
+  readonly #token: (right: Right) => string | Promise<string>;
+  readonly #options: ClientOptions;
+
+  constructor(
+    url: string,
+    token: (right: Right) => string | Promise<string>,
+    options: ClientOptions,
+  ) {
+    if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+      throw new TypeError("Pannier's url must be like http://127.0.0.1:8080.");
+    }
+    this.url = url.replace(/\/+$/, "");
+    this.#token = token;
+    this.#options = options;
+  }
+
+  async json<Reply>(call: Call): Promise<Reply> {
+    return parseReply(await this.bytes(call)) as Reply;
+  }
+
+  /** Returns the reply's body. Every call is safe to repeat, but a stream can be read only once. */
+  async bytes(call: Call): Promise<Uint8Array> {
+    const retries =
+      call.body instanceof ReadableStream ? 0 : (this.#options.retries ?? 4);
+    for (let retry = 0; ; retry++) {
+      const outcome = await this.#attempt(call);
+      if (outcome instanceof Uint8Array) return outcome;
+      const { error, temporary, retryAfterMs = 0 } = outcome;
+      const again =
+        temporary && retry < retries && retryAfterMs <= longestRetryAfterMs;
+      if (!again) throw error;
+      // The random part keeps a fleet's hosts from all coming back at once.
+      const backoffMs = Math.min(firstPauseMs * 2 ** retry, longestBackoffMs);
+      await pause(
+        retryAfterMs + backoffMs * (0.5 + Math.random() / 2),
+        call.signal,
+      );
+    }
+  }
+
+  async #attempt(call: Call): Promise<Uint8Array | Failure> {
+    const { fetch: send = fetch, timeoutMs = 120_000 } = this.#options;
+    const headers = new Headers({
+      authorization: `Bearer ${await this.#token(call.right)}`,
+    });
+    if (call.contentType) headers.set("content-type", call.contentType);
+    const streamed = call.body instanceof ReadableStream;
+    // A stream lasts as long as the command that writes it.
+    const timeout = streamed ? undefined : AbortSignal.timeout(timeoutMs);
+    try {
+      const response = await send(
+        this.url + call.path + queryString(call.query),
+        {
+          method: call.method,
+          headers,
+          body: call.body ?? null,
+          signal: AbortSignal.any(
+            [call.signal, timeout].filter((s) => s !== undefined),
+          ),
+          redirect: "manual",
+          // Unless redirects are errors, Node keeps all of a stream so that it could send it again.
+          ...(streamed && { duplex: "half", redirect: "error", window: null }),
+        },
+      );
+      const body = new Uint8Array(await response.arrayBuffer());
+      // The service never sends HTML, but a proxy's login page has status 200.
+      const isPage = response.headers
+        .get("content-type")
+        ?.startsWith("text/html");
+      return response.ok && !isPage ? body : refusal(response, body);
+    } catch (cause) {
+      call.signal?.throwIfAborted();
+      const detail = timeout?.aborted
+        ? `the service at ${this.url} did not answer within ${timeoutMs} ms`
+        : `the connection to the service at ${this.url} failed`;
+      const error = new PannierError(
+        { code: "UNREACHABLE", detail },
+        { cause },
+      );
+      return { error, temporary: !timeout?.aborted };
+    }
+  }
+}
+
+/** Returns a call's body. Text and bytes are taken to be JSON already. */
+export function jsonBody(value: unknown): Pick<Call, "body" | "contentType"> {
+  const isJson = typeof value === "string" || value instanceof Uint8Array;
+  return {
+    body: isJson ? value : toJson(value),
+    contentType: "application/json",
+  };
+}
+
+/** Parses JSON that the service is expected to have written. */
+export function parseReply(body: Uint8Array): unknown {
+  try {
+    return JSON.parse(fromUtf8(body));
+  } catch (cause) {
+    const detail = "the reply is not the service's; check the client's url";
+    throw new PannierError({ code: "BAD_REPLY", detail }, { cause });
+  }
+}
+
+function queryString(query: Call["query"] = {}): string {
+  const parameters = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (value) parameters.set(name, String(value));
+  }
+  return parameters.size > 0 ? `?${parameters.toString()}` : "";
+}
+
+/** Reads an error reply, which comes from the service or from a proxy before it. */
+function refusal({ status, headers }: Response, body: Uint8Array): Failure {
+  const problem = readProblem(body);
+  const detail = `the reply has status ${status} and is not the service's; check the client's url, and any proxy`;
+  const retryAfter = headers.get("retry-after") ?? "";
+  return {
+    error: new PannierError({ code: "BAD_REPLY", detail, ...problem, status }),
+    temporary: status === 503 || (!problem && [429, 502, 504].includes(status)),
+    // The header has a number of seconds, or a date.
+    retryAfterMs: /^\d+$/.test(retryAfter)
+      ? Number(retryAfter) * 1000
+      : Math.max(Date.parse(retryAfter) - Date.now() || 0, 0),
+  };
+}
+
+function readProblem(body: Uint8Array): Problem | undefined {
+  try {
+    const problem = parseReply(body) as Problem;
+    return typeof problem.code === "string" &&
+      typeof problem.detail === "string"
+      ? problem
+      : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+async function pause(
+  ms: number,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  signal?.throwIfAborted();
+  await new Promise<void>((resolve) => {
+    const timer = setTimeout(finish, ms);
+    signal?.addEventListener("abort", finish);
+    function finish(): void {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", finish);
+      resolve();
+    }
+  });
+  signal?.throwIfAborted();
+}

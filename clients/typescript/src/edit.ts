@@ -1,0 +1,37 @@
+import {
+  jsonBody,
+  parseReply,
+  type Call,
+  type Connection,
+} from "./connection.js";
+import { fromUtf8 } from "./encoding.js";
+import type { Change } from "./replies.js";
+
+/** Sends a document to be stowed or restored, and returns the result in the same form. */
+export async function edit(
+  service: Connection,
+  document: string | object,
+  onChange: (change: Change) => void = warnOfLoss,
+  call: Omit<Call, "method">,
+): Promise<unknown> {
+  const query = { ...call.query, report: true };
+  const reply = await service.bytes({
+    ...call,
+    method: "POST",
+    query,
+    ...jsonBody(document),
+  });
+  // The reply's first line is the report, and the rest is the document.
+  const start = reply.indexOf("\n".charCodeAt(0)) + 1;
+  for (const change of parseReply(reply.subarray(0, start)) as Change[])
+    onChange(change);
+  const edited = reply.subarray(start);
+  if (document instanceof Uint8Array) return edited;
+  return typeof document === "string" ? fromUtf8(edited) : parseReply(edited);
+}
+
+function warnOfLoss({ action, path, detail }: Change): void {
+  if (action === "inline" || action === "noted" || action === "unfixed") {
+    console.warn(`pannier: ${path}: ${action}: ${detail}`);
+  }
+}

@@ -1,0 +1,66 @@
+import type { Change } from "./replies.js";
+import type { Claims } from "./token.js";
+
+/** Whom a client acts as. Any string is an id: the client maps it to a valid name. */
+export interface SessionOptions {
+  /** The user or organisation. By default "default", which is the command line's tenant. */
+  tenant?: string | undefined;
+  /** Other sessions whose spills this one may read, such as a subagent's parent. */
+  ancestors?: readonly string[] | undefined;
+  /**
+   * A token to send in place of minted ones. Its own claims then decide whom the
+   * client acts as. A function is called before each request, with the claims that
+   * the request needs. By default PANNIER_TOKEN, if there is no secret.
+   */
+  token?: string | ((needed: Claims) => string | Promise<string>) | undefined;
+}
+
+export interface ClientOptions extends SessionOptions {
+  /** The service's address. By default PANNIER_URL, or else http://127.0.0.1:8080. */
+  url?: string | undefined;
+  /** The service's secret, with which tokens are minted. By default PANNIER_SECRET. */
+  secret?: string | undefined;
+  /** The time for one attempt: 120,000 by default. Offloading a stream has no limit. */
+  timeoutMs?: number | undefined;
+  /** How often to try again if the service is busy or cannot be reached: 4 by default. */
+  retries?: number | undefined;
+  /**
+   * Is given each change that a stow or a restore makes. By default, a warning is
+   * logged for media that could not be stowed, or that the model will not see.
+   */
+  onChange?: ((change: Change) => void) | undefined;
+  /** Sends the requests to the service. By default, the global fetch. */
+  fetch?: typeof fetch | undefined;
+}
+
+export interface CallOptions {
+  /** Cancels the call, which then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface StowOptions extends CallOptions {
+  /** Stow only media, and leave long tool results as they are. */
+  keepText?: boolean;
+}
+
+export interface UploadOptions extends CallOptions {
+  /** The encoding of bytes that are text but not UTF-8, such as "shift_jis". */
+  charset?: string;
+}
+
+export interface OffloadOptions extends UploadOptions {
+  /** Save even output that is short enough to give to the model whole. */
+  always?: boolean;
+}
+
+export interface LinkOptions extends CallOptions {
+  /** Serve a thumbnail of at most so many pixels a side, up to 2,048. */
+  maxSide?: number;
+  /** By default 15 minutes, and at most a day. */
+  ttlSeconds?: number;
+}
+
+export interface ToolsOptions extends CallOptions {
+  /** Give schemas that suit the strict modes of Anthropic and OpenAI. */
+  strict?: boolean;
+}
