@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testserver"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/testing/testserver"
+	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/store"
 	"github.com/pannier/pannier/store/storetest"
 )
@@ -82,7 +82,14 @@ func TestSeaweedFS(t *testing.T) {
 	serverTests(t, s)
 }
 
+func TestGarage(t *testing.T) {
+	s := testserver.Garage(t)
+	runSuite(t, s, storetest.Suite{Overwrites: true})
+	serverTests(t, s)
+}
+
 func TestMinIOOverTLS(t *testing.T) {
+	testserver.Slow(t, "it runs the whole suite again")
 	s := testserver.MinIOWithTLS(t)
 	runSuite(t, s, storetest.Suite{})
 
@@ -173,6 +180,7 @@ func countKeys(t *testing.T, b store.Backend) int {
 }
 
 func longListing(t *testing.T, s *testserver.Server) {
+	testserver.Slow(t, "it writes over a thousand objects")
 	const n = 1100 // over one page
 	bucket := s.Bucket(t)
 	b := s.Backend(t, bucket)

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pannier/pannier/internal/testserver"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/testing/testserver"
+	"github.com/pannier/pannier/internal/testing/testtext"
 )
 
 // serviceContainer builds the Dockerfile's prebuilt target, which pulls nothing,

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -24,9 +25,9 @@ import (
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/admin"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/policy"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/policy"
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/store"
 	"github.com/pannier/pannier/store/s3"
 )
@@ -84,6 +85,21 @@ func TestDoctorOnSeaweedFS(t *testing.T) {
 	}
 	if n := countKeys(t, s.Backend(t, bucket)); n != 0 {
 		t.Errorf("%d objects were left", n)
+	}
+}
+
+func TestDoctorOnGarage(t *testing.T) {
+	s := testserver.Garage(t)
+	s.Setenv(t)
+	bucket := wellKeptBucket(t, s)
+	for _, scheme := range schemes {
+		wantDiagnosis(t, openURL(t, s.URL(scheme, bucket)), statusByCheck{"condition": admin.Warn}, "enforces Content-MD5 and the signed SHA-256")
+		wantDiagnosis(t, openURL(t, s.URL(scheme, bucket)+"&region=eu-west-1"), statusByCheck{"store": admin.Fail}, "another region")
+		for _, variable := range []string{"AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID"} {
+			t.Setenv(variable, "wrong")
+			wantDiagnosis(t, openURL(t, s.URL(scheme, bucket)), statusByCheck{"credentials": admin.Fail}, variable)
+			s.Setenv(t)
+		}
 	}
 }
 
@@ -206,7 +222,9 @@ func doctorFindsQuirks(t *testing.T, s *testserver.Server) {
 			forward.ServeHTTP(recorded, r)
 			change(r, recorded)
 			maps.Copy(w.Header(), recorded.Header())
-			w.Header().Del("Content-Length")
+			if r.Method != http.MethodHead {
+				w.Header().Set("Content-Length", strconv.Itoa(recorded.Body.Len()))
+			}
 			w.WriteHeader(recorded.Code)
 			_, _ = w.Write(recorded.Body.Bytes())
 		})
@@ -234,7 +252,7 @@ func doctorFindsQuirks(t *testing.T, s *testserver.Server) {
 		"spills denied":  {deny(method(http.MethodPut, "/spills/")), statusByCheck{"create": admin.Fail}, "v1/spills/default/", 0},
 		"read denied":    {deny(method(http.MethodGet, "/spills/")), statusByCheck{"read": admin.Fail}, "s3:GetObject", 0},
 		"policy denied":  {deny(method(http.MethodGet, "policy.json")), statusByCheck{"policy": admin.Fail}, "s3:GetObject on v1/policy.json", 0},
-		"delete denied":  {deny(method(http.MethodDelete, "")), nil, "stay until they expire", 2},
+		"delete denied":  {deny(method(http.MethodDelete, "")), nil, "stay until they expire", 3},
 		"rules denied":   {deny(query("lifecycle")), statusByCheck{"rules-attachments": admin.Warn, "rules-spills": admin.Warn}, "s3:GetLifecycleConfiguration", 0},
 		"version denied": {deny(query("versioning")), statusByCheck{"versioning": admin.Warn}, "s3:GetBucketVersioning", 0},
 		"rules broken":   {refuse(http.StatusBadRequest, "InvalidRequest", query("lifecycle")), statusByCheck{"rules": admin.Warn}, "provider's own tools", 0},
@@ -271,11 +289,16 @@ func doctorFindsQuirks(t *testing.T, s *testserver.Server) {
 		"bytes garbled":    {garble(http.StatusOK), statusByCheck{"read": admin.Fail}, "other bytes", 0},
 		"clock ahead":      {skewed(-5 * time.Minute), statusByCheck{"clock": admin.Warn}, "ahead of", 0},
 		"clock far behind": {skewed(time.Hour), statusByCheck{"clock": admin.Fail}, "behind", 0},
+		"path style refused": {refuse(http.StatusForbidden, "PathStyleDomainForbidden", func(*http.Request) bool { return true }),
+			statusByCheck{"store": admin.Fail}, "path-style=false", 0},
 		"clock refused": {refuse(http.StatusForbidden, "RequestTimeTooSkewed", func(*http.Request) bool { return true }),
 			statusByCheck{"clock": admin.Fail}, "clock", 0},
 	} {
 		for _, scheme := range schemes {
 			t.Run(scheme+"/"+name, func(t *testing.T) {
+				if name != "none" {
+					testserver.Slow(t, "each of the many cases runs the whole doctor")
+				}
 				bucket := wellKeptBucket(t, s)
 				front := httptest.NewServer(c.handler)
 				defer front.Close()
@@ -314,7 +337,7 @@ func doctorJudgesSettings(t *testing.T, s *testserver.Server) {
 	}{
 		"fresh":         {"", nil, false, statusByCheck{"policy": admin.Warn, "rules-attachments": admin.Warn, "rules-spills": admin.Warn}, "--bucket-rules"},
 		"broken policy": {"{", nil, false, statusByCheck{"policy": admin.Fail}, "pannier retention set"},
-		"for ever":      {forEver, nil, false, nil, "no rule expires them"},
+		"for ever":      {forEver, nil, false, nil, "nothing expires"},
 		"one missing":   {month, rules{attachments}, false, statusByCheck{"rules-spills": admin.Warn}, "--days 30 --spill-days 30 --bucket-rules"},
 		"disabled":      {month, rules{attachments, disabled}, false, statusByCheck{"rules-spills": admin.Warn}, "disabled"},
 		"longer":        {month, rules{attachments, rule("v1/spills/", 31)}, false, statusByCheck{"rules-spills": admin.Warn}, "longer"},
@@ -323,11 +346,14 @@ func doctorJudgesSettings(t *testing.T, s *testserver.Server) {
 		"shorter for one tenant": {month, rules{attachments, spills, rule("v1/attachments/acme/", 7)}, false,
 			statusByCheck{"rules-attachments": admin.Fail}, "remove that rule"},
 		"a rule on what is for ever": {forEver, rules{spills}, false, statusByCheck{"rules-spills": admin.Fail}, "for ever"},
-		"a rule on the policy":       {month, rules{rule("", 30)}, false, statusByCheck{"policy": admin.Warn}, "policy.json itself"},
+		"a rule on the policy":       {month, rules{rule("", 30)}, false, statusByCheck{"policy": admin.Warn}, "the stored policy itself"},
 		"versioned":                  {month, rules{attachments, spills}, true, statusByCheck{"versioning": admin.Warn}, "NoncurrentVersionExpiration"},
 		"old versions expire":        {month, rules{attachments, spills, oldVersions}, true, statusByCheck{"versioning": admin.Warn}, "until the bucket's rules"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name != "shorter" {
+				testserver.Slow(t, "each of the many cases runs the whole doctor")
+			}
 			bucket := s.Bucket(t)
 			b := s.Backend(t, bucket)
 			if c.policy != "" {

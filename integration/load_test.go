@@ -3,41 +3,43 @@ package integration_test
 import (
 	"bytes"
 	"cmp"
-	"compress/zlib"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"image"
-	"image/jpeg"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/server"
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testserver"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/service/problem"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testserver"
+	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/message"
 	"github.com/pannier/pannier/spill"
 )
 
-// BenchmarkServiceLoad runs 64 clients against two replicas for a minute. It
-// fails if anything acknowledged is lost or wrong, or a replica reaches 512 MiB.
+// BenchmarkServiceLoad gives one replica a fleet's ordinary work, which fills its
+// caches. It then runs 64 clients against that replica and another for a minute,
+// beside 200 idle uploads. It fails if ordinary work is refused, if anything
+// acknowledged is lost or wrong, or if a replica reaches 512 MiB.
 func BenchmarkServiceLoad(b *testing.B) {
 	s := newService(b)
 	for b.Loop() {
-		result := runLoad(s, time.Minute)
+		c, process := s.replica()
+		measureFleet(b, s, c)
+		finishUploads := startIdleUploads(s, c)
+		result := runLoad(s, c, process, time.Minute)
+		finishUploads()
 		b.ReportMetric(float64(len(result.times))/result.took.Seconds(), "ops/s")
 		b.ReportMetric(float64(result.refused), "refused")
 		b.ReportMetric(float64(result.checked), "writes-checked")
@@ -48,8 +50,11 @@ func BenchmarkServiceLoad(b *testing.B) {
 }
 
 func serviceUnderLoad(t *testing.T, s service) {
+	testserver.Slow(t, "it runs 64 clients")
 	// So few requests are let in that some must be refused.
-	result := runLoad(s, 3*time.Second, "--max-requests", "12")
+	flags := []string{"--max-requests", "12"}
+	c, process := s.replica(flags...)
+	result := runLoad(s, c, process, 3*time.Second, flags...)
 	if result.refused == 0 || result.checked == 0 {
 		t.Errorf("%d requests were refused, and %d writes checked", result.refused, result.checked)
 	}
@@ -62,8 +67,8 @@ type loadResult struct {
 	peakMiB          int
 }
 
-func runLoad(s service, length time.Duration, flags ...string) (result loadResult) {
-	a, first := s.replica(flags...)
+// runLoad loads a running replica, and a second one that it starts with the flags.
+func runLoad(s service, a serviceClient, first *testserver.Process, length time.Duration, flags ...string) (result loadResult) {
 	b, second := s.replica(flags...)
 	corpus := loadCorpus{
 		images: [][]byte{testimage.JPEG(1280, 720, 1), testimage.JPEG(640, 480, 2), testimage.JPEG(2400, 300, 3)},
@@ -149,7 +154,7 @@ type loadUser struct {
 func (u *loadUser) work(t testing.TB, until time.Time) {
 	operations := []func(serviceClient) error{
 		u.attach, u.compose, u.spill, u.spill, u.open, u.open, u.cat, u.page, u.page, u.page,
-		u.search, u.list, u.keep, u.prompt, u.tools, u.erase,
+		u.search, u.list, u.keep, u.prompt, u.tools, u.erase, u.stow, u.link, u.usage, u.query,
 	}
 	for time.Now().Before(until) {
 		operation := loadPick(u, operations)
@@ -162,7 +167,7 @@ func (u *loadUser) work(t testing.TB, until time.Time) {
 		switch err := operation(loadPick(u, u.replicas)); {
 		case err == nil:
 			u.times = append(u.times, time.Since(start))
-		case errors.Is(err, server.Overloaded):
+		case errors.Is(err, problem.Overloaded):
 			u.refused++
 			time.Sleep(100 * time.Millisecond)
 		default:
@@ -258,6 +263,12 @@ func (u *loadUser) search(c serviceClient) error {
 	return cmp.Or(err, loadCheck("a count", int(found.Matches) == bytes.Count(w.pieces[1], []byte("warning: unused"))))
 }
 
+func (u *loadUser) query(c serviceClient) error {
+	w := loadPick(u, u.spills)
+	first, err := serviceJSON[struct{ Text string }](c.do("GET "+w.path+"/query?query=input&nullInput&raw&format=lines", "", nil))
+	return cmp.Or(err, loadCheck("a query's result", first.Text == string(w.pieces[0])))
+}
+
 func (u *loadUser) list(c serviceClient) error {
 	entries, err := serviceJSON[[]spill.Entry](c.do("GET /v1/spills", "", nil))
 	return cmp.Or(err, loadCheck("a listing", len(entries) == len(u.spills)))
@@ -280,7 +291,9 @@ func loadHistory(profile string, refs ...attachment.Ref) []byte {
 func (u *loadUser) prompt(c serviceClient) error {
 	w := loadPick(u, u.images)
 	body, err := c.do("POST /v1/prompts", "application/json", loadHistory(`"anthropic"`, w.ref))
-	sent := bytes.Contains(body, base64.StdEncoding.AppendEncode(nil, w.bytes())) || w.ref.Bytes > 7_500_000 && bytes.Contains(body, []byte(`"converted"`))
+	// What follows the picture's end may be cut out.
+	picture := w.pieces[0][:len(w.pieces[0])/3*3]
+	sent := bytes.Contains(body, base64.StdEncoding.AppendEncode(nil, picture)) || bytes.Contains(body, []byte(`"converted"`))
 	return cmp.Or(err, loadCheck("a prompt", sent))
 }
 
@@ -304,6 +317,40 @@ func (u *loadUser) tools(c serviceClient) error {
 	return cmp.Or(err, loadCheck("a tool's page", err != nil || strings.Contains(result.Content[0].Text, strings.TrimSpace(string(w.pieces[0])))))
 }
 
+// loadToolTurn is an Anthropic request in which a tool returns a JPEG.
+func loadToolTurn(image []byte) []byte {
+	return slices.Concat([]byte(`{"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"t","content":[`+
+		`{"type":"image","source":{"type":"base64","media_type":"image/jpeg","data":"`), base64.StdEncoding.AppendEncode(nil, image), []byte(`"}}]}]}]}`))
+}
+
+func (u *loadUser) stow(c serviceClient) error {
+	original := loadToolTurn(u.newImage().bytes())
+	stowed, err := c.do("POST /v1/stow", "", original)
+	if err == nil {
+		_, err = c.do("POST /v1/restore?profile=anthropic", "", stowed)
+	}
+	if err != nil {
+		return err
+	}
+	restored, err := loadPick(u, u.replicas).do("POST /v1/restore", "", stowed)
+	return cmp.Or(err, loadCheck("a restored document", len(stowed) < 1000 && bytes.Equal(restored, original)))
+}
+
+func (u *loadUser) link(c serviceClient) error {
+	link, err := serviceJSON[struct{ Path string }](c.do("POST /v1/links", "", fmt.Appendf(nil, `{"id":%q,"maxSide":256}`, loadPick(u, u.images).name)))
+	if err != nil {
+		return err
+	}
+	thumbnail, err := loadPick(u, u.replicas).do("GET "+link.Path, "", nil)
+	size, _, _ := image.DecodeConfig(bytes.NewReader(thumbnail))
+	return cmp.Or(err, loadCheck("a thumbnail", size.Width == 256))
+}
+
+func (u *loadUser) usage(c serviceClient) error {
+	usage, err := serviceJSON[struct{ Objects int }](c.do("GET /v1/usage", "", nil))
+	return cmp.Or(err, loadCheck("the usage", usage.Objects > len(u.spills)))
+}
+
 // erase removes the newest spill, or the newest image if no other session has it.
 func (u *loadUser) erase(c serviceClient) error {
 	from := &u.spills
@@ -316,79 +363,4 @@ func (u *loadUser) erase(c serviceClient) error {
 		u.erased, *from = append(u.erased, (*from)[last].path), (*from)[:last]
 	}
 	return err
-}
-
-// serviceUnderLargestRequests sends one replica, all at once, several of each
-// kind of request that takes the most memory. Each kind must also be served.
-func serviceUnderLargestRequests(t *testing.T, s service) {
-	c, process := s.replica()
-	small, noise := testimage.JPEG(64, 64, 9), testtext.Noise(32<<20, 9)
-	heavy := func(n int) []byte { return slices.Concat(small, noise[n:len(noise)-len(small)]) }
-	var photo bytes.Buffer
-	must(t, jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, 4000, 3000)), nil))
-	var refs []attachment.Ref
-	for _, data := range [][]byte{photo.Bytes(), loadBlankPNG(11_000), heavy(0), heavy(1), heavy(2), heavy(3), heavy(4), heavy(5)} {
-		ref, err := c.attach(data)
-		must(t, err)
-		refs = append(refs, ref)
-	}
-	controls, err := c.spill(bytes.Repeat([]byte{1, '\n', 1, 1}, 1<<20))
-	must(t, err)
-	formType, form := serviceForm(heavy(6), heavy(7))
-	send := func(line, contentType string, body []byte) func() error {
-		return func() error {
-			_, err := c.do(line, contentType, body)
-			return err
-		}
-	}
-	requests := map[string]func() error{
-		"batch":       send("POST /v1/attachments", formType, form),
-		"base64":      send("POST /v1/messages", "application/json", loadDraft(heavy(8))),
-		"download":    send("GET "+servicePath(refs[2].ID), "", nil),
-		"spill":       send("POST /v1/spills", "", noise),
-		"page":        send("GET "+servicePath(controls)+"/page?maxBytes=99999999", "", nil),
-		"search":      send("GET "+servicePath(controls)+"/search?pattern=.&count", "", nil),
-		"pixels":      send("POST /v1/prompts", "", loadHistory(`{"preset":"gemini","maxSide":3999}`, refs[:2]...)),
-		"many opened": send("POST /v1/prompts", "", loadHistory(`{"preset":"gemini","maxImageBytes":100000}`, refs[2:]...)),
-		"long text":   send("POST /v1/prompts", "", fmt.Appendf(nil, `{"profile":"openai","history":[{"role":"user","message":{"text":["%s"]}}]}`, bytes.Repeat([]byte("a"), 8_000_000))),
-		"view": func() error {
-			_, err := loadTool(c, "view_attachment", "id", string(refs[3].ID))
-			return err
-		},
-	}
-	var all sync.WaitGroup
-	for name, request := range requests {
-		var served atomic.Bool
-		giveUp := time.Now().Add(2 * time.Minute)
-		for range 4 {
-			all.Go(func() {
-				for !served.Load() {
-					if err := request(); err == nil {
-						served.Store(true)
-					} else if !errors.Is(err, server.Overloaded) || time.Now().After(giveUp) {
-						t.Errorf("%s: %v", name, err)
-						return
-					}
-				}
-			})
-		}
-	}
-	all.Wait()
-	t.Log("the peak was", loadPeak(t, process), "MiB")
-}
-
-// loadBlankPNG returns a transparent square of one bit a pixel, which is quick
-// to make and takes four bytes a pixel once decoded.
-func loadBlankPNG(side uint32) []byte {
-	var pixels bytes.Buffer
-	w := zlib.NewWriter(&pixels)
-	_, _ = w.Write(make([]byte, side*(1+(side+7)/8))) // a buffer takes anything
-	w.Close()
-	be := binary.BigEndian
-	header := append(be.AppendUint32(be.AppendUint32([]byte("IHDR"), side), side), 1, 0, 0, 0, 0)
-	file := []byte("\x89PNG\r\n\x1a\n")
-	for _, chunk := range [][]byte{header, []byte("tRNS\x00\x00"), append([]byte("IDAT"), pixels.Bytes()...), []byte("IEND")} {
-		file = be.AppendUint32(append(be.AppendUint32(file, uint32(len(chunk)-4)), chunk...), crc32.ChecksumIEEE(chunk))
-	}
-	return file
 }

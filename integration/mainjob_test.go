@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/pannier/pannier/attachment"
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/spill"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testserver"
 )
 
 // mcpScript is the input of mcpclient/client.mjs.
@@ -74,7 +74,7 @@ func serviceMCP(t *testing.T, s service) {
 			Faults  []string
 		}
 		must(t, json.Unmarshal([]byte(serviceOutput(t, cmd)), &seen))
-		if len(seen.Faults) > 0 || seen.Server != "pannier" || len(seen.Tools) != 4 || len(seen.Results) != len(calls) {
+		if len(seen.Faults) > 0 || seen.Server != "pannier" || len(seen.Tools) != 5 || len(seen.Results) != len(calls) {
 			t.Fatalf("%s: the client saw %+v", transport, seen)
 		}
 		for i, tool := range seen.Tools {

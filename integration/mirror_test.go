@@ -19,8 +19,8 @@ import (
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/internal/admin"
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -137,6 +137,7 @@ func runMC(t *testing.T, s *testserver.Server, args ...string) {
 
 // The commands are those of docs/operations.md.
 func TestMirrorMovesAStore(t *testing.T) {
+	testserver.Slow(t, "it builds the command and runs it some thirty times")
 	t.Parallel()
 	s := testserver.MinIO(t)
 	bucket, dir := s.Bucket(t), t.TempDir()
@@ -150,11 +151,13 @@ func TestMirrorMovesAStore(t *testing.T) {
 	digits := strings.TrimPrefix(first.id, "sha256:")
 	key := "v1/attachments/default/" + digits[:2] + "/" + digits
 	must(t, os.Rename(filepath.Join(dir, key), filepath.Join(dir, key+".0123")))
-	must(t, os.WriteFile(filepath.Join(dir, key+".gone-0123"), nil, 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, key+".gone-4567"), nil, 0o600))
 	must(t, os.WriteFile(filepath.Join(dir, ".tmp", "half"), []byte("half"), 0o600))
 
 	lastWeek := time.Now().AddDate(0, 0, -7)
 	must(t, os.Chtimes(filepath.Join(dir, key+".0123"), lastWeek, lastWeek))
+	// Under a policy that has only just been set, the next write would renew that copy.
+	must(t, os.Chtimes(filepath.Join(dir, "v1", "policy.json"), lastWeek, lastWeek))
 
 	// The first pass is as for a bucket that the Terraform module made.
 	front := httptest.NewServer(intercept(t, s, func(_ http.ResponseWriter, r *http.Request) bool {

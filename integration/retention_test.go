@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -23,9 +22,9 @@ import (
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store"
@@ -109,7 +108,7 @@ func TestRetentionOnMinIO(t *testing.T) {
 	s := startMinIO(t)
 	s.Setenv(t)
 	for _, scheme := range schemes {
-		t.Run(scheme+"/Rules", func(t *testing.T) { retentionRulesShareABucket(t, s, scheme) })
+		t.Run(scheme+"/Rules", func(t *testing.T) { retentionRulesShareABucket(t, s, scheme, logsRule, tagRule) })
 		t.Run(scheme+"/RuleExpires", func(t *testing.T) { retentionOutlivesTheOriginal(t, s, scheme, true) })
 		t.Run(scheme+"/SweepExpires", func(t *testing.T) { retentionOutlivesTheOriginal(t, s, scheme, false) })
 		t.Run(scheme+"/Shortening", func(t *testing.T) {
@@ -148,10 +147,24 @@ func TestRetentionOnMinIO(t *testing.T) {
 }
 
 func TestRetentionOnSeaweedFS(t *testing.T) {
-	s := testserver.SeaweedFS(t)
+	retentionWithoutBackdating(t, testserver.SeaweedFS(t), logsRule, tagRule)
+}
+
+func TestRetentionOnGarage(t *testing.T) {
+	s := testserver.Garage(t)
+	retentionWithoutBackdating(t, s, logsRule)
+
+	// Garage accepts a rule for tagged objects, but stores it without the tag.
+	r := openRetentionStore(t, s, "s3", s.Bucket(t), "app")
+	putRules(t, s, r.bucket, tagRule)
+	r.check(lifecycle.RuleShorter)
+}
+
+// retentionWithoutBackdating tries what it can on a server whose objects cannot be made older.
+func retentionWithoutBackdating(t *testing.T, s *testserver.Server, others ...types.LifecycleRule) {
 	s.Setenv(t)
 	for _, scheme := range schemes {
-		t.Run(scheme+"/Rules", func(t *testing.T) { retentionRulesShareABucket(t, s, scheme) })
+		t.Run(scheme+"/Rules", func(t *testing.T) { retentionRulesShareABucket(t, s, scheme, others...) })
 		t.Run(scheme+"/FastClock", func(t *testing.T) {
 			r := openRetentionStore(t, s, scheme, s.Bucket(t), "app")
 			r.setAndCheck(1, 1, false, lifecycle.RuleMissing)
@@ -218,20 +231,34 @@ func retentionOutlivesTheOriginal(t *testing.T, s *testserver.Server, scheme str
 	must(t, err)
 }
 
-func retentionRulesShareABucket(t *testing.T, s *testserver.Server, scheme string) {
+// These are rules of other owners, which reach nothing of Pannier's.
+var (
+	logsRule = types.LifecycleRule{
+		ID: new("logs"), Status: "Enabled", Filter: &types.LifecycleRuleFilter{Prefix: new("logs/")},
+		Expiration: &types.LifecycleExpiration{Days: new(int32(3))},
+	}
+	tagRule = types.LifecycleRule{
+		ID: new("scratch"), Status: "Enabled", Filter: &types.LifecycleRuleFilter{Tag: &types.Tag{Key: new("k"), Value: new("v")}},
+		Expiration: &types.LifecycleExpiration{Days: new(int32(1))},
+	}
+)
+
+func putRules(t *testing.T, s *testserver.Server, bucket string, rules ...types.LifecycleRule) {
+	t.Helper()
+	_, err := s.Client().PutBucketLifecycleConfiguration(t.Context(), &awss3.PutBucketLifecycleConfigurationInput{
+		Bucket: &bucket, LifecycleConfiguration: &types.BucketLifecycleConfiguration{Rules: rules},
+	})
+	must(t, err)
+}
+
+func retentionRulesShareABucket(t *testing.T, s *testserver.Server, scheme string, others ...types.LifecycleRule) {
 	ctx, bucket := t.Context(), s.Bucket(t)
 	one, two := openRetentionStore(t, s, scheme, bucket, "app"), openRetentionStore(t, s, scheme, bucket, "app/nested")
 	// With no other rule, removing ours removes the whole configuration.
 	one.setAndCheck(30, 7, true, lifecycle.RuleMatches)
 	one.setAndCheck(0, 0, true, lifecycle.RuleMatches)
 
-	_, err := s.Client().PutBucketLifecycleConfiguration(ctx, &awss3.PutBucketLifecycleConfigurationInput{
-		Bucket: &bucket, LifecycleConfiguration: &types.BucketLifecycleConfiguration{Rules: []types.LifecycleRule{
-			{ID: new("logs"), Status: "Enabled", Filter: &types.LifecycleRuleFilter{Prefix: new("logs/")}, Expiration: &types.LifecycleExpiration{Days: new(int32(3))}},
-			{ID: new("scratch"), Status: "Enabled", Filter: &types.LifecycleRuleFilter{Tag: &types.Tag{Key: new("k"), Value: new("v")}}, Expiration: &types.LifecycleExpiration{Days: new(int32(1))}},
-		}},
-	})
-	must(t, err)
+	putRules(t, s, bucket, others...)
 	rules := func() []types.LifecycleRule {
 		out, err := s.Client().GetBucketLifecycleConfiguration(ctx, &awss3.GetBucketLifecycleConfigurationInput{Bucket: &bucket})
 		must(t, err)
@@ -242,8 +269,8 @@ func retentionRulesShareABucket(t *testing.T, s *testserver.Server, scheme strin
 	one.setAndCheck(30, 7, true, lifecycle.RuleMatches)
 	two.setAndCheck(5, 90, true, lifecycle.RuleMatches)
 	one.check(lifecycle.RuleMatches)
-	if n := len(rules()); n != 6 {
-		t.Errorf("%d rules, want two of each owner", n)
+	if n := len(rules()); n != len(others)+4 {
+		t.Errorf("%d rules, want two more for each store", n)
 	}
 	one.setAndCheck(60, 14, false, lifecycle.RuleMatches)
 	one.setAndCheck(10, 10, false, lifecycle.RuleLonger)
@@ -285,9 +312,7 @@ func (s *retentionRuleServer) ServeHTTP(w http.ResponseWriter, r *http.Request) 
 }
 
 func retentionKeeperAt(t *testing.T, scheme string, h http.Handler) store.RuleKeeper {
-	front := httptest.NewServer(h)
-	t.Cleanup(front.Close)
-	s := testserver.At(t, front.URL)
+	s := front(t, h)
 	s.Setenv(t)
 	return openURL(t, s.URL(scheme, "any-bucket/app")).(store.RuleKeeper)
 }

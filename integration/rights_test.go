@@ -15,9 +15,9 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/pannier/pannier/internal/admin"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testserver"
 )
 
 // plannedPolicies returns the IAM policies that the module makes for its example.
@@ -82,8 +82,8 @@ func TestTerraformRightsOnMinIO(t *testing.T) {
 	// What doctor must leave behind as a node is no damage.
 	before := countKeys(t, backend)
 	wantFindings(t, node.doctor(0), map[string]admin.Status{"rules-attachments": admin.Warn, "rules-spills": admin.Warn})
-	if left := countKeys(t, backend) - before; left != 2 {
-		t.Errorf("doctor left %d objects, want one for each area", left)
+	if left := countKeys(t, backend) - before; left != 3 {
+		t.Errorf("doctor left %d objects, want one for each area and a large one", left)
 	}
 	reader.ok("verify")
 	node.doctor(1, "--role", "sweeper")
@@ -118,6 +118,7 @@ func TestTerraformRightsOnMinIO(t *testing.T) {
 	if slices.Sort(roles); !slices.Equal(roles, []layout.Role{layout.Copy, layout.Marker}) {
 		t.Errorf("after the sweep there are the roles %v, want a copy and a marker", roles)
 	}
+	node.denied("erase", id) // which must not hide the copy
 	if !bytes.Equal(reader.ok("open", id), old) {
 		t.Error("the renewed image came out changed")
 	}

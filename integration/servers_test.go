@@ -13,7 +13,7 @@ import (
 	"github.com/testcontainers/testcontainers-go"
 	"github.com/testcontainers/testcontainers-go/wait"
 
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/store"
 	"github.com/pannier/pannier/store/storeurl"
 )
@@ -35,10 +35,11 @@ func openURL(t testing.TB, url string) store.Backend {
 	return b
 }
 
-// startMinIO starts MinIO in a container if DOCKER_HOST is set, and as a process otherwise.
+// startMinIO starts MinIO in a container if DOCKER_HOST is set, and as a process
+// otherwise or under -short.
 func startMinIO(t *testing.T) *testserver.Server {
 	t.Helper()
-	if os.Getenv("DOCKER_HOST") == "" {
+	if os.Getenv("DOCKER_HOST") == "" || testing.Short() {
 		return testserver.MinIO(t)
 	}
 	// Nothing is pulled: the reaper's image is not needed, and MinIO's own are no longer published.

@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,9 +16,9 @@ import (
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testserver"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testserver"
+	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -26,6 +27,7 @@ type service struct {
 	t       testing.TB
 	program string
 	minio   *testserver.Server
+	bucket  string
 	env     []string
 }
 
@@ -33,7 +35,8 @@ func newService(t testing.TB) service {
 	// Without cgo, the same binary runs in a container.
 	t.Setenv("CGO_ENABLED", "0")
 	s := service{t: t, program: testserver.Build(t, "cmd/pannier"), minio: testserver.MinIO(t)}
-	s.env = append(s.minio.Env(), "PANNIER_STORE="+s.minio.URL("s3", s.minio.Bucket(t)), "PANNIER_SECRET="+strings.Repeat("secret", 6),
+	s.bucket = s.minio.Bucket(t)
+	s.env = append(s.minio.Env(), "PANNIER_STORE="+s.minio.URL("s3", s.bucket), "PANNIER_SECRET="+strings.Repeat("secret", 6),
 		"PANNIER_TENANT=", "PANNIER_JSON=", "GOMEMLIMIT=")
 	return s
 }
@@ -61,13 +64,14 @@ func (s service) token(as string, args ...string) string {
 
 // A serviceClient calls one replica. Its methods are safe outside the test's goroutine.
 type serviceClient struct {
+	ctx        context.Context
 	url, token string
 	http       *http.Client
 }
 
 // client returns a client of session "s" for an address that is free to listen on.
 func (s service) client() serviceClient {
-	c := serviceClient{url: "http://127.0.0.1:" + testserver.FreePorts(s.t, 1)[0], token: s.token("s")}
+	c := serviceClient{ctx: s.t.Context(), url: "http://127.0.0.1:" + testserver.FreePorts(s.t, 1)[0], token: s.token("s")}
 	c.http = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
 	s.t.Cleanup(c.http.CloseIdleConnections)
 	return c
@@ -88,7 +92,7 @@ func (s service) replica(args ...string) (serviceClient, *testserver.Process) {
 // do returns a problem as an error with its code.
 func (c serviceClient) do(line, contentType string, body []byte) ([]byte, error) {
 	method, path, _ := strings.Cut(line, " ")
-	request, err := http.NewRequest(method, c.url+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(c.ctx, method, c.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -160,8 +164,9 @@ func TestService(t *testing.T) {
 		name string
 		run  func(*testing.T, service)
 	}{
-		{"examples", serviceExamples},
 		{"the TypeScript MCP client", serviceMCP},
+		{"a company's issuer", serviceIssuer},
+		{"a browser", serviceBrowser},
 		{"container", serviceContainer},
 		{"load", serviceUnderLoad},
 		{"the largest requests", serviceUnderLargestRequests},

@@ -21,8 +21,8 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/pannier/pannier/internal/admin"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/testserver"
 )
 
 // A tofu runs OpenTofu on a copy of terraform/, with the AWS provider that is
@@ -100,6 +100,7 @@ func idleServer(t *testing.T) *testserver.Server {
 }
 
 func TestTerraformChecks(t *testing.T) {
+	testserver.Slow(t, "it runs OpenTofu")
 	t.Parallel()
 	f := newTofu(t, idleServer(t))
 	f.run(f.module, "fmt", "-check", "-recursive")
@@ -197,6 +198,7 @@ func startGuardedMoto(t *testing.T) (secure, plain *testserver.Server) {
 }
 
 func TestTerraformAppliedToMoto(t *testing.T) {
+	testserver.Slow(t, "it runs OpenTofu and moto")
 	secure, plain := startGuardedMoto(t)
 	f := newTofu(t, secure)
 	f.init(f.example)

@@ -20,9 +20,9 @@ import (
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testserver"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testserver"
+	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store"
 	"github.com/pannier/pannier/store/minio"
@@ -70,6 +70,7 @@ func hostCallsFail(t *testing.T, b store.Backend, want errcode.Code) {
 }
 
 func TestStoppedServerIsUnavailable(t *testing.T) {
+	testserver.Slow(t, "it waits through every retry")
 	s := testserver.MinIO(t)
 	s.Setenv(t)
 	bucket := s.Bucket(t)
@@ -108,8 +109,8 @@ func TestOtherWebServersAreMisconfigured(t *testing.T) {
 	}
 }
 
-// impatient returns both backends with a short stall timeout, behind a handler.
-func impatient(t *testing.T, bucket string, handler http.Handler) map[string]store.Backend {
+// withShortStall returns both backends with a short stall timeout, behind a handler.
+func withShortStall(t *testing.T, bucket string, handler http.Handler) map[string]store.Backend {
 	front := httptest.NewServer(handler)
 	t.Cleanup(front.Close)
 	const stall = 3 * time.Second
@@ -126,8 +127,9 @@ func staySilent(r *http.Request) {
 }
 
 func TestSilentServerIsUnavailable(t *testing.T) {
+	testserver.Slow(t, "it waits for stalls")
 	testserver.At(t, "").Setenv(t)
-	for _, b := range impatient(t, "any-bucket", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { staySilent(r) })) {
+	for _, b := range withShortStall(t, "any-bucket", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { staySilent(r) })) {
 		hostCallsFail(t, b, errcode.StoreUnavailable)
 		wantCode(t, "Create", b.Create(t.Context(), "a", store.BytesBody([]byte("x"))), errcode.StoreUnavailable)
 	}
@@ -176,8 +178,11 @@ func TestOneFailureOfEachKindIsRetried(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if strings.HasPrefix(name, "stall") {
+				testserver.Slow(t, "it waits for stalls")
+			}
 			var armed atomic.Bool
-			backends := impatient(t, s.Bucket(t), intercept(t, s, func(w http.ResponseWriter, r *http.Request) bool {
+			backends := withShortStall(t, s.Bucket(t), intercept(t, s, func(w http.ResponseWriter, r *http.Request) bool {
 				strike := armed.Swap(false)
 				if strike {
 					fault(w, r)
@@ -224,6 +229,7 @@ func without(t *testing.T, s *testserver.Server, header string) http.Handler {
 }
 
 func TestServersThatLackAFeature(t *testing.T) {
+	testserver.Slow(t, "it runs the whole suite eight times")
 	s := testserver.MinIO(t)
 	reject := func(status int) http.Handler {
 		return intercept(t, s, func(w http.ResponseWriter, r *http.Request) bool {

@@ -1,45 +1,48 @@
-// Command agent is a small host that shows where Pannier fits. It owns an event
-// log in JSON lines and a scripted model, and plays one story in two processes:
+// Command agent is a tool-calling host on Anthropic's official SDK. Its log holds
+// the SDK's own messages, with references in place of images and long output.
 //
-//	go run ./examples/agent -store ./store -logs ./logs start a.png b.png
-//	go run ./examples/agent -store ./store -logs ./logs resume
-//
-// The second process has nothing of the first but the log and the store, so it
-// could run on another node. This file is the story, and session.go is the
-// part that a real host would write.
+// Pannier appears in three places: the log is stowed, the HTTP client restores
+// requests, and the model gets the spill tools. README.md says how to run it.
 package main
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
+	"log"
+	"net/http"
 	"os"
-	"strings"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 
 	"github.com/pannier/pannier"
-	"github.com/pannier/pannier/admission"
-	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/message"
+	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store/storeurl"
 )
 
 var (
+	api      = flag.String("api", "http://127.0.0.1:8089", "address of the Messages API")
+	model    = flag.String("model", "claude-sonnet-4-5", "the model")
 	storeURL = flag.String("store", "store", "folder or URL of the store")
-	logs     = flag.String("logs", "logs", "folder of the sessions' logs")
-	tool     = flag.String("tool", "seq 1 30000", "a command with long output")
-	received = flag.String("received", "", "folder in which the model saves each request that it gets")
+	session  = flag.String("session", "demo", "the session, whose log is SESSION.jsonl")
+	photo    = flag.String("photo", "", "an image to send with the question")
 )
 
 func main() {
 	flag.Parse()
-	if err := run(context.Background(), flag.Args()); err != nil {
-		fmt.Fprintln(os.Stderr, "agent:", err)
-		os.Exit(1)
+	if err := run(context.Background(), flag.Arg(0)); err != nil {
+		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, args []string) error {
+func run(ctx context.Context, question string) error {
 	backend, err := storeurl.Open(ctx, *storeURL)
 	if err != nil {
 		return err
@@ -48,84 +51,89 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	scope, err := spill.NewScope(*session)
+	if err != nil {
+		return err
+	}
 	profile, err := message.Preset("anthropic")
 	if err != nil {
 		return err
 	}
-	h := &host{Pannier: p, profile: profile, model: scriptedModel{saveIn: *received}, logs: *logs}
-	switch {
-	case len(args) == 3 && args[0] == "start":
-		return start(ctx, h, args[1], args[2])
-	case len(args) == 1 && args[0] == "resume":
-		return resume(ctx, h)
+	// On its way out, each request gets its images back, fitted to the model.
+	transport, err := p.Histories().Transport(nil, history.TransportOptions{
+		URL: *api + "/v1/messages", Profile: &profile, Scope: func(context.Context) spill.Scope { return scope },
+	})
+	if err != nil {
+		return err
 	}
-	return errors.New("usage: agent [flags] start IMAGE IMAGE, then agent [flags] resume")
+	client := anthropic.NewClient(option.WithBaseURL(*api), option.WithHTTPClient(&http.Client{Transport: transport}))
+	tools := toolbox(p.Spills().Tools(scope))
+
+	asked := []anthropic.ContentBlockParamUnion{anthropic.NewTextBlock(question)}
+	if *photo != "" {
+		image, err := imageFile(*photo)
+		if err != nil {
+			return err
+		}
+		asked = append(asked, anthropic.ContentBlockParamUnion{OfImage: image})
+	}
+	added := []anthropic.MessageParam{anthropic.NewUserMessage(asked...)}
+	for {
+		if err := appendLog(ctx, p, added...); err != nil {
+			return err
+		}
+		messages, err := readLog()
+		if err != nil {
+			return err
+		}
+		reply, err := client.Messages.New(ctx, anthropic.MessageNewParams{
+			Model: *model, MaxTokens: 1024, Tools: tools.declarations(), Messages: messages,
+		})
+		if err != nil {
+			return err
+		}
+		var results []anthropic.ContentBlockParamUnion
+		for _, block := range reply.Content {
+			if block.Type == "tool_use" {
+				fmt.Printf("%s %s\n", block.Name, block.Input)
+				results = append(results, tools.call(ctx, block.ID, block.Name, block.Input))
+			} else {
+				fmt.Println(block.Text)
+			}
+		}
+		if results == nil {
+			return appendLog(ctx, p, reply.ToParam())
+		}
+		// Calls are logged together with their results, so that a crash leaves none unpaired.
+		added = []anthropic.MessageParam{reply.ToParam(), anthropic.NewUserMessage(results...)}
+	}
 }
 
-func start(ctx context.Context, h *host, firstFile, secondFile string) error {
-	first, err := upload(firstFile)
+// appendLog stows messages, and adds them to the log with one write.
+func appendLog(ctx context.Context, p *pannier.Pannier, messages ...anthropic.MessageParam) error {
+	var lines bytes.Buffer
+	for _, m := range messages {
+		if err := json.NewEncoder(&lines).Encode(m); err != nil {
+			return err
+		}
+	}
+	stowed, err := p.Histories().Stow(ctx, lines.Bytes(), history.StowOptions{Namespace: *session})
 	if err != nil {
 		return err
 	}
-	second, err := upload(secondFile)
+	file, err := os.OpenFile(*session+".jsonl", os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	trunk, err := h.create("main", nil)
-	if err != nil {
-		return err
-	}
-
-	// Text, image, text.
-	between := message.Upload{Input: first.Input, Order: new(1)}
-	if err := trunk.send(ctx, message.Draft{Text: []string{"Here is the page:", "What do you see?"}, Uploads: []message.Upload{between}}); err != nil {
-		return err
-	}
-
-	// One command takes images and one does not. Neither reaches the model.
-	both := message.Draft{Uploads: []message.Upload{first, second}}
-	if err := trunk.command(ctx, message.Command{Name: "compare", AcceptsImages: true, Handler: compare}, both); err != nil {
-		return err
-	}
-	help := message.Command{Name: "help", Handler: func(context.Context, message.Message) error { return nil }}
-	if err := trunk.command(ctx, help, both); !errors.Is(err, errcode.MessageImagesNotAccepted) {
-		return errors.Join(errors.New("/help should have refused the images"), err)
-	}
-
-	// The output is spilled, and the model reads a page of it.
-	if err := trunk.runTool(ctx, strings.Fields(*tool)); err != nil {
-		return err
-	}
-
-	// A fork copies references, never bytes. Compaction then takes the first
-	// image and the spill's notice out of its conversation.
-	branch, err := trunk.fork(ctx, "branch")
-	if err != nil {
-		return err
-	}
-	if err := branch.compact("Summary: we looked at a page and ran a command."); err != nil {
-		return err
-	}
-	return branch.send(ctx, message.Draft{Text: []string{"And this one?"}, Uploads: []message.Upload{second}})
+	_, err = file.Write(stowed.Bytes())
+	return errors.Join(err, file.Close())
 }
 
-func resume(ctx context.Context, h *host) error {
-	branch, err := h.resume(ctx, "branch")
-	if err != nil {
-		return err
+// readLog returns the messages exactly as they were logged, by any process.
+func readLog() (messages []anthropic.MessageParam, err error) {
+	lines, err := os.ReadFile(*session + ".jsonl")
+	for line := range bytes.Lines(lines) {
+		messages = append(messages, param.Override[anthropic.MessageParam](json.RawMessage(line)))
 	}
-	return branch.send(ctx, message.Draft{Text: []string{"Show me that output again."}})
-}
-
-// compare needs no bytes: an attachment's id is the hash of its content.
-func compare(_ context.Context, m message.Message) error {
-	images := m.Attachments()
-	fmt.Printf("/compare: %s and %s: identical is %t\n", images[0].Chip(), images[1].Chip(), images[0].Ref.ID == images[1].Ref.ID)
-	return nil
-}
-
-// upload may give a path as the name, as only its last element is kept.
-func upload(file string) (message.Upload, error) {
-	data, err := os.ReadFile(file)
-	return message.Upload{Input: admission.Input{Data: data, Name: file}}, err
+	return messages, err
 }

@@ -1,72 +1,85 @@
-"""A host that attaches an image, spills a log and pages it.
+"""A tool-calling host on Anthropic's official SDK.
 
-    PANNIER_URL=http://127.0.0.1:8080 PANNIER_SECRET=... python3 host.py IMAGE LOG
+    python host.py QUESTION [PHOTO]
 
-It uses only the standard library, and mints its own token.
+Its log holds the SDK's own messages, with references in place of images and long
+output, so any process that has the log can resume. docs/python.md says how to run it.
 """
 
 import base64
-import hashlib
-import hmac
 import json
-import os
+import mimetypes
+import subprocess
 import sys
-import time
-import urllib.error
-import urllib.request
+from pathlib import Path
+from typing import Any
+
+from anthropic import Anthropic, DefaultHttpxClient
+from anthropic.types import ToolParam, ToolResultBlockParam, ToolUseBlock
+
+import pannier
+
+LOG = Path("history/demo.jsonl")
+OWN_TOOLS: list[ToolParam] = [
+    {"name": "screenshot", "description": "Capture the page.", "input_schema": {"type": "object"}},
+    {"name": "build", "description": "Build the project.", "input_schema": {"type": "object"}},
+]
+
+session = pannier.Client("demo")
+# On its way out, each request gets its images back, fitted to the model.
+transport = pannier.Transport(session, "anthropic")
+model = Anthropic(http_client=DefaultHttpxClient(transport=transport))
 
 
-def mint(tenant, session, rights=("read", "write"), seconds=3600):
-    def encode(data):
-        return base64.urlsafe_b64encode(data).rstrip(b"=")
-
-    header = {"alg": "HS256", "typ": "JWT"}
-    claims = {"tenant": tenant, "session": session, "rights": rights, "exp": int(time.time()) + seconds}
-    signed = b".".join(encode(json.dumps(part).encode()) for part in (header, claims))
-    secret = os.environ["PANNIER_SECRET"].strip().encode()
-    return (signed + b"." + encode(hmac.digest(secret, signed, hashlib.sha256))).decode()
+def image(path: str) -> dict[str, Any]:
+    data = base64.b64encode(Path(path).read_bytes()).decode()
+    source = {"type": "base64", "media_type": mimetypes.guess_type(path)[0], "data": data}
+    return {"type": "image", "source": source}
 
 
-def call(token, path, body=None, content_type="application/json"):
-    headers = {"Authorization": "Bearer " + token, "Content-Type": content_type}
-    request = urllib.request.Request(os.environ["PANNIER_URL"] + path, body, headers)
-    try:
-        with urllib.request.urlopen(request) as reply:
-            return json.load(reply)
-    except urllib.error.HTTPError as failure:
-        problem = json.load(failure)
-        sys.exit(f"{problem['code']}: {problem['detail']}")
+def run_tool(call: ToolUseBlock) -> ToolResultBlockParam:
+    """The host's own tools return all that they have."""
+    content: str | list[Any]
+    if call.name == "screenshot":
+        content = [image("screenshot.png")]
+    elif call.name == "build":
+        status, output = subprocess.getstatusoutput("sh build.sh", errors="replace")
+        content = f"{output}\n[exit status {status}]"
+    else:
+        return session.call_tool(call.name, call.input).for_anthropic(call.id)
+    return {"type": "tool_result", "tool_use_id": call.id, "content": content}
 
 
-def main(image_path, log_path):
-    token = mint("default", "python-example")
+def append(*messages: dict[str, object]) -> None:
+    lines = [json.dumps(message) + "\n" for message in session.stow(messages)]
+    LOG.parent.mkdir(exist_ok=True)
+    with LOG.open("a") as log:
+        log.writelines(lines)
 
-    # The message holds a reference in place of the image, so it can go in the event log.
-    with open(image_path, "rb") as image:
-        upload = {"name": image_path, "base64": base64.b64encode(image.read()).decode()}
-    draft = {"text": ["Why does this fail?"], "attachments": [upload]}
-    message = call(token, "/v1/messages", json.dumps(draft).encode())
-    print("attached", message["attachments"][0]["ref"]["id"])
 
-    # The log is streamed. The model gets spill["preview"] in its place.
-    with open(log_path, "rb") as log:
-        spill = call(token, "/v1/spills", log, "application/octet-stream")
-    print("spilled", spill["locator"])
-
-    pages = "/v1/spills/" + spill["locator"].removeprefix("spill://") + "/page"
-    page, lines = {"nextOffset": 0, "eof": False}, 0
-    while not page["eof"]:
-        page = call(token, f"{pages}?offset={page['nextOffset']}")
-        lines += page["text"].count("\n")
-    print("paged", lines, "lines")
-
-    # At each turn, history becomes the provider's "messages", with the image in place.
-    history = [{"role": "user", "message": message}, {"role": "user", "message": {"text": [spill["preview"]]}}]
-    prompt = call(token, "/v1/prompts", json.dumps({"profile": "anthropic", "history": history}).encode())
-    print("prompt", *(block["type"] for turn in prompt["messages"] for block in turn["content"]))
+def main(question: str, *photos: str) -> None:
+    tools = OWN_TOOLS + [tool.for_anthropic() for tool in session.tools()]
+    append({"role": "user", "content": [{"type": "text", "text": question}, *map(image, photos)]})
+    while True:
+        messages = [json.loads(line) for line in LOG.read_text().splitlines()]
+        reply = model.messages.create(
+            model="claude-sonnet-4-5", max_tokens=1024, tools=tools, messages=messages
+        )
+        results = []
+        for block in reply.content:
+            if block.type == "tool_use":
+                print(block.name, json.dumps(block.input))
+                results.append(run_tool(block))
+            elif block.type == "text":
+                print(block.text)
+        turn: dict[str, object] = {"role": "assistant", "content": reply.content}
+        if not results:
+            return append(turn)
+        # Calls are logged together with their results, so that a crash leaves none unpaired.
+        append(turn, {"role": "user", "content": results})
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
     main(*sys.argv[1:])

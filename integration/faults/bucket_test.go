@@ -11,7 +11,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testserver"
 )
 
 func bucketFleet(t *testing.T, s *testserver.Server) (f *fleet, bucket string) {
@@ -43,6 +43,7 @@ func runThroughProxy(t *testing.T, s *testserver.Server, p plan) *fleet {
 }
 
 func TestFleetOnFailingBucket(t *testing.T) {
+	testserver.Slow(t, "it runs a fleet of processes")
 	s := testserver.MinIO(t)
 	restarts := 0
 	f := runThroughProxy(t, s, plan{calls: 400, kills: true, trouble: func() {

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/objects"
-	"github.com/pannier/pannier/internal/spillfile"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/objects"
+	"github.com/pannier/pannier/internal/text/spillfile"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/store"
 )
@@ -29,7 +29,7 @@ const (
 	lost       breach = "lost"
 	notRenewed breach = "not renewed"
 	unsound    breach = "unsound object"
-	strange    breach = "strange object"
+	unexpected breach = "unexpected object"
 	unswept    breach = "not swept"
 )
 
@@ -51,36 +51,54 @@ func promised(records []record) map[item]time.Time {
 	return since
 }
 
-// judge finds the calls whose failure nothing in the journal accounts for.
+// judge finds the calls that gave wrong bytes, and those whose failure nothing in
+// the journal accounts for.
 func judge(records []record) (found []finding) {
 	since := promised(records)
 	for _, call := range records {
-		if !call.isCall() || call.Error == "" {
-			continue
-		}
-		excused := slices.ContainsFunc(records, func(r record) bool {
-			return r.Kind == outage && r.Code == call.Code && r.overlaps(call)
-		})
-		if call.Kind != write && call.Kind != sweep && !excused {
-			it := call.Items[0]
-			gone, damaged := errcode.AttachmentNotFound, errcode.AttachmentDigestMismatch
-			if it.Spill {
-				gone, damaged = errcode.SpillNotFound, errcode.SpillDigestMismatch
-			}
-			first, ok := since[it]
-			owed, base := ok && first.Before(call.Start), it.baseKey()
-			flips := count(records, func(r record) bool { return r.Kind == flipped && r.Base == base && r.overlaps(call) })
-			// A reader tells a flip from damage by reading again. That read may be
-			// flipped too, or find expired content gone.
-			excused = call.Code == gone && !owed || call.Code == damaged && (flips > 1 || flips == 1 && !owed)
-		}
-		if call.Error == errWrongBytes.Error() {
+		switch {
+		case !call.isCall() || call.Error == "":
+		case call.Error == errWrongBytes.Error():
 			found = append(found, finding{wrongBytes, fmt.Sprint(call.Kind, call.Items)})
-		} else if !excused {
+		case !excused(call, records, since):
 			found = append(found, finding{wrongCode, fmt.Sprint(call.Kind, call.Items, " ", call.Error)})
 		}
 	}
 	return found
+}
+
+// excused reports whether something that the test did accounts for a call's error.
+func excused(call record, records []record, promisedSince map[item]time.Time) bool {
+	if slices.ContainsFunc(records, func(r record) bool { return r.Kind == outage && r.Code == call.Code && r.overlaps(call) }) {
+		return true
+	}
+	// A call may join an earlier one of its process, and then shares that one's replies.
+	span := call
+	for _, r := range records {
+		if r.isCall() && r.Pid == call.Pid && r.overlaps(call) && r.Start.Before(span.Start) && slices.ContainsFunc(r.Items, call.has) {
+			span.Start = r.Start
+		}
+	}
+	struck := func(k kind) bool {
+		return slices.ContainsFunc(records, func(r record) bool {
+			return r.Kind == k && r.overlaps(span) &&
+				(r.Base == "" || call.Kind == sweep || slices.ContainsFunc(call.Items, func(it item) bool { return it.baseKey() == r.Base }))
+		})
+	}
+	// Nothing is asked for again, so one damaged reply may fail its call.
+	switch call.Code {
+	case errcode.StoreMisconfigured:
+		return struck(garbled)
+	case errcode.AttachmentDigestMismatch, errcode.SpillDigestMismatch:
+		return call.Kind != write && call.Kind != sweep && struck(flipped)
+	case errcode.AttachmentNotFound, errcode.SpillNotFound:
+		if call.Kind == write || call.Kind == sweep {
+			return false
+		}
+		first, ok := promisedSince[call.Items[0]]
+		return !ok || !first.Before(call.Start) || struck(garbled)
+	}
+	return false
 }
 
 // inspect checks every stored object against its key, sweeps, and then reads
@@ -101,7 +119,7 @@ func inspect(t *testing.T, b store.Backend, records []record) (found []finding) 
 		switch {
 		case info.Key == layout.PolicyKey, ok && key.Role == layout.Marker && info.Size == 0:
 		case !known[key.Base]:
-			found = append(found, finding{strange, info.Key})
+			found = append(found, finding{unexpected, info.Key})
 		default:
 			if err := checkObject(ctx, b, info.Key, key); err != nil {
 				found = append(found, finding{unsound, fmt.Sprint(info.Key, ": ", err)})
@@ -172,6 +190,13 @@ func TestCheckerFindsEachBreach(t *testing.T) {
 		"missing though promised":    {failed(errcode.AttachmentNotFound, "gone"), []breach{wrongCode}},
 		"damaged with no flip":       {failed(errcode.AttachmentDigestMismatch, "damaged"), []breach{wrongCode}},
 		"unavailable with no outage": {failed(errcode.StoreUnavailable, "down"), []breach{wrongCode}},
+		"missing while another's listing was garbled": {
+			func(f *fleet, dir string) {
+				f.journal.add(record{Kind: garbled, Base: text.baseKey(), Start: time.Now(), End: time.Now().Add(time.Hour)})
+				failed(errcode.AttachmentNotFound, "gone")(f, dir)
+			},
+			[]breach{wrongCode},
+		},
 		"deleted": {
 			func(f *fleet, dir string) { must(f.t, os.Remove(filepath.Join(dir, image.baseKey()))) },
 			[]breach{lost, notRenewed},
@@ -190,7 +215,7 @@ func TestCheckerFindsEachBreach(t *testing.T) {
 		},
 		"expired stray": {
 			func(f *fleet, _ string) { f.backdate("v1/stray", nil, time.Now().Add(-2*maxAge)) },
-			[]breach{strange, unswept},
+			[]breach{unexpected, unswept},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

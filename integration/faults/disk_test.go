@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/store/fs"
 )
@@ -43,6 +43,7 @@ func startOnDisk(t *testing.T, dir string) *fleet {
 }
 
 func TestFleetOnDisk(t *testing.T) {
+	testserver.Slow(t, "it runs a fleet of processes")
 	dir := t.TempDir()
 	f := startOnDisk(t, dir)
 	f.run(plan{calls: 200, kills: true})
@@ -160,6 +161,7 @@ func shrink(dir string, free uint64) error {
 
 // No node is killed here, so a temp file can only be a failed write's leak.
 func TestFleetOnFullDisk(t *testing.T) {
+	testserver.Slow(t, "it runs a fleet of processes")
 	onOwnDisk(t, func(dir string) {
 		f := startOnDisk(t, dir)
 		f.run(plan{calls: 100, trouble: func() {
@@ -174,6 +176,7 @@ func TestFleetOnFullDisk(t *testing.T) {
 }
 
 func TestFleetOnReadOnlyDisk(t *testing.T) {
+	testserver.Slow(t, "it runs a fleet of processes")
 	onOwnDisk(t, func(dir string) {
 		f := startOnDisk(t, dir)
 		f.run(plan{calls: 100, kills: true, trouble: func() {

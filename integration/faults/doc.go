@@ -2,8 +2,9 @@
 // while its network, server or disk fails and the processes are killed, and
 // then check that nothing acknowledged was lost. They need Linux and minio.
 //
-// A short run is the default. PANNIER_FAULT_OPS sets the number of calls that
-// must succeed in each run, and PANNIER_FAULT_SEED picks other calls and faults:
+// Under -short the fleets are left out. Otherwise each makes a few hundred calls.
+// PANNIER_FAULT_OPS sets the number of calls that must succeed in each run, and
+// PANNIER_FAULT_SEED picks other calls and faults:
 //
 //	PANNIER_FAULT_OPS=10000 go test -v -timeout 1h ./integration/faults
 //

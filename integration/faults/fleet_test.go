@@ -19,9 +19,9 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/memstore"
-	"github.com/pannier/pannier/internal/policy"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/policy"
+	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/store"
 )
 
@@ -53,9 +53,9 @@ type fleet struct {
 	// backdate stores an object as if it had been written at an earlier time.
 	backdate func(key string, data []byte, written time.Time)
 
-	nodes   []*process
-	mortal  []int // the indexes of the nodes that get killed
-	planted int
+	nodes    []*process
+	killable []int // the indexes of the nodes that get killed
+	planted  int
 	// interrupted counts the calls that a kill cut short.
 	interrupted map[kind]int
 	kills       int
@@ -65,7 +65,8 @@ func newFleet(t *testing.T, direct store.Backend, backdate func(string, []byte, 
 	j, err := openJournal(filepath.Join(t.TempDir(), "journal"))
 	must(t, err)
 	t.Cleanup(j.close)
-	must(t, policy.Save(t.Context(), direct, policy.Policy{AttachmentDays: 30, SpillDays: 30}))
+	// Under a new policy, writers would renew everything whatever the policy says.
+	backdate(layout.PolicyKey, []byte(`{"attachmentDays":30,"spillDays":30}`), time.Now().Add(-maxAge*3/4))
 	seed := uint64(setting(t, "PANNIER_FAULT_SEED", 1))
 	return &fleet{
 		t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), journal: j,
@@ -110,14 +111,14 @@ func (p *process) kill() {
 // is never killed, so that its leaks add up.
 func (f *fleet) start(a, b site) {
 	for _, s := range []site{a, b} {
-		f.mortal = append(f.mortal, len(f.nodes)+1, len(f.nodes)+2)
+		f.killable = append(f.killable, len(f.nodes)+1, len(f.nodes)+2)
 		f.nodes = append(f.nodes, f.spawn(nodeConfig{Site: s}), f.spawn(nodeConfig{Site: s}), f.spawn(nodeConfig{Site: s, Sweeper: true}))
 	}
 }
 
 // killOne replaces a random node, unless that is still starting up.
 func (f *fleet) killOne() {
-	i := f.mortal[f.random.IntN(len(f.mortal))]
+	i := f.killable[f.random.IntN(len(f.killable))]
 	victim := f.nodes[i]
 	its := func(r record) bool { return r.Pid == victim.cmd.Process.Pid }
 	if !slices.ContainsFunc(f.journal.all(), its) {
@@ -136,7 +137,7 @@ func (f *fleet) killOne() {
 			f.interrupted[r.Kind]--
 		}
 	}
-	// A spool has a name only between two system calls, while it is still empty.
+	// A spill's temp file is unlinked right after it is created, so a kill can leave only an empty one.
 	for _, left := range files(f.t, victim.temp) {
 		if left.Size() > 0 {
 			f.t.Errorf("a killed node left %d bytes in %s", left.Size(), left.Name())

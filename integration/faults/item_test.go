@@ -12,9 +12,9 @@ import (
 	"slices"
 
 	"github.com/pannier/pannier/attachment"
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/testimage"
-	"github.com/pannier/pannier/internal/testtext"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/spill"
 )
 

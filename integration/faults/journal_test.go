@@ -14,7 +14,7 @@ import (
 	"github.com/pannier/pannier/errcode"
 )
 
-// A kind is what a record tells of.
+// A kind is what a record is about.
 type kind string
 
 const (
@@ -29,6 +29,7 @@ const (
 	plantedExpired kind = "planted expired"
 	plantedOld     kind = "planted old" // needs renewing, but must not be swept
 	flipped        kind = "flipped"     // a byte of an object, on its way to a reader
+	garbled        kind = "garbled"     // a byte of a listing, an error's body or the policy
 	outage         kind = "outage"      // calls that overlap it may fail with its Code
 )
 
@@ -42,7 +43,7 @@ type record struct {
 	Code    errcode.Code
 	Error   string
 	Removed int64  // by a sweep
-	Base    string // the base key of what was flipped
+	Base    string // the base key that a flipped or garbled reply was about, if there is one
 }
 
 func (r record) isCall() bool {
@@ -55,6 +56,8 @@ func (r record) succeeded() bool { return r.isCall() && !r.End.IsZero() && r.Err
 func (r record) promises() bool {
 	return r.Kind == plantedOld || r.succeeded() && (r.Kind == write || r.Kind == keep)
 }
+
+func (r record) has(it item) bool { return slices.Contains(r.Items, it) }
 
 func (r record) overlaps(o record) bool { return !r.Start.After(o.End) && !o.Start.After(r.End) }
 

@@ -26,7 +26,7 @@ import (
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/awsenv"
+	"github.com/pannier/pannier/internal/s3/awsenv"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store"
@@ -66,7 +66,7 @@ func TestMain(m *testing.M) {
 }
 
 // open returns a backend, and a function that closes its idle connections.
-func (s site) open(ctx context.Context) (b store.Backend, hangUp func(), err error) {
+func (s site) open(ctx context.Context) (b store.Backend, closeIdle func(), err error) {
 	if s.Backend == "fs" {
 		b, err = fs.New(s.Place)
 		return b, func() {}, err
@@ -114,7 +114,7 @@ func runNode(config string) error {
 		return err
 	}
 	defer j.close()
-	b, hangUp, err := c.Site.open(ctx)
+	b, closeIdle, err := c.Site.open(ctx)
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func runNode(config string) error {
 	if err != nil {
 		return err
 	}
-	leaks := watchLeaks(hangUp)
+	leaks := watchLeaks(closeIdle)
 
 	kinds, lanes := []kind{write, write, write, write, keep, read, read, read, page}, 2
 	if c.Sweeper {
@@ -151,11 +151,11 @@ func runNode(config string) error {
 
 // watchLeaks returns a function that waits for the goroutines and descriptors
 // that are new since this call to go, and names those that stay.
-func watchLeaks(hangUp func()) func(patience time.Duration) error {
+func watchLeaks(closeIdle func()) func(patience time.Duration) error {
 	goroutines, before := goleak.IgnoreCurrent(), descriptors()
 	return func(patience time.Duration) error {
 		for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
-			hangUp()
+			closeIdle()
 			err := goleak.Find(goroutines)
 			if left := slices.DeleteFunc(descriptors(), func(d string) bool { return slices.Contains(before, d) }); len(left) > 0 {
 				err = errors.Join(err, fmt.Errorf("descriptors left open: %q", left))

@@ -4,6 +4,7 @@ package faults_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -18,8 +19,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/testserver"
 )
 
 // A fault is something that the proxy does to one exchange.
@@ -160,20 +161,22 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply.send(w, body, dice.IntN(len(body)))
 		panic(http.ErrAbortHandler)
 	default:
+		now := time.Now()
 		if checked := isContent && done; checked && strikes(flipDownload) {
 			flip(body)
-			now := time.Now()
 			p.journal.add(record{Kind: flipped, Base: key.Base, Start: now, End: now})
 		} else if !checked && p.garble(r, strikes) {
 			flip(body)
+			listed, _ := layout.Parse(r.URL.Query().Get("prefix"))
+			p.journal.add(record{Kind: garbled, Base: cmp.Or(key.Base, listed.Base), Start: now, End: now})
 		}
 		reply.send(w, body, len(body))
 	}
 }
 
 // garble reports whether to flip a bit in a reply that no checksum covers. It
-// spares a request that it struck lately, since asking twice is all that a node
-// can do about it.
+// spares a request that it struck lately, because reading the policy twice cannot
+// catch the same flip in both replies.
 func (p *proxy) garble(r *http.Request, strikes func(fault) bool) bool {
 	p.garbling.Lock()
 	defer p.garbling.Unlock()

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/store"
 	"github.com/pannier/pannier/store/storeurl"
 )
@@ -68,6 +68,8 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{400, "EntityTooLarge", errcode.StoreMisconfigured, "this large"},
 		{413, "", errcode.StoreMisconfigured, "this large"},
 		{403, "InvalidObjectState", errcode.StoreMisconfigured, "archived"},
+		{403, "SecondLevelDomainForbidden", errcode.StoreMisconfigured, "path-style=false"},
+		{403, "PathStyleDomainForbidden", errcode.StoreMisconfigured, "path-style=false"},
 		{403, "QuotaExceeded", errcode.StoreUnavailable, "full"},
 		{400, "XMinioAdminBucketQuotaExceeded", errcode.StoreUnavailable, "full"},
 		{507, "XMinioStorageFull", errcode.StoreUnavailable, "full"},
@@ -75,6 +77,15 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		againstFake(t, fmt.Sprint(c.status, c.s3Code), func(w http.ResponseWriter, _ *http.Request) {
 			refuse(w, c.status, c.s3Code)
 		}, failsWith(c.want, c.advice))
+	}
+}
+
+func TestRedirectNamesTheRightRegion(t *testing.T) {
+	for header, advice := range map[string]string{"eu-west-1": "region=eu-west-1", "<b>no region</b>": "correct the store URL's region"} {
+		againstFake(t, advice, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("X-Amz-Bucket-Region", header)
+			refuse(w, http.StatusMovedPermanently, "PermanentRedirect")
+		}, failsWith(errcode.StoreMisconfigured, advice))
 	}
 }
 

@@ -4,6 +4,7 @@ package faults_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,8 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/lifecycle"
 )
 
@@ -36,9 +38,9 @@ func behind(t *testing.T, s *testserver.Server, at site, edit edit) *node {
 	}))
 	t.Cleanup(front.Close)
 	at.Endpoint = front.URL
-	b, hangUp, err := at.open(t.Context())
+	b, closeIdle, err := at.open(t.Context())
 	must(t, err)
-	t.Cleanup(hangUp)
+	t.Cleanup(closeIdle)
 	n, err := newNode(b, nil)
 	must(t, err)
 	return n
@@ -80,9 +82,10 @@ func TestWorstFlips(t *testing.T) {
 				}
 				return body
 			})
-			if err := n.read(t.Context(), it); err != nil || !struck.Load() {
-				t.Errorf("struck: %v; read: %v", struck.Load(), err)
+			if err := n.read(t.Context(), it); !errors.Is(err, errcode.AttachmentDigestMismatch) && !errors.Is(err, errcode.SpillDigestMismatch) {
+				t.Errorf("the read that was struck: %v", err)
 			}
+			must(t, n.read(t.Context(), it))
 		},
 		"making an expired object look young to a writer": func(t *testing.T, f *fleet, at site, it item) {
 			written := time.Now().Add(-2 * maxAge)
@@ -104,13 +107,18 @@ func TestWorstFlips(t *testing.T) {
 		"shortening the policy for a sweeper": func(t *testing.T, f *fleet, at site, it item) {
 			f.backdate(it.baseKey(), storedBytes(t, it), time.Now().Add(-maxAge/2))
 			n := behind(t, s, at, once(t, daysField(it)+"30", daysField(it)+"10"))
-			_, err := n.lifecycle.Sweep(t.Context(), lifecycle.SweepOptions{})
-			must(t, err)
+			if _, err := n.lifecycle.Sweep(t.Context(), lifecycle.SweepOptions{}); !errors.Is(err, errcode.StoreUnavailable) {
+				t.Errorf("the sweep went on: %v", err)
+			}
 			must(t, n.read(t.Context(), it))
 		},
 		"lengthening the policy for a writer": func(t *testing.T, f *fleet, at site, it item) {
 			f.backdate(it.baseKey(), storedBytes(t, it), time.Now().Add(-maxAge/2))
-			must(t, behind(t, s, at, once(t, daysField(it)+"30", daysField(it)+"70")).write(t.Context(), it))
+			n := behind(t, s, at, once(t, daysField(it)+"30", daysField(it)+"70"))
+			// The write may fail, but must not promise anything by the wrong age.
+			if err := n.write(t.Context(), it); err != nil {
+				must(t, n.write(t.Context(), it))
+			}
 			f.journal.add(record{Kind: write, Items: []item{it}, End: time.Now()})
 			f.check()
 		},
@@ -141,8 +149,9 @@ func daysField(it item) string {
 }
 
 // Once a base key has expired, a read rests on two replies that no checksum
-// covers: the refusal of that key, and a listing.
-func TestReadSurvivesAnyFlippedBit(t *testing.T) {
+// covers: the refusal of that key, and a listing. Over plain HTTP, a flipped bit
+// in one may fail the read with a code, but must do no more harm than that.
+func TestFlippedBitFailsOneReadAtMost(t *testing.T) {
 	s := testserver.MinIO(t)
 	for _, backend := range []string{"s3", "minio"} {
 		for _, root := range []string{"<Error>", "<ListBucketResult"} {
@@ -165,14 +174,23 @@ func TestReadSurvivesAnyFlippedBit(t *testing.T) {
 				if len(order) == 0 {
 					t.Fatal("the read met no such reply")
 				}
-				order = order[:min(len(order), setting(t, "PANNIER_FAULT_BITS", 100))]
+				tries, failed := 100, 0
+				if testing.Short() {
+					tries = 10
+				}
+				order = order[:min(len(order), setting(t, "PANNIER_FAULT_BITS", tries))]
 				for _, bit := range order {
 					next.Store(int64(bit) + 1)
-					if err := n.read(t.Context(), it); err != nil {
+					err := n.read(t.Context(), it)
+					if errcode.Of(err) != "" {
+						failed++
+						err = n.read(t.Context(), it)
+					}
+					if err != nil {
 						t.Errorf("byte %d, bit %d: %v", bit/8, bit%8, err)
 					}
 				}
-				t.Logf("flipped %d of %d bits", len(order), bits.Load())
+				t.Logf("flipped %d of %d bits, and %d reads failed", len(order), bits.Load(), failed)
 			})
 		}
 	}

@@ -9,7 +9,9 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 
 const { url, token, command, args, calls } = await json(process.stdin);
 const transport = url
-  ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers: { authorization: `Bearer ${token}` } } })
+  ? new StreamableHTTPClientTransport(new URL(url), {
+      requestInit: { headers: { authorization: `Bearer ${token}` } },
+    })
   : new StdioClientTransport({ command, args, env: process.env });
 
 // Anything on the server's stdout that is not protocol ends up here.
@@ -21,5 +23,12 @@ await client.connect(transport);
 const { tools } = await client.listTools();
 const results = [];
 for (const call of calls) results.push(await client.callTool(call));
-console.log(JSON.stringify({ server: client.getServerVersion().name, tools, results, faults }));
+console.log(
+  JSON.stringify({
+    server: client.getServerVersion().name,
+    tools,
+    results,
+    faults,
+  }),
+);
 await client.close();

@@ -1,0 +1,56 @@
+// A tool-calling host on Vercel's AI SDK. Its log holds the SDK's own messages, with
+// references in place of images and long output. docs/typescript.md says how to run it.
+//
+//   node host.ts QUESTION [PHOTO]
+
+import { appendFile, mkdir, readFile } from "node:fs/promises";
+import { anthropic } from "@ai-sdk/anthropic";
+import {
+  generateText,
+  isStepCount,
+  type ModelMessage,
+  type UserContent,
+} from "ai";
+import { Pannier } from "pannier";
+import { pannierTools, restoringStep } from "pannier/ai-sdk";
+import { build, screenshot } from "./tools.ts";
+
+const log = "history/demo.jsonl";
+const pannier = new Pannier("demo");
+
+async function append(messages: ModelMessage[]): Promise<void> {
+  const stowed = await pannier.stow(messages);
+  await appendFile(log, stowed.map((m) => JSON.stringify(m) + "\n").join(""));
+}
+
+async function readLog(): Promise<ModelMessage[]> {
+  const lines = (await readFile(log, "utf8")).trimEnd().split("\n");
+  return lines.map((line) => JSON.parse(line) as ModelMessage);
+}
+
+const [question, photo] = process.argv.slice(2);
+const content: UserContent = [{ type: "text", text: question }];
+if (photo) {
+  content.push({
+    type: "file",
+    mediaType: "image",
+    data: await readFile(photo),
+  });
+}
+await mkdir("history", { recursive: true });
+await append([{ role: "user", content }]);
+
+const result = await generateText({
+  model: anthropic("claude-sonnet-4-5"),
+  messages: await readLog(),
+  tools: { screenshot, build, ...(await pannierTools(pannier)) },
+  prepareStep: restoringStep(pannier, "anthropic"),
+  stopWhen: isStepCount(20),
+});
+
+for (const step of result.steps) {
+  await append(step.response.messages);
+  for (const call of step.toolCalls)
+    console.log(call.toolName, JSON.stringify(call.input));
+}
+console.log(result.text);

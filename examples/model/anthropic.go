@@ -1,0 +1,124 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Anthropic's limits on images, for a model with a window of 200,000 tokens.
+const (
+	maxImages       = 100
+	maxImageBase64  = 10 << 20
+	maxSide         = 8000
+	manyImages      = 20
+	maxSideWhenMany = 2000
+)
+
+type messagesBlock struct {
+	Type, Text, ID, Name string
+	ToolUseID            string `json:"tool_use_id"`
+	Content              content[messagesBlock]
+	Source               struct {
+		Data      string
+		MediaType string `json:"media_type"`
+	}
+}
+
+func messagesText(text string) messagesBlock { return messagesBlock{Type: "text", Text: text} }
+
+func readMessages(body []byte) (*conversation, error) {
+	var request struct {
+		Tools    []struct{ Name string }
+		Messages []struct {
+			Role    string
+			Content content[messagesBlock]
+		}
+	}
+	if err := json.Unmarshal(body, &request); err != nil {
+		return nil, err
+	}
+	c := new(conversation)
+	for _, tool := range request.Tools {
+		c.tools = append(c.tools, tool.Name)
+	}
+	for i, m := range request.Messages {
+		if err := c.addMessage(m.Role, m.Content.list(messagesText)); err != nil {
+			return nil, fmt.Errorf("messages.%d: %w", i, err)
+		}
+	}
+	side := maxSide
+	if len(c.images) > manyImages {
+		side = maxSideWhenMany
+	}
+	for _, size := range c.images {
+		if max(size.X, size.Y) > side {
+			return nil, fmt.Errorf("an image of %dx%d exceeds the limit of %d pixels a side", size.X, size.Y, side)
+		}
+	}
+	if len(c.images) > maxImages {
+		return nil, fmt.Errorf("the request has %d images, and the limit is %d", len(c.images), maxImages)
+	}
+	return c, nil
+}
+
+func (c *conversation) addMessage(role string, blocks []messagesBlock) error {
+	if role != "user" && role != "assistant" || len(blocks) == 0 {
+		return errors.New("a message needs content, and the role user or assistant")
+	}
+	// Every call's result must be at the start of the very next message.
+	for role == "user" && len(blocks) > 0 && blocks[0].Type == "tool_result" {
+		text, err := c.addMessagesBlocks(blocks[0].Content.list(messagesText))
+		if err = errors.Join(err, c.addResult(blocks[0].ToolUseID, text)); err != nil {
+			return err
+		}
+		blocks = blocks[1:]
+	}
+	if err := c.checkAnswered(); err != nil {
+		return err
+	}
+	if role == "user" && len(blocks) > 0 {
+		c.questions++
+	}
+	if role == "assistant" && slices.ContainsFunc(blocks, func(b messagesBlock) bool { return b.Type == "image" }) {
+		return errors.New("an assistant's message cannot hold an image")
+	}
+	_, err := c.addMessagesBlocks(blocks)
+	return err
+}
+
+func (c *conversation) addMessagesBlocks(blocks []messagesBlock) (text string, err error) {
+	for _, b := range blocks {
+		switch {
+		case b.Type == "text" && strings.TrimSpace(b.Text) == "":
+			err = errors.New("a text block must not be blank")
+		case b.Type == "text":
+			text, c.textBytes = text+b.Text+"\n", c.textBytes+len(b.Text)
+		case b.Type == "image" && len(b.Source.Data) > maxImageBase64:
+			err = fmt.Errorf("an image of %d bytes exceeds the 10 MB maximum", len(b.Source.Data))
+		case b.Type == "image":
+			err = c.addImage(b.Source.MediaType, b.Source.Data)
+		case b.Type == "tool_use":
+			err = c.addCall(b.ID, b.Name)
+		default:
+			err = fmt.Errorf("a block of type %q is not expected here", b.Type)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return text, err
+}
+
+func writeMessage(m move) object {
+	block, stop := object{"type": "text", "text": m.text}, "end_turn"
+	if m.tool != "" {
+		block, stop = object{"type": "tool_use", "id": "toolu_" + m.id, "name": m.tool, "input": m.arguments}, "tool_use"
+	}
+	return object{
+		"id": "msg_" + m.id, "type": "message", "role": "assistant", "model": "stand-in", "content": []object{block},
+		"stop_reason": stop, "stop_sequence": nil, "usage": object{"input_tokens": 1, "output_tokens": 1},
+	}
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"image"
+	_ "image/gif"
+	_ "image/jpeg"
+	_ "image/png"
+	"slices"
+
+	_ "golang.org/x/image/webp"
+)
+
+// contextTokens is the model's window. A token is taken to be four bytes of text.
+const contextTokens = 200_000
+
+// A conversation is a request, in a form that is the same for both providers.
+type conversation struct {
+	tools     []string
+	calls     []*call
+	images    []image.Point // their sizes
+	questions int           // messages from the user
+	textBytes int
+}
+
+// A call is the model's use of a tool, with its result.
+type call struct {
+	id, tool string
+	question int // the number of the user's message that led to it
+	result   string
+	answered bool
+}
+
+func (c *conversation) addCall(id, tool string) error {
+	if slices.ContainsFunc(c.calls, func(other *call) bool { return other.id == id }) {
+		return fmt.Errorf("tool call ids must be unique, and %q is repeated", id)
+	}
+	c.calls = append(c.calls, &call{id: id, tool: tool, question: c.questions})
+	return nil
+}
+
+func (c *conversation) addResult(id, text string) error {
+	for _, call := range c.calls {
+		if call.id == id && !call.answered {
+			call.result, call.answered = text, true
+			return nil
+		}
+	}
+	return fmt.Errorf("there is a tool result for %q, but no such tool call awaits one", id)
+}
+
+func (c *conversation) checkAnswered() error {
+	for _, call := range c.calls {
+		if !call.answered {
+			return fmt.Errorf("the tool call %q is not followed by its result", call.id)
+		}
+	}
+	return nil
+}
+
+// addImage decodes an image in full, as a provider does.
+func (c *conversation) addImage(mediaType, encoded string) error {
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
+		return fmt.Errorf("an image has invalid base64 data, starting %.40q", encoded)
+	}
+	picture, format, err := image.Decode(bytes.NewReader(data))
+	if err != nil {
+		return fmt.Errorf("could not process an image: %w", err)
+	}
+	if mediaType != "image/"+format {
+		return fmt.Errorf("an image has the media type %q, but it is image/%s", mediaType, format)
+	}
+	c.images = append(c.images, picture.Bounds().Size())
+	return nil
+}
+
+func (c *conversation) check() error {
+	if tokens := c.textBytes / 4; tokens > contextTokens {
+		return fmt.Errorf("prompt is too long: %d tokens > %d maximum", tokens, contextTokens)
+	}
+	return c.checkAnswered()
+}
+
+// A content is a list of blocks, which both providers let a plain string stand for.
+type content[Block any] struct {
+	text   *string
+	blocks []Block
+}
+
+func (c *content[Block]) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, &c.text)
+	}
+	return json.Unmarshal(data, &c.blocks)
+}
+
+func (c content[Block]) list(textBlock func(string) Block) []Block {
+	if c.text != nil {
+		return []Block{textBlock(*c.text)}
+	}
+	return c.blocks
+}

@@ -1,0 +1,87 @@
+package clients
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pannier/pannier/internal/testing/testserver"
+)
+
+const secret = "the-secret-of-the-clients-test-fleet"
+
+// A fleet is two replicas of the service over one bucket, and the stand-in model.
+type fleet struct {
+	program  string    // the pannier command
+	replicas [2]string // their URLs
+	model    string    // its URL, without /v1
+}
+
+func newFleet(t *testing.T) fleet {
+	testserver.Slow(t, "it starts MinIO, two replicas and an interpreter")
+	minio := testserver.MinIO(t)
+	store := minio.URL("s3", minio.Bucket(t))
+	f := fleet{program: testserver.Build(t, "cmd/pannier")}
+	ports := testserver.FreePorts(t, 3)
+	for i := range f.replicas {
+		cmd := exec.Command(f.program, "serve", "--store", store, "--listen", "127.0.0.1:"+ports[i])
+		cmd.Env = append(minio.Env(), "PANNIER_SECRET="+secret)
+		f.replicas[i] = listen(t, cmd, ports[i])
+	}
+	f.model = listen(t, exec.Command(testserver.Build(t, "examples/model"), "-port", ports[2]), ports[2])
+	return f
+}
+
+// listen starts a server, and returns its URL once its port is open.
+func listen(t *testing.T, cmd *exec.Cmd, port string) string {
+	testserver.Start(t, cmd, func() error {
+		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+	return "http://127.0.0.1:" + port
+}
+
+// env returns a client's whole environment. It names the first replica, puts
+// pannier on the PATH, and points the vendors' SDKs at the stand-in model.
+func (f fleet) env(t *testing.T) []string {
+	return []string{
+		"PATH=" + filepath.Dir(f.program) + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + t.TempDir(),
+		"PANNIER_URL=" + f.replicas[0], "PANNIER_SECRET=" + secret,
+		"ANTHROPIC_BASE_URL=" + f.model, "ANTHROPIC_API_KEY=unused",
+		"OPENAI_BASE_URL=" + f.model + "/v1", "OPENAI_API_KEY=unused",
+		"LANGSMITH_TRACING=false", "DO_NOT_TRACK=1", "AWS_EC2_METADATA_DISABLED=true",
+	}
+}
+
+// run returns what a command prints on stdout, and fails the test if the command fails.
+func run(t *testing.T, dir string, env []string, command ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, env, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
+	}
+	return string(out)
+}
+
+// inRepo returns the absolute form of a path that starts at the repository's root.
+func inRepo(t *testing.T, path string) string {
+	abs, err := filepath.Abs(filepath.Join("..", "..", path))
+	check(t, err)
+	return abs
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

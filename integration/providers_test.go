@@ -1,0 +1,237 @@
+package integration_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/admin"
+	"github.com/pannier/pannier/internal/testing/testserver"
+	"github.com/pannier/pannier/lifecycle"
+	"github.com/pannier/pannier/store"
+	"github.com/pannier/pannier/store/minio"
+	"github.com/pannier/pannier/store/s3"
+)
+
+// In these tests a proxy before MinIO behaves as some provider or front end is known to.
+
+// front starts a server with the given handler.
+func front(t *testing.T, handler http.Handler) *testserver.Server {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return testserver.At(t, server.URL)
+}
+
+func TestProviders(t *testing.T) {
+	s := testserver.MinIO(t)
+	s.Setenv(t)
+	for name, test := range map[string]func(*testing.T, *testserver.Server, string){
+		"Accept-Encoding is rewritten":    acceptEncodingIsRewritten,
+		"Host is rewritten":               hostIsRewritten,
+		"the endpoint names the bucket":   endpointNamesTheBucket,
+		"bodies are limited":              bodiesAreLimited,
+		"rules have another schema":       rulesHaveAnotherSchema,
+		"no rules is a 404 of some kind":  noRulesIsA404,
+		"the server asks for a pause":     serverAsksForAPause,
+		"role credentials expire":         roleCredentialsExpire,
+		"plain HTTP goes beyond loopback": plainHTTPBeyondLoopback,
+	} {
+		for _, scheme := range schemes {
+			t.Run(name+"/"+scheme, func(t *testing.T) { test(t, s, scheme) })
+		}
+	}
+}
+
+// Google's front end and Cloudflare's proxy do this.
+func acceptEncodingIsRewritten(t *testing.T, s *testserver.Server, scheme string) {
+	proxy := front(t, intercept(t, s, func(_ http.ResponseWriter, r *http.Request) bool {
+		if scheme == "s3" && r.Header.Get("Accept-Encoding") != "identity" {
+			t.Errorf("the request does not ask for the bytes as stored: %v", r.Header)
+		}
+		r.Header.Set("Accept-Encoding", r.Header.Get("Accept-Encoding")+",gzip(gfe)")
+		return false
+	}))
+	b := openURL(t, proxy.URL(scheme, wellKeptBucket(t, s)))
+	wantDiagnosis(t, b, nil, "the bytes come back as written")
+	must(t, b.(store.RuleKeeper).SetRules(t.Context(), map[string]int{"v1/spills/": 40}))
+}
+
+// Unless it is told otherwise, nginx does this.
+func hostIsRewritten(t *testing.T, s *testserver.Server, scheme string) {
+	proxy := front(t, intercept(t, s, func(_ http.ResponseWriter, r *http.Request) bool {
+		r.Host = strings.TrimPrefix(s.Endpoint, "http://")
+		return false
+	}))
+	location := proxy.URL(scheme, s.Bucket(t)+"/a%20prefix")
+	wantDiagnosis(t, openURL(t, location), statusByCheck{"store": admin.Fail}, "pass the Host header on")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+	wantDiagnosis(t, openURL(t, location), statusByCheck{"credentials": admin.Fail}, "AWS_SECRET_ACCESS_KEY")
+}
+
+func endpointNamesTheBucket(t *testing.T, s *testserver.Server, scheme string) {
+	const advice = "take the bucket's name out of the endpoint"
+	bucket := s.Bucket(t)
+	if scheme == "minio" {
+		_, err := minio.New(minio.Config{Bucket: bucket, Endpoint: s.Endpoint + "/" + bucket})
+		if errcode.Of(err) != errcode.StoreMisconfigured || !strings.Contains(err.Error(), advice) {
+			t.Errorf("got %v", err)
+		}
+		return
+	}
+	b := openURL(t, "s3://"+bucket+"?endpoint="+url.QueryEscape(s.Endpoint+"/"+bucket))
+	wantDiagnosis(t, b, statusByCheck{"list": admin.Fail}, advice)
+}
+
+func bodiesAreLimited(t *testing.T, s *testserver.Server, scheme string) {
+	proxy := front(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) bool {
+		tooLarge := r.ContentLength > 1<<20
+		if tooLarge {
+			http.Error(w, "<html>413 Request Entity Too Large</html>", http.StatusRequestEntityTooLarge)
+		}
+		return tooLarge
+	}))
+	wantDiagnosis(t, openURL(t, proxy.URL(scheme, wellKeptBucket(t, s))), statusByCheck{"large-object": admin.Fail}, "limit on request bodies")
+}
+
+// answeringForRules returns a backend whose server has one reply to every read
+// of the rules, and fails the test if they are written.
+func answeringForRules(t *testing.T, s *testserver.Server, scheme string, status int, body string) (store.Backend, *lifecycle.Manager) {
+	proxy := front(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) bool {
+		if !r.URL.Query().Has("lifecycle") {
+			return false
+		}
+		if r.Method != http.MethodGet {
+			t.Errorf("the rules got a %s", r.Method)
+		}
+		w.WriteHeader(status)
+		fmt.Fprint(w, body)
+		return true
+	}))
+	b := openURL(t, proxy.URL(scheme, s.Bucket(t)))
+	m, err := lifecycle.New(b, lifecycle.Options{})
+	must(t, err)
+	return b, m
+}
+
+var aMonth = lifecycle.Policy{AttachmentDays: 30, SpillDays: 30}
+
+// This is the schema of Google Cloud Storage.
+func rulesHaveAnotherSchema(t *testing.T, s *testserver.Server, scheme string) {
+	b, m := answeringForRules(t, s, scheme, http.StatusOK,
+		"<LifecycleConfiguration><Rule><Action><Delete/></Action><Condition><Age>3</Age></Condition></Rule></LifecycleConfiguration>")
+	_, err := m.SetPolicy(t.Context(), aMonth, lifecycle.SetOptions{})
+	must(t, err)
+	wantDiagnosis(t, b, statusByCheck{"rules-attachments": admin.Warn, "rules-spills": admin.Warn}, "unknown")
+	_, err = m.SetPolicy(t.Context(), aMonth, lifecycle.SetOptions{BucketRules: true})
+	wantCode(t, "adding rules", err, errcode.StoreMisconfigured)
+}
+
+func noRulesIsA404(t *testing.T, s *testserver.Server, scheme string) {
+	for body, want := range map[string]errcode.Code{
+		"": "", // Garage
+		"<Error><Code>NoSuchLifecycle</Code></Error>": "", // Alibaba OSS
+		// Taking a proxy's page for "no rules" would wipe out everyone's.
+		"<html>Not found</html>": errcode.StoreMisconfigured,
+	} {
+		_, m := answeringForRules(t, s, scheme, http.StatusNotFound, body)
+		if _, err := m.SetPolicy(t.Context(), aMonth, lifecycle.SetOptions{}); errcode.Of(err) != want {
+			t.Errorf("after a 404 with the body %q: %v", body, err)
+		}
+	}
+}
+
+func serverAsksForAPause(t *testing.T, s *testserver.Server, scheme string) {
+	var refused atomic.Pointer[time.Time]
+	proxy := front(t, intercept(t, s, func(w http.ResponseWriter, _ *http.Request) bool {
+		if refused.CompareAndSwap(nil, new(time.Now())) {
+			w.Header().Set("Retry-After", "1")
+			replyError(w, http.StatusServiceUnavailable, "SlowDown")
+			return true
+		}
+		if waited := time.Since(*refused.Load()); waited < time.Second {
+			t.Errorf("the client came back after %v", waited)
+		}
+		return false
+	}))
+	must(t, openURL(t, proxy.URL(scheme, s.Bucket(t))).Delete(t.Context(), "a"))
+}
+
+// roleCredentialsExpire needs no real store, as it looks only at session tokens.
+func roleCredentialsExpire(t *testing.T, _ *testserver.Server, scheme string) {
+	var issued, oldestValid, refused, lifetime atomic.Int64
+	fake := front(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			fmt.Fprintf(w, `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
+				<AccessKeyId>id</AccessKeyId><SecretAccessKey>secret</SecretAccessKey>
+				<SessionToken>%d</SessionToken><Expiration>%s</Expiration>
+				</Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`,
+				issued.Add(1), time.Now().Add(time.Duration(lifetime.Load())).UTC().Format(time.RFC3339))
+			return
+		}
+		var token int64
+		if _, err := fmt.Sscan(r.Header.Get("X-Amz-Security-Token"), &token); err != nil || token < oldestValid.Load() {
+			refused.Add(1)
+			replyError(w, http.StatusBadRequest, "ExpiredToken")
+			return
+		}
+		w.WriteHeader(http.StatusNoContent)
+	}))
+	identity := filepath.Join(t.TempDir(), "token")
+	must(t, os.WriteFile(identity, []byte("identity"), 0o600))
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "AWS_ENDPOINT_URL_STS": fake.Endpoint,
+		"AWS_WEB_IDENTITY_TOKEN_FILE": identity, "AWS_ROLE_ARN": "arn:aws:iam::123456789012:role/test",
+	} {
+		t.Setenv(name, value)
+	}
+	b := openURL(t, fake.URL(scheme, "any-bucket"))
+	call := func(when string, want errcode.Code, wantIssued, wantRefused int64) {
+		t.Helper()
+		if err := b.Delete(t.Context(), "a"); errcode.Of(err) != want || issued.Load() != wantIssued || refused.Load() != wantRefused {
+			t.Errorf("%s: %d tokens issued, %d refused: %v", when, issued.Load(), refused.Load(), err)
+		}
+	}
+
+	lifetime.Store(int64(30 * time.Second))
+	call("at first", "", 1, 0)
+	lifetime.Store(int64(time.Hour))
+	call("just before the token expires", "", 2, 0)
+	call("with a new token", "", 2, 0)
+	oldestValid.Store(3)
+	call("when the server finds it expired", "", 3, 1)
+	oldestValid.Store(99)
+	call("when it finds the next one expired too", errcode.StoreDenied, 4, 3)
+}
+
+// The host's name is never looked up: every connection goes to the test's own server.
+func plainHTTPBeyondLoopback(t *testing.T, s *testserver.Server, scheme string) {
+	const endpoint = "http://store.invalid:9000"
+	transport := &http.Transport{DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, strings.TrimPrefix(s.Endpoint, "http://"))
+	}}
+	defer transport.CloseIdleConnections()
+	bucket := wellKeptBucket(t, s)
+	var b store.Backend
+	var err error
+	if scheme == "minio" {
+		b, err = minio.New(minio.Config{Endpoint: endpoint, Bucket: bucket, Transport: transport})
+	} else {
+		b, err = s3.New(t.Context(), s3.Config{Bucket: bucket, Client: awss3.New(s.Client().Options(), func(o *awss3.Options) {
+			o.BaseEndpoint, o.HTTPClient = new(endpoint), &http.Client{Transport: transport}
+		})})
+	}
+	must(t, err)
+	wantDiagnosis(t, b, statusByCheck{"transport": admin.Warn}, "https")
+}
