@@ -107,20 +107,25 @@ func admitNew(b *bench) {
 
 func admitAgain(b *bench) {
 	batch, bucket := b.images().batch, b.server.Bucket(b.t)
-	b.section("the same images, on another node", "Pannier validates them, and reads each stored object back to see that it is sound and young. "+
+	b.section("the same images again", "Pannier reads each stored object back to see that it is sound and young. A node that has not seen them also validates them. "+
 		"The peers hash them and trust a HEAD, so they would notice neither damage nor age.")
 	node := b.nodes(bucket)
-	b.preload(node(), batch...)
-	contenders := []contender{{"Pannier", func() trial { return admitTrial(batch, b.admitter(node())) }}}
+	same := node()
+	b.preload(same, batch...)
+	contenders := []contender{
+		{"Pannier, on the same node", func() trial { return admitTrial(batch, b.admitter(same)) }},
+		{"Pannier, on another node", func() trial { return admitTrial(batch, b.admitter(node())) }},
+	}
 	for _, p := range b.peers(bucket) {
 		contenders = append(contenders, contender{p.name(), func() trial {
 			return admitTrial(batch, func(files [][]byte) ([]attachment.ID, error) { return glueAdmitIfMissing(b.ctx, p, files) })
 		}})
 	}
 	b.compare(contenders, func(n network, r []series) {
-		fastest := best(seconds, r[1:]...)
-		n.find("body bytes uploaded", r[0].worst(uploaded), count, atMost(0))
-		n.find("time against the best peer, "+fastest.name, r[0].over(fastest, seconds), times, target{})
+		fastest := best(seconds, r[2:]...)
+		n.find("body bytes uploaded", exactly(r[0].worst(uploaded).median+r[1].worst(uploaded).median), count, atMost(0))
+		n.find("time on the same node against the best peer, "+fastest.name, r[0].over(fastest, seconds), times, target{})
+		n.find("time on another node against the best peer", r[1].over(fastest, seconds), times, target{})
 	})
 }
 

@@ -11,9 +11,10 @@ import (
 	"time"
 
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/klauspost/cpuid/v2"
 
-	"github.com/pannier/pannier/internal/layout"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/testing/testserver"
 )
 
 // Every contender uses Pannier's keys, so that the server does the same work for each.
@@ -62,8 +63,9 @@ func newBench(t testing.TB, s settings, out io.Writer) *bench {
 
 func (b *bench) run(chosen []row) {
 	start := time.Now()
-	fmt.Fprintf(b.out, "# Pannier benchmarks\n\n%s on %s/%s, with %d cores that MinIO shares. "+
-		"Figures are medians, with quartiles in brackets.\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0))
+	fmt.Fprintf(b.out, "# Pannier benchmarks\n\n%s on %s/%s, with %d cores that MinIO shares: %s (SHA instructions: %t). "+
+		"Figures are medians, with quartiles in brackets.\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0),
+		cpuid.CPU.BrandName, cpuid.CPU.AnyOf(cpuid.SHA, cpuid.SHA2))
 	for _, r := range chosen {
 		b.row = r.name
 		r.run(b)

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/pannier/pannier/attachment"
@@ -24,8 +26,10 @@ var tiny = settings{rounds: 1, delay: time.Millisecond, imageSide: 64, logBytes:
 func TestEveryRowRuns(t *testing.T) {
 	var out strings.Builder
 	b := newBench(t, tiny, &out)
-	// The load benchmark takes a minute, and has a short version in its own package.
-	own := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.name == "load" })
+	// The main module's benchmarks have no tiny size.
+	own := slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
+		return slices.ContainsFunc(goBenchmarks, func(g goBenchmark) bool { return g.row == r.name })
+	})
 	b.run(own)
 	for _, r := range own {
 		if r.name == "memory" && runtime.GOOS != "linux" {
@@ -42,8 +46,8 @@ func TestEveryRowRuns(t *testing.T) {
 			counts = append(counts, f.value.median)
 		}
 	}
-	if want := []float64{0, 1, 2, 2, 1}; !slices.Equal(counts, want) {
-		t.Errorf("again, open, small and page count %v, want %v", counts, want)
+	if want := []float64{0, 1, 3, 1, 2, 2, 1}; !slices.Equal(counts, want) {
+		t.Errorf("again, open, aged, small and page count %v, want %v", counts, want)
 	}
 }
 
@@ -52,7 +56,7 @@ func TestMeterCountsAndDelays(t *testing.T) {
 	bucket, p := b.server.Bucket(t), b.images().batch[0]
 	bare, length := b.bare(bucket), int64(len(p.data))
 	const delay = 50 * time.Millisecond
-	s, err := b.sample(delay, contender{"put and get", func() trial {
+	s, err := b.sample(link{delay: delay}, contender{"put and get", func() trial {
 		var got bytes.Buffer
 		return trial{
 			run:   func() error { return errors.Join(bare.put(b.ctx, p.object), bare.copyTo(b.ctx, &got, p.key)) },
@@ -63,6 +67,22 @@ func TestMeterCountsAndDelays(t *testing.T) {
 	if s.Requests != 2 || s.Puts != 1 || s.Lists != 0 || s.Uploaded != length || s.Sent <= length || s.Received <= length || s.elapsed < 2*delay {
 		t.Errorf("a PUT and a GET of %d bytes cost %+v", length, s)
 	}
+}
+
+func TestAWireTakesItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var w wire
+		w.setRate(1e6)
+		time.Sleep(time.Second) // an idle link saves nothing up
+		w.startRequest()
+		start := time.Now()
+		for range 1000 {
+			w.carry(500)
+		}
+		if took := time.Since(start); took < 499*time.Millisecond || took > 500*time.Millisecond {
+			t.Errorf("half a second's bytes took %v", took)
+		}
+	})
 }
 
 func TestWrongResultsFail(t *testing.T) {
@@ -86,20 +106,22 @@ func TestWrongResultsFail(t *testing.T) {
 			}
 			return []attachment.ID{c.id}, err
 		}
-		_, err := b.measure(0, []contender{{c.name, func() trial { return b.thenTake(admitTrial([]picture{p}, admit), bucket, p) }}})
+		_, err := b.measure(link{}, []contender{{c.name, func() trial { return b.thenTake(admitTrial([]picture{p}, admit), bucket, p) }}})
 		if (err == nil) != c.sound {
 			t.Errorf("%s: the error is %v", c.name, err)
 		}
 	}
 }
 
-func TestLoadBenchmarkExistsAndIsRead(t *testing.T) {
+func TestTheMainModulesBenchmarksExistAndAreRead(t *testing.T) {
 	var out strings.Builder
 	b := &bench{t: t, ctx: t.Context(), out: &out}
-	if listed := b.goTest("-list=^"+serviceLoad.name+"$", serviceLoad.pkg); !strings.HasPrefix(listed, serviceLoad.name+"\n") {
-		t.Errorf("%s has no %s: %s", serviceLoad.pkg, serviceLoad.name, listed)
+	for _, g := range goBenchmarks {
+		if found, err := exec.Command("grep", "-rF", "--include=*_test.go", "func "+g.name+"(", "../"+g.pkg).CombinedOutput(); err != nil {
+			t.Errorf("%s has no %s: %v %s", g.pkg, g.name, err, found)
+		}
 	}
-	serviceLoad.report(b, "goos: linux\nBenchmarkServiceLoad-2 \t 1\t 1200 ops/s\t 600.0 peak-MiB\nPASS\n")
+	goBenchmark{name: "BenchmarkServiceLoad", targets: map[string]target{"peak-MiB": atMost(512)}}.report(b, "goos: linux\nBenchmarkServiceLoad-2 \t 1\t 1200 ops/s\t 600.0 peak-MiB\nPASS\n")
 	if _, met := b.findings[0].verdict(); met != "**no**" || !strings.Contains(out.String(), "| 1,200 ops/s; 600 peak-MiB |") {
 		t.Errorf("the verdict is %q, after\n%s", met, &out)
 	}

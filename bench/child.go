@@ -9,9 +9,11 @@ import (
 	"log"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/pannier/pannier"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testserver"
+	"github.com/pannier/pannier/query"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store/s3"
 )
@@ -20,11 +22,11 @@ import (
 const jobVariable = "PANNIER_BENCH_JOB"
 
 // A job saves its input if it has no locator. Otherwise it writes the spill, or
-// with a pattern the lines that match, to its output.
+// the lines that match a pattern, or the results of a jq query, to its output.
 type job struct {
 	Endpoint, Bucket string
 	Locator          spill.Locator
-	Pattern          string
+	Pattern, Query   string
 }
 
 // A receipt is what a child writes to its standard error when it is done.
@@ -78,6 +80,9 @@ func (j job) do(ctx context.Context, m *meter) (spill.Locator, error) {
 			fmt.Println(line.Text)
 		}
 		return j.Locator, err
+	case j.Query != "":
+		_, err := query.New(node.Spills(), query.Limits{}).Run(ctx, os.Stdout, scope, j.Locator, query.Request{Expression: j.Query})
+		return j.Locator, err
 	}
 	r, err := node.Spills().Read(ctx, scope, j.Locator)
 	if err != nil {
@@ -88,8 +93,9 @@ func (j job) do(ctx context.Context, m *meter) (spill.Locator, error) {
 	return j.Locator, err
 }
 
-// peakResident asks Linux. The figure in a child's rusage would not do: it
-// starts from the parent's peak.
+// peakResident adds this process's peak to that of a query's process, if it
+// started one. Its own comes from /proc, because the figure in a process's rusage
+// starts from its parent's peak. For the query that is an overestimate.
 func peakResident() (int64, error) {
 	status, err := os.ReadFile("/proc/self/status")
 	if err != nil {
@@ -98,5 +104,7 @@ func peakResident() (int64, error) {
 	_, rest, _ := strings.Cut(string(status), "VmHWM:")
 	var kibibytes int64
 	_, err = fmt.Sscan(rest, &kibibytes)
-	return kibibytes << 10, err
+	var children syscall.Rusage
+	err = errors.Join(err, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &children))
+	return (kibibytes + children.Maxrss) << 10, err
 }

@@ -17,7 +17,7 @@ import (
 	"gocloud.dev/gcerrors"
 
 	"github.com/pannier/pannier"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/store/s3"
 )
 
@@ -48,10 +48,14 @@ func (m *meter) sdk(server *testserver.Server) *awss3.Client {
 // nodes returns a maker of Pannier nodes. They share open connections, as a
 // peer's rounds do, and each starts with nothing cached.
 func (b *bench) nodes(bucket string) func() *pannier.Pannier {
+	return b.nodesWith(bucket, pannier.Options{})
+}
+
+func (b *bench) nodesWith(bucket string, o pannier.Options) func() *pannier.Pannier {
 	backend, err := s3.New(b.ctx, s3.Config{Bucket: bucket, Client: b.meter.sdk(b.server)})
 	b.must(err)
 	return func() *pannier.Pannier {
-		node, err := pannier.New(backend, pannier.Options{})
+		node, err := pannier.New(backend, o)
 		b.must(err)
 		return node
 	}

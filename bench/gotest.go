@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -10,15 +11,54 @@ import (
 
 // A goBenchmark is one that lives with its package, in the main module.
 type goBenchmark struct {
-	pkg, name    string
-	title, about string
-	targets      map[string]target // by the unit of a figure
+	row, pkg, name string
+	runs           int
+	about          string
+	targets        map[string]target // by the unit of a figure
 }
 
-var serviceLoad = goBenchmark{
-	pkg: "./integration", name: "BenchmarkServiceLoad", title: "the service under load",
-	about:   "64 clients use two replicas for a minute. The benchmark fails if an acknowledged write is lost or wrong.",
-	targets: map[string]target{"peak-MiB": atMost(512)},
+var goBenchmarks = []goBenchmark{
+	{
+		"convert", "./internal/image/fit", "BenchmarkAgainstLibvips", 5,
+		"Median processor time to 2,000 px on one thread. The time that the vips command takes to start is not counted.",
+		map[string]target{"x-libvips": atMost(1.3)},
+	},
+	{"notice", "./spill", "BenchmarkNotice", 3, "The processor time that a notice adds to saving 64 MiB.", map[string]target{"added/save": atMost(1.0 / 3)}},
+	{
+		"history", "./history", "BenchmarkWarmRestore", 20, "500 turns and 30 screenshots, against json.Valid on the output.",
+		map[string]target{"x-json.Valid": atMost(2), "requests": atMost(0), "conversions": atMost(0)},
+	},
+	{"history", "./history", "BenchmarkStowEightImages", 10, "Against decoding their base64 and admitting them.", map[string]target{"x-admit": atMost(1.3)}},
+	{"history", "./history", "BenchmarkTenTimesTheTurns", 10, "5,000 turns against 500.", map[string]target{"x-tenth": atMost(12)}},
+	{"mcp", "./integration/mcpwrap", "BenchmarkSmallCall", 3000, "What the wrapper adds to a call.", map[string]target{"median-ms-gained": atMost(1)}},
+	{"mcp", "./integration/mcpwrap", "BenchmarkLargeResult", 3, "The wrapper's peak memory, against a result of 50 MB.", map[string]target{"peak/size": atMost(4)}},
+	{
+		"load", "./integration", "BenchmarkServiceLoad", 1,
+		"Many clients use two replicas. The benchmark fails if an acknowledged write is lost or wrong.",
+		map[string]target{"peak-MiB": atMost(512)},
+	},
+	{
+		"load", "./integration", "BenchmarkServiceFairness", 1, "One tenant's small requests beside another at full load, against their quiet time.",
+		map[string]target{"slowdown": atMost(5)},
+	},
+}
+
+// runGoBenchmarks runs those of the current row.
+func runGoBenchmarks(b *bench) {
+	for _, g := range goBenchmarks {
+		if g.row == b.row {
+			b.section(fmt.Sprintf("`%s` in `%s`", g.name, g.pkg), g.about)
+			g.report(b, b.goTest("-run=^$", "-bench=^"+g.name+"$", fmt.Sprintf("-benchtime=%dx", g.runs), g.pkg))
+		}
+	}
+}
+
+func convertEach(b *bench) {
+	if b.imageDir == "" {
+		b.section("fitting images", "Not measured: this row needs real images in PANNIER_BENCH_IMAGES.")
+		return
+	}
+	runGoBenchmarks(b)
 }
 
 // goTest runs go test in the main module.
@@ -30,11 +70,6 @@ func (b *bench) goTest(args ...string) string {
 		b.must(fmt.Errorf("%s: %w\n%s", cmd, err, out))
 	}
 	return string(out)
-}
-
-func (g goBenchmark) run(b *bench) {
-	b.section(g.title, fmt.Sprintf("`%s` in `%s`, once. %s", g.name, g.pkg, g.about))
-	g.report(b, b.goTest("-run=^$", "-bench=^"+g.name+"$", "-benchtime=1x", g.pkg))
 }
 
 // report reads result lines: a name, a count of runs, and pairs of figure and unit.
@@ -51,10 +86,10 @@ func (g goBenchmark) report(b *bench, output string) {
 			value, err := strconv.ParseFloat(pairs[0], 64)
 			b.must(err)
 			unit := pairs[1]
-			figures = append(figures, count(value)+" "+unit)
+			figures = append(figures, figure(value)+" "+unit)
 			if t, ok := g.targets[unit]; ok {
 				judged[unit] = true
-				network{bench: b}.find(fields[0]+": "+unit, exactly(value), count, t)
+				network{bench: b}.find(fields[0]+": "+unit, exactly(value), figure, t)
 			}
 		}
 		b.line(fields[0], strings.Join(figures, "; "))
@@ -62,6 +97,14 @@ func (g goBenchmark) report(b *bench, output string) {
 	if len(judged) < len(g.targets) {
 		b.must(fmt.Errorf("%s did not report every figure that has a target:\n%s", g.name, output))
 	}
+}
+
+// figure keeps three digits of a ratio, and all of a count.
+func figure(v float64) string {
+	if v > 0 && v < 100 && v != math.Trunc(v) {
+		return threeDigits(v)
+	}
+	return count(v)
 }
 
 var sweepPeak = regexp.MustCompile(`(\d+) objects: at most (\d+) KiB live`)

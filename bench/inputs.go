@@ -12,7 +12,7 @@ import (
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
-	"github.com/pannier/pannier/internal/testimage"
+	"github.com/pannier/pannier/internal/testing/testimage"
 )
 
 // A picture is an image file, and where it is stored.

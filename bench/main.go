@@ -28,6 +28,7 @@ var rows = []row{
 	{name: "admit", about: "admit a batch of new images", run: admitNew},
 	{name: "again", about: "admit the batch again", run: admitAgain},
 	{name: "open", about: "open one image, nothing cached", run: openOne},
+	{name: "aged", about: "open one image that is old, or whose first object has expired", run: openAged},
 	{name: "turns", about: "build 20 model requests with 10 images", run: buildTurns},
 	{name: "small", about: "save a 100 KB spill", run: saveSmall},
 	{name: "save", about: "save a long log", run: saveLog},
@@ -35,9 +36,13 @@ var rows = []row{
 	{name: "page", about: "read 200 lines from its middle", run: pageLog},
 	{name: "search", about: "search it", run: searchLog},
 	{name: "validate", about: "validate each image, against decoding it", run: validateEach},
+	{name: "convert", about: "fit each image to a model, against libvips", run: convertEach},
+	{name: "notice", about: "what a notice adds to saving", run: runGoBenchmarks},
+	{name: "history", about: "stow and restore a long history", run: runGoBenchmarks},
+	{name: "mcp", about: "wrap an MCP server", run: runGoBenchmarks},
 	{name: "memory", about: "peak resident memory for a 1 GiB spill", slow: true, run: measureMemory},
 	{name: "sweep", about: "a sweep's memory among 10,000 and 100,000 objects", slow: true, run: measureSweep},
-	{name: "load", about: serviceLoad.title, slow: true, run: serviceLoad.run},
+	{name: "load", about: "the service under load", slow: true, run: runGoBenchmarks},
 	// Last, because MinIO goes on scanning its objects in the background.
 	{name: "scale", about: "single operations among 10,000 and 100,000 objects", slow: true, run: compareScales},
 }

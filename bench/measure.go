@@ -48,14 +48,14 @@ func uploaded(s sample) float64  { return float64(s.Uploaded) }
 // measure gives each contender one trial in every round, in a new order, so
 // that a slow spell of the machine falls on all alike. A first round, which
 // opens connections, is dropped. One wrong result fails the whole.
-func (b *bench) measure(delay time.Duration, contenders []contender) ([]series, error) {
+func (b *bench) measure(over link, contenders []contender) ([]series, error) {
 	results := make([]series, len(contenders))
 	order := rand.New(rand.NewPCG(1, 2))
 	start := time.Now()
 	for round := 0; round <= max(b.rounds, 1) || time.Since(start) < b.atLeast; round++ {
 		for _, i := range order.Perm(len(contenders)) {
 			c := contenders[i]
-			s, err := b.sample(delay, c)
+			s, err := b.sample(over, c)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
@@ -67,12 +67,12 @@ func (b *bench) measure(delay time.Duration, contenders []contender) ([]series, 
 	return results, nil
 }
 
-func (b *bench) sample(delay time.Duration, c contender) (s sample, err error) {
+func (b *bench) sample(over link, c contender) (s sample, err error) {
 	t := c.prepare()
 	runtime.GC() // nobody pays for another's garbage
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	b.meter.delay.Store(int64(delay))
+	b.meter.use(over)
 	b.meter.take()
 	pprof.Do(b.ctx, pprof.Labels("contender", c.name), func(context.Context) {
 		start := time.Now()
@@ -80,7 +80,7 @@ func (b *bench) sample(delay time.Duration, c contender) (s sample, err error) {
 		s.elapsed = time.Since(start)
 	})
 	s.traffic = b.meter.take()
-	b.meter.delay.Store(0)
+	b.meter.use(link{})
 	runtime.ReadMemStats(&after)
 	s.allocated = after.TotalAlloc - before.TotalAlloc
 	if err := cmp.Or(b.ctx.Err(), err); err != nil {

@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"github.com/pannier/pannier/internal/testing/testtext"
 )
 
 // needle ends the single line, and is nowhere else in it.
@@ -57,6 +59,14 @@ func measureMemory(b *bench) {
 	if !strings.HasSuffix(found.String(), needle+"\n") {
 		b.must(fmt.Errorf("the search found %q", found.String()))
 	}
+
+	records := testtext.Records(1<<20, 1)
+	records = records[:bytes.LastIndexByte(records, '\n')+1]
+	all := repeated(records, b.hugeBytes/int64(len(records))*int64(len(records)))
+	saved = b.inChild("save JSON Lines", job{Bucket: bucket}, io.MultiReader(all, strings.NewReader(`{"needle":42}`)), nil)
+	found.Reset()
+	b.inChild("filter JSON Lines with jq", job{Bucket: bucket, Locator: saved.Locator, Query: `.needle // empty`}, nil, &found)
+	b.must(sameBytes([]byte(found.String()), []byte("42\n")))
 }
 
 // inChild has a new process do a job, and reports what that cost.

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pannier/pannier/internal/remote"
+	"github.com/pannier/pannier/internal/s3/remote"
 )
 
 // traffic is what clients put on the wire and took from it. Sent and Received
@@ -19,14 +19,22 @@ type traffic struct {
 	Sent, Received, Uploaded int64
 }
 
-// A meter counts the traffic of the connection pools it makes, and delays
-// their requests. It sits in the client: a proxy would copy every byte again on
+// A meter counts the traffic of the connection pools it makes, and slows it to
+// that of a link. It sits in the client: a proxy would copy every byte again on
 // the same cores, and so flatter whoever sends least.
 type meter struct {
 	delay                    atomic.Int64
+	up, down                 wire
 	requests, puts, lists    atomic.Int64
 	sent, received, uploaded atomic.Int64
 	pools                    []*http.Transport
+}
+
+// use makes all later traffic cross a link.
+func (m *meter) use(l link) {
+	m.delay.Store(int64(l.delay))
+	m.up.setRate(l.bytesPerSecond)
+	m.down.setRate(l.bytesPerSecond)
 }
 
 // take returns the traffic since the last call.
@@ -68,6 +76,8 @@ type meteredPool struct {
 func (p meteredPool) RoundTrip(r *http.Request) (*http.Response, error) {
 	m := p.meter
 	time.Sleep(time.Duration(m.delay.Load()))
+	m.up.startRequest()
+	m.down.startRequest()
 	// Counting written headers includes the requests that net/http itself repeats.
 	counted := r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{WroteHeaders: func() {
 		m.requests.Add(1)
@@ -102,12 +112,14 @@ type meteredConn struct {
 func (c meteredConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	c.meter.received.Add(int64(n))
+	c.meter.down.carry(n)
 	return n, err
 }
 
 // Write counts first, because the reply can end the measurement before it returns.
 func (c meteredConn) Write(p []byte) (int, error) {
 	c.meter.sent.Add(int64(len(p)))
+	c.meter.up.carry(len(p))
 	n, err := c.Conn.Write(p)
 	c.meter.sent.Add(int64(n - len(p)))
 	return n, err

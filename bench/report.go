@@ -5,7 +5,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -84,15 +83,19 @@ func (f finding) verdict() (target, met string) {
 	return f.target.relation + " " + f.unit(f.target.bound), met
 }
 
-// A network is loopback with some time added to each request.
+// A network is a link with its name in the tables.
 type network struct {
 	*bench
-	name  string
-	added time.Duration
+	name string
+	link link
 }
 
 func (b *bench) networks() []network {
-	return []network{{b, "loopback", 0}, {b, fmt.Sprintf("+%d ms", b.delay.Milliseconds()), b.delay}}
+	return []network{
+		{b, "loopback", link{}},
+		{b, "1 Gbit/s", link{bytesPerSecond: 1e9 / 8}},
+		{b, fmt.Sprintf("+%d ms", b.delay.Milliseconds()), link{delay: b.delay}},
+	}
 }
 
 // find adds a figure to the summary.
@@ -100,12 +103,12 @@ func (n network) find(figure string, value spread, u unit, t target) {
 	n.findings = append(n.findings, finding{n.row, n.name, figure, value, u, t})
 }
 
-// compare measures the contenders on both networks and prints what each cost.
+// compare measures the contenders on each network and prints what each cost.
 // Judge gets their results in the same order.
 func (b *bench) compare(contenders []contender, judge func(network, []series)) {
 	b.header("network", "contender", "rounds", "time", "against the first", "requests", "of which PUT, LIST", "sent", "received", "allocated")
 	for _, n := range b.networks() {
-		results, err := b.measure(n.added, contenders)
+		results, err := b.measure(n.link, contenders)
 		b.must(err)
 		for _, s := range results {
 			b.line(n.name, s.name, strconv.Itoa(len(s.samples)), s.of(seconds).in(milliseconds), s.over(results[0], seconds).in(times),

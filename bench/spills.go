@@ -16,7 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/pannier/pannier"
-	"github.com/pannier/pannier/internal/testserver"
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -81,7 +81,7 @@ func saveSmall(b *bench) {
 	b.compare(contenders, func(n network, r []series) {
 		fastest := best(seconds, r[2:]...)
 		n.find("requests", r[0].worst(requests), count, atMost(2))
-		n.find("time against a bare PUT", r[0].over(r[1], seconds), times, atMost(2.2).onlyIf(n.added > 0))
+		n.find("time against a bare PUT", r[0].over(r[1], seconds), times, atMost(2.2).onlyIf(n.link.delay > 0))
 		n.find("time against the best peer, "+fastest.name, r[0].over(fastest, seconds), times, target{})
 	})
 }
@@ -211,7 +211,7 @@ func pageLog(b *bench) {
 		n.find("requests", r[0].worst(requests), count, atMost(2))
 		n.find("bytes received", r[0].of(received), size, atMost(200_000))
 		// Two delayed requests cannot be a thirtieth of one.
-		n.find("speed against fetching all into a ready buffer", r[2].over(r[0], seconds), times, atLeast(30).onlyIf(n.added == 0))
+		n.find("speed against fetching all into a ready buffer", r[2].over(r[0], seconds), times, atLeast(30).onlyIf(n.link == link{}))
 		n.find("speed against fetching all with io.ReadAll", r[3].over(r[0], seconds), times, target{})
 		n.find("requests with the index cached", r[1].worst(requests), count, atMost(1))
 	})

@@ -84,7 +84,7 @@ func buildTurns(b *bench) {
 	contenders = append(contenders, entry(last.name()+" and a cache", func() builder { return b.glueBuilder(last, c, true) }))
 	b.compare(contenders, func(n network, r []series) {
 		fastest := best(seconds, r[1:len(r)-1]...)
-		n.find("speed against the best peer without a cache, "+fastest.name, fastest.over(r[0], seconds), times, atLeast(10).onlyIf(n.added > 0))
+		n.find("speed against the best peer without a cache, "+fastest.name, fastest.over(r[0], seconds), times, atLeast(10).onlyIf(n.link.delay > 0))
 		n.find("speed against a peer that caches the base64", r[len(r)-1].over(r[0], seconds), times, target{})
 	})
 }
@@ -92,6 +92,7 @@ func buildTurns(b *bench) {
 func (b *bench) pannierBuilder(node *pannier.Pannier, c conversation) builder {
 	profile, err := message.Preset("anthropic")
 	b.must(err)
+	profile.KeepMetadata = true // the peers send each file whole
 	var attachments []message.Attachment
 	for i, ref := range c.refs {
 		attachments = append(attachments, message.Attachment{Ref: ref, Order: &i})

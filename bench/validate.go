@@ -58,7 +58,7 @@ func validateEach(b *bench) {
 	b.section("each image, on one thread", "Admission's checks against a full decode by Go's own decoders. No store is involved.")
 	b.header("image", "rounds", "Pannier", "decoding", "Pannier allocates", "decoding allocates")
 	for _, p := range images.all {
-		r, err := b.measure(0, []contender{validateTrial("Pannier", p.data, validate), validateTrial("decoding", p.data, decode)})
+		r, err := b.measure(link{}, []contender{validateTrial("Pannier", p.data, validate), validateTrial("decoding", p.data, decode)})
 		b.must(err)
 		ours, theirs := r[0], r[1]
 		b.line(p.name, strconv.Itoa(len(ours.samples)), ours.of(seconds).in(milliseconds), theirs.of(seconds).in(milliseconds),
