@@ -1,9 +1,12 @@
 version: "2"
+run:
+  relative-path-mode: cfg
 linters:
   default: standard
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - gocritic
     - misspell
@@ -12,6 +15,112 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    depguard:
+      # Each rule says what a group of packages may import of Pannier. Tests may import anything.
+      rules:
+        base:
+          list-mode: lax
+          deny: &upward [{pkg: github.com/pannier/pannier, desc: "imports run down the table in docs/development.md"}]
+          files: ["${base-path}/errcode/*.go", "${base-path}/observe/*.go", "${base-path}/internal/base/**", "!$test"]
+          allow:
+            - github.com/pannier/pannier/errcode
+            - github.com/pannier/pannier/observe
+            - github.com/pannier/pannier/internal/base
+        backends:
+          list-mode: lax
+          deny: *upward
+          files: ["${base-path}/store/**", "${base-path}/internal/s3/**", "!${base-path}/store/storetest/**", "!$test"]
+          allow:
+            - github.com/pannier/pannier/errcode
+            - github.com/pannier/pannier/store
+            - github.com/pannier/pannier/internal/s3
+        storage:
+          list-mode: lax
+          deny: *upward
+          files: ["${base-path}/internal/storage/**", "!$test"]
+          allow:
+            - github.com/pannier/pannier/errcode
+            - github.com/pannier/pannier/observe
+            - github.com/pannier/pannier/internal/base
+            - github.com/pannier/pannier/store$
+            - github.com/pannier/pannier/internal/storage
+        image:
+          list-mode: lax
+          deny: *upward
+          files: ["${base-path}/internal/image/**", "!$test"]
+          allow:
+            - github.com/pannier/pannier/errcode
+            - github.com/pannier/pannier/observe
+            - github.com/pannier/pannier/internal/base
+            - github.com/pannier/pannier/internal/image
+            - github.com/pannier/pannier/internal/testing/testimage
+        text:
+          list-mode: lax
+          deny: *upward
+          files: ["${base-path}/internal/text/**", "${base-path}/internal/modeltool/**", "!$test"]
+          allow:
+            - github.com/pannier/pannier/errcode
+            - github.com/pannier/pannier/observe
+            - github.com/pannier/pannier/internal/base
+            - github.com/pannier/pannier/store$
+            - github.com/pannier/pannier/internal/storage
+            - github.com/pannier/pannier/internal/text
+        admission:
+          list-mode: lax
+          deny: *upward
+          files: ["${base-path}/admission/**", "${base-path}/charset/**", "!$test"]
+          allow:
+            - github.com/pannier/pannier/errcode
+            - github.com/pannier/pannier/observe
+            - github.com/pannier/pannier/internal/base
+            - github.com/pannier/pannier/internal/image
+            - github.com/pannier/pannier/admission
+        stores:
+          list-mode: lax
+          deny: *upward
+          files: ["${base-path}/attachment/**", "${base-path}/spill/**", "${base-path}/lifecycle/**", "!$test"]
+          allow:
+            - github.com/pannier/pannier/errcode
+            - github.com/pannier/pannier/observe
+            - github.com/pannier/pannier/internal/base
+            - github.com/pannier/pannier/store$
+            - github.com/pannier/pannier/internal/storage
+            - github.com/pannier/pannier/internal/text
+            - github.com/pannier/pannier/internal/modeltool
+            - github.com/pannier/pannier/admission
+        requests:
+          list-mode: lax
+          deny: *upward
+          files: ["${base-path}/message/**", "${base-path}/history/**", "${base-path}/query/**", "${base-path}/internal/request/**", "!$test"]
+          allow:
+            - github.com/pannier/pannier/errcode
+            - github.com/pannier/pannier/observe
+            - github.com/pannier/pannier/internal/base
+            - github.com/pannier/pannier/internal/image
+            - github.com/pannier/pannier/internal/text
+            - github.com/pannier/pannier/internal/modeltool
+            - github.com/pannier/pannier/internal/request
+            - github.com/pannier/pannier/admission
+            - github.com/pannier/pannier/attachment
+            - github.com/pannier/pannier/spill
+            - github.com/pannier/pannier/message
+        root:
+          files: ["${base-path}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/pannier/pannier/store/, desc: not every host wants to link it}
+            - {pkg: github.com/pannier/pannier/internal/s3, desc: not every host wants to link it}
+            - {pkg: github.com/pannier/pannier/internal/admin, desc: not every host wants to link it}
+            - {pkg: github.com/pannier/pannier/internal/mcp, desc: not every host wants to link it}
+            - {pkg: github.com/pannier/pannier/internal/service, desc: not every host wants to link it}
+            - {pkg: github.com/pannier/pannier/query, desc: not every host wants to link it}
+        below-the-service:
+          files: ["${base-path}/internal/mcp/**", "${base-path}/internal/admin/**", "!$test"]
+          deny:
+            - {pkg: github.com/pannier/pannier/internal/service, desc: only the command may import the service}
+        jq:
+          files: ["${base-path}/spill/**", "${base-path}/message/**", "${base-path}/history/**", "!$test"]
+          deny:
+            - {pkg: github.com/pannier/pannier/internal/text/jq, desc: only package query may link jq}
     nolintlint:
       require-explanation: true
       require-specific: true
