@@ -1,6 +1,7 @@
 package token
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -46,7 +47,13 @@ type Issuer struct {
 	tenantClaim string
 	parser      *jwt.Parser
 	keys        keyfunc.Keyfunc
-	lookups     flight.Group[any]
+	lookups     flight.Group[lookup]
+}
+
+// A lookup is the key that a token names, or the reason why there is none.
+type lookup struct {
+	key any
+	err error
 }
 
 // NewIssuer fetches the issuer's keys, and keeps them fresh until ctx ends. If a
@@ -88,8 +95,13 @@ func UsesSecret(text string) bool {
 func (i *Issuer) Verify(ctx context.Context, text string) (Grant, error) {
 	var c issuedClaims
 	_, err := i.parser.ParseWithClaims(text, &c, func(t *jwt.Token) (any, error) {
-		// After a rotation, all the requests that name the new key share one fetch.
-		return i.lookups.Do(ctx, fmt.Sprintf("%s %#v", t.Method.Alg(), t.Header["kid"]), func() (any, error) { return i.keys.KeyfuncCtx(ctx)(t) })
+		// After a rotation, all the requests that name one key share one fetch. They
+		// share a refusal too, or each would wait its turn to fetch the keys again.
+		found, err := i.lookups.Do(ctx, fmt.Sprintf("%s %#v", t.Method.Alg(), t.Header["kid"]), func() (lookup, error) {
+			key, err := i.keys.KeyfuncCtx(ctx)(t)
+			return lookup{key, err}, ctx.Err()
+		})
+		return found.key, cmp.Or(err, found.err)
 	})
 	if err == nil && i.tenantClaim != "" {
 		var id string

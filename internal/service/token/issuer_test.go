@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -64,6 +66,37 @@ func TestAnIssuersBadTokensAreRefusedWithTheCause(t *testing.T) {
 		if _, err := issuer.Verify(t.Context(), c.text); err == nil || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%s: got %v, want a refusal about %q", name, err, c.cause)
 		}
+	}
+}
+
+func TestRequestsThatNameAnUnknownKeyShareItsRefusal(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	var fetches atomic.Int32
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fetches.Add(1)
+		fmt.Fprintf(w, `{"keys":[{"kty":"OKP","crv":"Ed25519","kid":"1","x":%q}]}`, base64.RawURLEncoding.EncodeToString(public))
+	}))
+	defer site.Close()
+	issuer, err := token.NewIssuer(t.Context(), token.IssuerConfig{JWKSURL: site.URL, Issuer: "i", Audience: "a"}, slog.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	withdrawn := jwt.NewWithClaims(jwt.SigningMethodEdDSA, jwt.MapClaims{})
+	withdrawn.Header["kid"] = "withdrawn"
+	text, _ := withdrawn.SignedString(private)
+
+	const clients = 10
+	var all sync.WaitGroup
+	for range clients {
+		all.Go(func() {
+			if _, err := issuer.Verify(t.Context(), text); err == nil || !strings.Contains(err.Error(), "not signed") {
+				t.Error("got", err)
+			}
+		})
+	}
+	all.Wait()
+	if n := fetches.Load(); n > clients/2 {
+		t.Errorf("%d clients had the keys fetched %d times", clients, n)
 	}
 }
 
