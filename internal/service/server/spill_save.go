@@ -91,6 +91,10 @@ func (c *call) receiveOutput() (io.Reader, error) {
 		// Hiding the compressor's ReadFrom keeps what arrived before a failure.
 		err = c.copyBody(struct{ io.Writer }{compressor}, limit, tooLarge)
 	}
-	err = cmp.Or(err, compressor.Close())
-	return s2.NewReader(spool.Reader(), s2.ReaderMaxBlockSize(blockBytes)), err
+	spoolErr, compressed := compressor.Close(), spool.Reader()
+	if spoolErr != nil {
+		// The spool may end inside a block, which would read as the client's corrupt data.
+		compressed = io.MultiReader(compressed, failingReader{spoolErr})
+	}
+	return s2.NewReader(compressed, s2.ReaderMaxBlockSize(blockBytes)), cmp.Or(err, spoolErr)
 }

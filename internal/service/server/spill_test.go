@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -63,6 +64,19 @@ func TestOutputOverTheLimitIsRefusedWithAPreview(t *testing.T) {
 	w.send(fmt.Sprintf("%x\r\n%s\r\n", len(log), log))
 	if p := w.reply().refused(413, errcode.SpillTooLarge); !strings.Contains(p.Preview, "0000001 ") {
 		t.Errorf("the preview is %q", p.Preview)
+	}
+	r.wantNothingStored()
+}
+
+func TestAFailingTempFolderIsNotBlamedOnTheClient(t *testing.T) {
+	r := start(t, Config{})
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "absent"))
+	// A block that cannot be compressed is written in two pieces, so it can be torn.
+	for _, rest := range [][]byte{testtext.Noise(200_000, 1), testtext.Log(1<<20, 1)} {
+		output := append([]byte("the first line\n"), rest...)
+		if p := r.do("POST /v1/spills", output).refused(503, errcode.StoreUnavailable); !strings.Contains(p.Detail, "TMPDIR") || !strings.Contains(p.Preview, "the first line") {
+			t.Errorf("got %q with the preview %.100q", p.Detail, p.Preview)
+		}
 	}
 	r.wantNothingStored()
 }
