@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,6 +12,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/pannier/pannier/internal/mcp/wrap"
 )
 
 const toolCall = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t"}}` + "\n"
@@ -95,5 +98,13 @@ func TestMCPWrapperSweepsAFolderThatHasAPolicy(t *testing.T) {
 	wait := fmt.Sprintf("for i in $(seq 600); do test -e data/%s && exit; sleep 0.1; done; exit 1", lastSweepKey)
 	if status := run(t.Context(), []string{"mcp", "--store", "data", "--", "sh", "-c", wait}, in, io.Discard, io.Discard); status != 0 {
 		t.Error("no sweep was started")
+	}
+}
+
+func TestMCPWrapperWaitsForItsRenewalsAtExit(t *testing.T) {
+	a, stop := &app{store: t.TempDir()}, errors.New("no server")
+	err := a.relay(t.Context(), mcpOptions{}, func() (wrap.Server, error) { return nil, stop })
+	if !errors.Is(err, stop) || len(a.opened) != 1 {
+		t.Errorf("got %v, and %d stores whose renewals are waited for", err, len(a.opened))
 	}
 }

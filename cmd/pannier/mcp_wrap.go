@@ -68,8 +68,8 @@ func (a *app) relay(ctx context.Context, o mcpOptions, connect func() (wrap.Serv
 		o.log.Warn("the store cannot be opened, so long results will be cut and not saved", "error", err)
 		backend = brokenBackend{err}
 	}
-	p, err := pannier.New(backend, pannier.Options{
-		Tenant: a.tenant, NoRenew: a.noRenew, SpillLimits: o.limits, CacheBytes: wrapperCacheBytes,
+	p, err := a.openIn(backend, pannier.Options{
+		SpillLimits: o.limits, CacheBytes: wrapperCacheBytes,
 		AttachmentLimits: admission.Limits{AllowTypes: []string{"*/*"}},
 	})
 	if err != nil {

@@ -107,6 +107,11 @@ func (a *app) open(ctx context.Context, o pannier.Options) (*pannier.Pannier, er
 	if err != nil {
 		return nil, err
 	}
+	return a.openIn(backend, o)
+}
+
+// openIn is [app.open] for a backend that is already open.
+func (a *app) openIn(backend store.Backend, o pannier.Options) (*pannier.Pannier, error) {
 	o.Tenant, o.NoRenew = a.tenant, a.noRenew
 	p, err := pannier.New(backend, o)
 	if err == nil {
