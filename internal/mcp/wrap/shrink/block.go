@@ -24,6 +24,9 @@ type block struct {
 	// text is what a spill of the block would hold, and heading says where that came from.
 	text    []byte
 	heading string
+
+	// encodedBytes is the block's size if its text stays in base64 until it is spilled.
+	encodedBytes int
 }
 
 func readBlock(v jsonindex.Value) block {
@@ -72,7 +75,7 @@ func (b block) size() int {
 	if b.kind == imageBlock {
 		return 0
 	}
-	return len(b.heading) + len(b.text)
+	return max(len(b.heading)+len(b.text), b.encodedBytes)
 }
 
 func sizeOf(blocks []block) (size int) {

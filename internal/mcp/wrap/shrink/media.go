@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pannier/pannier/admission"
+	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/base/jsonindex"
 	"github.com/pannier/pannier/internal/mcp/tools"
@@ -39,8 +40,8 @@ func isImage(v jsonindex.Value) bool {
 }
 
 // fitImages returns a copy of blocks in which each image is fitted and followed by
-// its id, or is replaced by a note. Only the saving is bounded by saveCtx.
-func (s Shrinker) fitImages(ctx, saveCtx context.Context, blocks []block) (fitted []block, hasImages bool) {
+// its id, or is replaced by a note.
+func (s Shrinker) fitImages(ctx context.Context, saves *storeTime, blocks []block) (fitted []block, hasImages bool) {
 	images := 0
 	for _, b := range blocks {
 		if b.kind != imageBlock {
@@ -48,12 +49,12 @@ func (s Shrinker) fitImages(ctx, saveCtx context.Context, blocks []block) (fitte
 			continue
 		}
 		images++
-		fitted = append(fitted, s.fitImage(ctx, saveCtx, b, images <= maxImages)...)
+		fitted = append(fitted, s.fitImage(ctx, saves, b, images <= maxImages)...)
 	}
 	return fitted, images > 0
 }
 
-func (s Shrinker) fitImage(ctx, saveCtx context.Context, b block, show bool) []block {
+func (s Shrinker) fitImage(ctx context.Context, saves *storeTime, b block, show bool) []block {
 	holder, key := payloadOf(b.source)
 	// The declared type is left out: tools often mislabel what they return.
 	content, save, err := s.Stores.Attachments().Check(ctx, admission.Input{Base64: holder.Get(key).String()})
@@ -67,7 +68,7 @@ func (s Shrinker) fitImage(ctx, saveCtx context.Context, b block, show bool) []b
 
 	caption := fmt.Sprintf("[Image %s, %s", ref.ID, ref.MediaType)
 	advice := fmt.Sprintf("To see it or a region of it, call %s with this id.", s.ViewTool)
-	if err := save(saveCtx); err != nil {
+	if err := saves.spend(ctx, save); err != nil {
 		s.Log.Warn("an image was not saved", "error", err)
 		caption = "[Image, " + ref.MediaType
 		advice = fmt.Sprintf("It could not be saved (%s), so it cannot be viewed later.", string(cmp.Or(errcode.Of(err), errcode.StoreUnavailable)))
@@ -112,7 +113,7 @@ func explain(err error) string {
 // storeFiles deals with large blocks of base64, which no model can read in a spill.
 // Text is decoded, so that it can be spilled. Any other file becomes an attachment.
 // A block that cannot be stored stays, and is spilled as the JSON that it is.
-func (s Shrinker) storeFiles(ctx context.Context, blocks []block) []block {
+func (s Shrinker) storeFiles(ctx context.Context, saves *storeTime, blocks []block) []block {
 	for i, b := range blocks {
 		holder, key := payloadOf(b.source)
 		if b.kind != otherBlock || len(holder.Get(key).Text()) <= s.smallBytes() {
@@ -124,11 +125,15 @@ func (s Shrinker) storeFiles(ctx context.Context, blocks []block) []block {
 		}
 		heading := headingOf(b.source.Get("resource"))
 		if typeOf(b.source) == "resource" && utf8.Valid(data) {
-			blocks[i] = block{source: b.source, text: data, heading: heading}
+			blocks[i] = block{source: b.source, text: data, heading: heading, encodedBytes: b.size()}
 			continue
 		}
 		mediaType := cmp.Or(holder.Get("mimeType").String(), "application/octet-stream")
-		refs, err := s.Stores.Attachments().Admit(ctx, []admission.Input{{Data: data, MediaType: mediaType}})
+		var refs []attachment.Ref
+		err = saves.spend(ctx, func(ctx context.Context) (err error) {
+			refs, err = s.Stores.Attachments().Admit(ctx, []admission.Input{{Data: data, MediaType: mediaType}})
+			return err
+		})
 		if err != nil {
 			s.Log.Warn("a file was not saved as an attachment", "error", err)
 			continue

@@ -47,10 +47,9 @@ func (s Shrinker) Shrink(ctx context.Context, result jsonindex.Value) []jsoninde
 	}
 	structured := result.Get("structuredContent")
 	// All the attachments share one time limit, so a dead store is waited for once.
-	saveCtx, cancel := withStoreTimeout(ctx, len(result.Raw()))
-	defer cancel()
+	saves := &storeTime{left: storeTimeout(len(result.Raw()))}
 
-	blocks, hasImages := s.fitImages(ctx, saveCtx, original)
+	blocks, hasImages := s.fitImages(ctx, saves, original)
 	var forStructured []block // it may be a notice, so it is never spilled in its turn
 	over := func() bool { return sizeOf(blocks)+sizeOf(forStructured)+len(structured.Raw()) > s.threshold() }
 	if !hasImages && !over() {
@@ -58,7 +57,7 @@ func (s Shrinker) Shrink(ctx context.Context, result jsonindex.Value) []jsoninde
 	}
 	changes := wire.Members{}
 	if over() {
-		blocks = s.storeFiles(saveCtx, blocks)
+		blocks = s.storeFiles(ctx, saves, blocks)
 	}
 	if over() && len(structured.Raw()) > s.smallBytes() {
 		forStructured = s.replaceStructured(ctx, structured, original)
@@ -120,7 +119,7 @@ func (s Shrinker) spill(ctx context.Context, parts ...[]byte) string {
 		readers[i] = bytes.NewReader(part)
 		size += len(part)
 	}
-	ctx, cancel := withStoreTimeout(ctx, size)
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout(size))
 	defer cancel()
 	out, err := s.Spills.Spill(ctx, s.Namespace, io.MultiReader(readers...))
 	if err != nil {
@@ -129,8 +128,19 @@ func (s Shrinker) spill(ctx context.Context, parts ...[]byte) string {
 	return out.Text
 }
 
-// withStoreTimeout allows 10 seconds, and one more for each 2 MiB. Clients
+// storeTimeout allows 10 seconds, and one more for each 2 MiB. Clients
 // commonly give up on a call after a minute, and then the model gets nothing.
-func withStoreTimeout(ctx context.Context, size int) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, time.Duration(10+size>>21)*time.Second)
+func storeTimeout(size int) time.Duration { return time.Duration(10+size>>21) * time.Second }
+
+// A storeTime is a time limit that several saves share. The time between them,
+// in which images are checked and fitted, does not count.
+type storeTime struct{ left time.Duration }
+
+func (t *storeTime) spend(ctx context.Context, save func(context.Context) error) error {
+	deadline := time.Now().Add(t.left)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	err := save(ctx)
+	t.left = time.Until(deadline)
+	return err
 }

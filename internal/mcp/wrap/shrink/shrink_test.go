@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/admission"
@@ -22,6 +24,7 @@ import (
 	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/internal/testing/testtext"
+	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -38,10 +41,12 @@ type fixture struct {
 	backend *memstore.Backend
 }
 
-func newFixture(t testing.TB) fixture {
+func newFixture(t testing.TB) fixture { return newObservedFixture(t, nil) }
+
+func newObservedFixture(t testing.TB, hook observe.Hook) fixture {
 	backend := &memstore.Backend{}
 	p, err := pannier.New(backend, pannier.Options{
-		SpillLimits: spill.Limits{Threshold: threshold}, AttachmentLimits: admission.Limits{AllowTypes: []string{"*/*"}},
+		SpillLimits: spill.Limits{Threshold: threshold}, AttachmentLimits: admission.Limits{AllowTypes: []string{"*/*"}}, Hook: hook,
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -139,6 +144,7 @@ func TestTheBulkIsSpilledAndNothingIsLost(t *testing.T) {
 		"a heading stays":          {list{text("Found:"), text(long)}, nil, "text text", "Found:", []string{long}},
 		"a text resource":          {list{resource("text", long, "text/csv")}, nil, "text", "file:///a", []string{long}},
 		"a blob of text":           {list{resource("blob", []byte(long), "text/csv")}, nil, "text", "file:///a", []string{long}},
+		"only its base64 is over":  {list{resource("blob", []byte(long[:9000]), "text/csv")}, nil, "text", "file:///a", []string{long[:9000]}},
 		"resources keep their URI": {list{text(half), resource("text", half, "")}, nil, "text", "", []string{half + "[Resource \"file:///a\"]\n" + half}},
 		"many links":               {slices.Repeat(list{link}, 500), nil, "text", "", []string{strings.Repeat(string(marshal(link))+"\n", 500)}},
 		"annotations stay":         {list{object{"type": "text", "text": long, "annotations": object{"priority": 1}}}, nil, "text", `"priority":1`, []string{long}},
@@ -223,6 +229,37 @@ func TestWithoutAStoreImagesAreShownAndTheRestIsCut(t *testing.T) {
 		regexp.MustCompile(`sha256:|spill://|secret\.example`).MatchString(r.raw) {
 		t.Errorf("got %s", r.raw)
 	}
+}
+
+func TestSlowFittingTakesNoTimeFromSaving(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fitted := 0
+		f := newObservedFixture(t, func(e observe.Event) {
+			if e.Kind == observe.CacheMiss && e.Name == "fitted" {
+				fitted++
+				time.Sleep(time.Minute)
+			}
+		})
+		second, file := testimage.PNG(8, 8, 2), testtext.Noise(20_000, 1)
+		r := f.shrink(nil, picture(testimage.PNG(8, 8, 1)), picture(second), resource("blob", file, ""))
+		if fitted != 2 || r.types() != "image text image text text" || !bytes.Equal(f.attached(r.Content[3].Text), second) || !bytes.Equal(f.attached(r.Content[4].Text), file) {
+			t.Errorf("%d were fitted, and it gave %.2000s", fitted, r.raw)
+		}
+	})
+}
+
+func TestAStoreThatHangsIsWaitedForOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, start := newFixture(t), time.Now()
+		f.backend.Before = func(ctx context.Context, _, _ string) error {
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		r := f.shrink(nil, picture(testimage.PNG(8, 8, 1)), picture(testimage.PNG(8, 8, 2)))
+		if waited := time.Since(start); waited != 10*time.Second || strings.Count(r.raw, "could not be saved") != 2 {
+			t.Errorf("after %v it gave %s", waited, r.raw)
+		}
+	})
 }
 
 // In the input, each * stands for enough text to pass the threshold.
