@@ -106,6 +106,7 @@ func TestLinesMatchAsStoredOrAsShown(t *testing.T) {
 		{"ok\n\x1b[1m\x1b[91merror\x1b[0m: x\r\nok\n", "^error: x$", "2:error: x\n"},
 		{"\x1b[91merror\x1b[0m\n", `\[91m`, "1:error\n"},
 		{"\uFEFFerror\n", "^error", "1:error\n"},
+		{"ok\nok\n\uFEFFerror\n", "^error", "3:error\n"},
 		{"step 1\rerror: disk full\rstep 2\r", "^error", "1:[part from offset 7] error: disk full\n"},
 		{"a\n10%\r\x1b[Kdone\nb\n", "^done", "2:[part from offset 6] done\n"},
 		{"a\r\n\x1b[0mb\r\r\n", "^$", "[No line matches.]"},

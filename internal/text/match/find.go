@@ -25,7 +25,8 @@ func (p *Pattern) Lines(ctx context.Context, text []byte) []int32 {
 		}
 		from = end + 1
 	}
-	if p.AsShown && looksDifferent(text) {
+	// A byte order mark starts any line at which two files were joined.
+	if p.AsShown && (looksDifferent(text) || bytes.Contains(text, byteOrderMark)) {
 		return p.addShownLines(ctx, text, starts)
 	}
 	return starts

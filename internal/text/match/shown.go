@@ -14,8 +14,8 @@ import (
 
 var byteOrderMark = []byte("\uFEFF")
 
-// looksDifferent reports whether any line of text may match otherwise as shown
-// than as stored.
+// looksDifferent reports whether text may match otherwise as shown than as
+// stored. It looks for a byte order mark only at the start.
 func looksDifferent(text []byte) bool {
 	if bytes.IndexByte(text, shown.Escape) >= 0 || bytes.HasPrefix(text, byteOrderMark) {
 		return true
