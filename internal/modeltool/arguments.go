@@ -34,15 +34,13 @@ func Decode[Args any](tool string, code errcode.Code, arguments json.RawMessage)
 }
 
 func decode[Args any](arguments json.RawMessage, parameters []parameter, args *Args) error {
-	var values map[string]any
-	loose := json.NewDecoder(bytes.NewReader(arguments))
-	loose.UseNumber()
-	if err := loose.Decode(&values); err != nil && err != io.EOF {
+	var values map[string]json.RawMessage
+	if err := json.NewDecoder(bytes.NewReader(arguments)).Decode(&values); err != nil && err != io.EOF {
 		return err
 	}
 	for _, p := range parameters {
-		if value := values[p.name]; value != nil {
-			values[p.name] = p.convert(value)
+		if value := values[p.name]; value != nil && string(value) != "null" {
+			values[p.name] = encode(p.convert(value))
 		}
 	}
 	exact := json.NewDecoder(bytes.NewReader(encode(values)))
@@ -52,10 +50,13 @@ func decode[Args any](arguments json.RawMessage, parameters []parameter, args *A
 
 // convert returns a value in the parameter's type, or unchanged if it has no
 // clear meaning in that type.
-func (p parameter) convert(value any) any {
-	text, isString := value.(string)
-	if !isString {
-		text = string(encode(value))
+func (p parameter) convert(value json.RawMessage) any {
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		// Compacting keeps the order of keys and every character, as a pattern needs.
+		var compact bytes.Buffer
+		_ = json.Compact(&compact, value) // it is valid JSON
+		text = compact.String()
 	}
 	if p.Type == "string" {
 		// Some clients parse whatever looks like JSON, such as the pattern [404].

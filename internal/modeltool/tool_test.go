@@ -27,6 +27,7 @@ func TestArgumentsAreTakenAsMeant(t *testing.T) {
 		`{"text":"a","line":"651","all":"true"}`:  "{a 651 true}",
 		`{"text":404,"line":2.0,"all":"False"}`:   "{404 2 false}",
 		`{"text":[404],"line":"1e3","all":1}`:     "{[404] 1000 true}",
+		`{"text":{"b":"<","a":1.0}}`:              `{{"b":"<","a":1.0} 0 false}`,
 		`{"text":null,"line":"","all":"null"}`:    "{ 0 false}",
 		`{"text":"null","line":9007199254740993}`: "{null 9007199254740993 false}",
 	} {
