@@ -3,6 +3,7 @@ package spill
 import (
 	"context"
 	"io"
+	"strings"
 
 	"github.com/pannier/pannier/store"
 )
@@ -16,15 +17,19 @@ func (s *Store) ReadRange(ctx context.Context, as Scope, loc Locator, part store
 		return nil, 0, err
 	}
 	offset, length := part.Within(t.size)
-	r := &reader{run: run{text: t}}
-	if length > 0 {
-		r.run.next, r.run.to = chunkAt(offset), chunkAt(offset+length-1)+1
-		// Reading the first chunk here reports a spill that is gone though its index is cached.
-		if r.advance(); r.err != nil {
-			return nil, 0, r.err
+	// The index may be cached, so only reading a chunk shows that the spill is there.
+	if length == 0 {
+		defer t.release()
+		if err := t.prefetch(t.size-1, t.size); err != nil {
+			return nil, 0, err
 		}
-		r.rest = r.rest[offset%chunkSize:]
+		return io.NopCloser(strings.NewReader("")), t.size, nil
 	}
+	r := &reader{run: run{text: t, next: chunkAt(offset), to: chunkAt(offset+length-1) + 1}}
+	if r.advance(); r.err != nil {
+		return nil, 0, r.err
+	}
+	r.rest = r.rest[offset%chunkSize:]
 	return struct {
 		io.Reader
 		io.Closer

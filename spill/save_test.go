@@ -16,6 +16,7 @@ import (
 	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/spill"
+	"github.com/pannier/pannier/store"
 )
 
 func TestSaveCountsBytesAndLines(t *testing.T) {
@@ -163,6 +164,23 @@ func TestCachedIndexDoesNotOutliveTheSpill(t *testing.T) {
 		_, err := f.node(spill.Options{}).Erase(background, f.as, loc)
 		must(t, err)
 		_, err = f.readAll(loc)
+		wantCode(t, err, errcode.SpillNotFound)
+	}
+}
+
+func TestAnEmptyRangeAlsoNoticesThatTheSpillIsGone(t *testing.T) {
+	f := newFixture(t, spill.Options{})
+	for _, text := range []string{"", "short\n"} {
+		loc := f.save(text)
+		r, size, err := f.ReadRange(background, f.as, loc, store.Range{Offset: 100})
+		must(t, err)
+		if got, err := io.ReadAll(r); len(got) != 0 || err != nil || size != int64(len(text)) {
+			t.Errorf("past the end of %q are %q, of %d bytes: %v", text, got, size, err)
+		}
+		must(t, r.Close())
+		_, err = f.node(spill.Options{}).Erase(background, f.as, loc)
+		must(t, err)
+		_, _, err = f.ReadRange(background, f.as, loc, store.Range{Offset: 100})
 		wantCode(t, err, errcode.SpillNotFound)
 	}
 }
