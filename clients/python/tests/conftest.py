@@ -10,6 +10,7 @@ import struct
 import threading
 import uuid
 import zlib
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -62,7 +63,7 @@ class Blocking:
                 yield chunk
 
         return self.__getattr__("offload")(
-            output if isinstance(output, str | bytes) else chunks(), **options
+            chunks() if isinstance(output, Iterator) else output, **options
         )
 
 

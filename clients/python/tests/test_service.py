@@ -78,7 +78,8 @@ def test_only_long_output_is_saved(client):
     assert client.offload(iter([])) == pannier.Offloaded("", 0)
     assert client.offload("日本".encode("shift_jis"), charset="shift_jis").preview == "日本"
     assert client.read(client.offload("short", always=True).locator) == b"short"
-    for output in LOG, LOG.encode(), iter([LOG[:9], "", LOG[9:].encode()]):
+    data = LOG.encode()
+    for output in LOG, data, bytearray(data), memoryview(data), iter([LOG[:9], "", data[9:]]):
         saved = client.offload(output)
         assert saved.locator in saved.preview
         assert (saved.lines, client.read(saved.locator).decode()) == (20_001, LOG)

@@ -11,7 +11,7 @@ import httpx2
 
 from ._call import Call, finish
 from ._operations import Operations
-from ._stream import AsyncUpload, Upload, encode
+from ._stream import AsyncUpload, Chunk, Upload, encode
 from ._types import Offloaded, Profile
 
 P = ParamSpec("P")
@@ -41,7 +41,7 @@ class Client(Operations[httpx2.Client]):
 
     def offload(
         self,
-        output: str | bytes | Iterable[str | bytes],
+        output: Chunk | Iterable[Chunk],
         *,
         always: bool = False,
         charset: str | None = None,
@@ -51,7 +51,7 @@ class Client(Operations[httpx2.Client]):
         A file, a pipe or any iterable is streamed. A charset is the encoding of its bytes.
         """
         with SpooledTemporaryFile(MEMORY_BYTES) as copy:
-            content = encode(output) if isinstance(output, str | bytes) else Upload(output, copy)
+            content = encode(output) if isinstance(output, Chunk) else Upload(output, copy)
             return self._send(self._offload(content, always, charset))
 
     def close(self) -> None:
@@ -101,16 +101,14 @@ class AsyncClient(Operations[httpx2.AsyncClient]):
 
     async def offload(
         self,
-        output: str | bytes | AsyncIterable[str | bytes],
+        output: Chunk | AsyncIterable[Chunk],
         *,
         always: bool = False,
         charset: str | None = None,
     ) -> Offloaded:
         """Saves a tool's output, such as an asyncio subprocess's stdout. See Client.offload."""
         with SpooledTemporaryFile(MEMORY_BYTES) as copy:
-            content = (
-                encode(output) if isinstance(output, str | bytes) else AsyncUpload(output, copy)
-            )
+            content = encode(output) if isinstance(output, Chunk) else AsyncUpload(output, copy)
             return await self._send(self._offload(content, always, charset))
 
     async def aclose(self) -> None:

@@ -5,10 +5,14 @@ from typing import IO, Any
 
 CHUNK_BYTES = 64 << 10
 
+Chunk = str | bytes | bytearray | memoryview
+"""Output that is at hand, or a piece of a stream."""
 
-def encode(text: str | bytes) -> bytes:
+
+def encode(text: Chunk) -> bytes:
     """Returns text as UTF-8. Half of a surrogate pair becomes a question mark."""
-    return text.encode(errors="replace") if isinstance(text, str) else bytes(text)
+    # Joining refuses a number, of which bytes() would make that many zeros.
+    return text.encode(errors="replace") if isinstance(text, str) else b"".join([text])
 
 
 class _Recording:
@@ -27,7 +31,7 @@ class _Recording:
         while chunk := self._copy.read(CHUNK_BYTES):
             yield chunk
 
-    def _record(self, chunk: str | bytes) -> bytes:
+    def _record(self, chunk: Chunk) -> bytes:
         data = encode(chunk)
         self._copy.write(data)
         return data
@@ -36,11 +40,11 @@ class _Recording:
 class Upload(_Recording):
     """A request's body, from a file or an iterable. Each iteration yields all of it."""
 
-    def __init__(self, source: Iterable[str | bytes], copy: IO[bytes]) -> None:
+    def __init__(self, source: Iterable[Chunk], copy: IO[bytes]) -> None:
         super().__init__(source, copy)
         self._chunks = self._all_chunks()
 
-    def _all_chunks(self) -> Iterator[str | bytes]:
+    def _all_chunks(self) -> Iterator[Chunk]:
         if self._read:
             while chunk := self._read(CHUNK_BYTES):
                 yield chunk
@@ -60,11 +64,11 @@ class Upload(_Recording):
 class AsyncUpload(_Recording):
     """An Upload from an async source."""
 
-    def __init__(self, source: AsyncIterable[str | bytes], copy: IO[bytes]) -> None:
+    def __init__(self, source: AsyncIterable[Chunk], copy: IO[bytes]) -> None:
         super().__init__(source, copy)
         self._chunks = self._all_chunks()
 
-    async def _all_chunks(self) -> AsyncIterator[str | bytes]:
+    async def _all_chunks(self) -> AsyncIterator[Chunk]:
         if self._read:
             while chunk := await self._read(CHUNK_BYTES):
                 yield chunk
