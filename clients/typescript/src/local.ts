@@ -44,7 +44,11 @@ export async function startLocal(
     program,
     ["serve", "--private", "--log-level", "warn", ...storeFlag, ...flags],
     {
-      env: { ...process.env, PANNIER_SECRET: secret },
+      env: {
+        ...process.env,
+        PANNIER_SECRET: secret,
+        PANNIER_SECRET_PREVIOUS: "",
+      },
       stdio: ["pipe", "pipe", "inherit"],
       // In its own process group, it outlives a Ctrl-C that the host survives.
       detached: true,

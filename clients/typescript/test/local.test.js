@@ -43,6 +43,14 @@ for (const [ending, last, want] of [
   });
 }
 
+test("a private service ignores the fleet's previous secret", async (t) => {
+  process.env.PANNIER_SECRET_PREVIOUS = "too short to be accepted";
+  t.after(() => delete process.env.PANNIER_SECRET_PREVIOUS);
+  const local = await startLocal("s", { store });
+  assert.equal((await local.offload("short")).preview, "short");
+  await local.close();
+});
+
 test("a service that cannot start is a coded error", async () => {
   await assert.rejects(startLocal("s", { program: join(store, "absent") }), {
     code: "UNREACHABLE",
