@@ -1,8 +1,6 @@
 package message
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 
 	"github.com/pannier/pannier/errcode"
@@ -41,7 +39,7 @@ func (m *Message) UnmarshalJSON(data []byte) error {
 
 // MarshalJSON returns the durable form. A message without attachments has only "text".
 func (m Message) MarshalJSON() ([]byte, error) {
-	return marshal(durable{Text: append([]string{}, m.text...), Attachments: m.attachments})
+	return strictjson.Marshal(durable{Text: append([]string{}, m.text...), Attachments: m.attachments})
 }
 
 func decodeStrictly[T any](what string, data []byte, v *T) error {
@@ -50,15 +48,6 @@ func decodeStrictly[T any](what string, data []byte, v *T) error {
 		return invalid("the %s cannot be read: %v", what, err)
 	}
 	return err
-}
-
-// marshal leaves <, > and & as they are, where [json.Marshal] spends six bytes on each.
-func marshal[T any](v T) ([]byte, error) {
-	var out bytes.Buffer
-	e := json.NewEncoder(&out)
-	e.SetEscapeHTML(false)
-	err := e.Encode(v)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
 // withoutCode returns an error's text without its code or cause.

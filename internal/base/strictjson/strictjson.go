@@ -1,5 +1,6 @@
-// Package strictjson decodes JSON that must mean one thing to every reader, and
-// words decoding errors for users. It imports only the standard library.
+// Package strictjson decodes JSON that must mean one thing to every reader, words
+// decoding errors for users, and encodes without needless escapes. It imports only
+// the standard library.
 package strictjson
 
 import (

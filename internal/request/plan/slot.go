@@ -2,13 +2,12 @@ package plan
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
+	"github.com/pannier/pannier/internal/base/strictjson"
 )
 
 // The actions and reasons of an outcome. Package message exports and documents
@@ -144,12 +143,8 @@ func describe(mediaType string, width, height int) string {
 	return fmt.Sprintf("%s, %dx%d", mediaType, width, height)
 }
 
-// Quote returns s as a JSON string. It leaves <, > and & as they are, where
-// [json.Marshal] spends six bytes on each.
+// Quote returns s as a JSON string.
 func Quote(s string) string {
-	var out strings.Builder
-	e := json.NewEncoder(&out)
-	e.SetEscapeHTML(false)
-	_ = e.Encode(s) // a string always encodes
-	return strings.TrimSuffix(out.String(), "\n")
+	quoted, _ := strictjson.Marshal(s) // a string always encodes
+	return string(quoted)
 }

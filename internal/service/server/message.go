@@ -1,15 +1,14 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
 	"net/http"
 
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/base/strictjson"
 	"github.com/pannier/pannier/internal/service/problem"
-	"github.com/pannier/pannier/internal/service/transfer"
 	"github.com/pannier/pannier/message"
 )
 
@@ -95,12 +94,12 @@ func buildPrompt(c *call) error {
 	if err != nil {
 		return err
 	}
-	report, err := transfer.EncodeJSON(built.Report())
+	report, err := strictjson.Marshal(built.Report())
 	if err != nil {
 		return err
 	}
 	// The messages are spliced in, since encoding/json would copy and scan them.
-	return c.sendBetween("application/json", `{"messages":`, built, fmt.Sprintf(`,"report":%s}`+"\n", bytes.TrimSpace(report)))
+	return c.sendBetween("application/json", `{"messages":`, built, fmt.Sprintf(`,"report":%s}`+"\n", report))
 }
 
 // A payload is a provider's request, which is sent without being copied whole.

@@ -1,15 +1,14 @@
 package transfer
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/pannier/pannier/internal/base/strictjson"
 	"github.com/pannier/pannier/internal/service/problem"
 )
 
@@ -100,11 +99,8 @@ func (r *Reply) Err() (intercepted error) {
 
 // EncodeJSON returns v as one line of JSON, with its newline.
 func EncodeJSON[T any](v T) ([]byte, error) {
-	var out bytes.Buffer
-	e := json.NewEncoder(&out)
-	e.SetEscapeHTML(false)
-	err := e.Encode(v)
-	return out.Bytes(), err
+	line, err := strictjson.Marshal(v)
+	return append(line, '\n'), err
 }
 
 // Begin sends the header of a reply whose length is known.
