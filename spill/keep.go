@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/pannier/pannier/internal/base/spool"
 	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/internal/text/spillfile"
 	"github.com/pannier/pannier/store"
@@ -30,23 +31,23 @@ func (s *Store) Keep(ctx context.Context, as Scope, locs ...Locator) error {
 func (s *Store) stored(as Scope, loc Locator) (objects.Content, error) {
 	base, err := s.baseKey(as, loc)
 	write := func(ctx context.Context, put objects.Put) error {
-		sp := spool{dir: s.tempDir}
-		defer sp.discard()
-		err := s.objects.Fetch(ctx, base, func(key string) error { return s.download(ctx, &sp, key) })
+		sp := s.newSpool()
+		defer sp.Close()
+		err := s.objects.Fetch(ctx, base, func(key string) error { return s.download(ctx, sp, key) })
 		if errors.Is(err, objects.ErrDamaged) {
-			err = s.rebuild(ctx, &sp, as, loc)
+			err = s.rebuild(ctx, sp, as, loc)
 		}
 		if err != nil {
 			return coded(err)
 		}
-		return put(sp.body())
+		return put(bodyOf(sp))
 	}
 	return objects.Content{Base: base, Check: spillfile.Check, TrustFor: s.trustFor, Write: write}, err
 }
 
 // download fills a spool with an object as it is stored, and verifies it there.
-func (s *Store) download(ctx context.Context, sp *spool, key string) error {
-	sp.discard()
+func (s *Store) download(ctx context.Context, sp *spool.Spool, key string) error {
+	sp.Close()
 	r, _, err := s.objects.Backend.Get(ctx, key, store.Range{})
 	if err != nil {
 		return err
@@ -56,7 +57,7 @@ func (s *Store) download(ctx context.Context, sp *spool, key string) error {
 	if _, err := io.Copy(sp, io.LimitReader(r, spillfile.MaxSize+spillfile.MaxSize/32)); err != nil {
 		return err
 	}
-	return spillfile.Check(ctx, spooled{body: sp.body()}, key)
+	return spillfile.Check(ctx, spooled{body: bodyOf(sp)}, key)
 }
 
 // spooled is a backend whose every key holds one body. It has only Get.
@@ -72,8 +73,8 @@ func (b spooled) Get(_ context.Context, key string, r store.Range) (io.ReadClose
 
 // rebuild fills a spool by reading the text and compressing it again. That makes
 // one sound copy out of several that are each damaged somewhere.
-func (s *Store) rebuild(ctx context.Context, sp *spool, as Scope, loc Locator) error {
-	sp.discard()
+func (s *Store) rebuild(ctx context.Context, sp *spool.Spool, as Scope, loc Locator) error {
+	sp.Close()
 	plain := *s
 	plain.renewing = false
 	text, err := plain.Read(ctx, as, loc)

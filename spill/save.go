@@ -20,9 +20,9 @@ func (s *Store) Save(ctx context.Context, ns string, text io.Reader) (Ref, error
 	if err := checkNamespace(ns); err != nil {
 		return Ref{}, err
 	}
-	sp := spool{dir: s.tempDir}
-	defer sp.discard()
-	ref, err := encode(ctx, &sp, ns, text, s.limits.MaxBytes)
+	sp := s.newSpool()
+	defer sp.Close()
+	ref, err := encode(ctx, sp, ns, text, s.limits.MaxBytes)
 	if err != nil {
 		return Ref{}, err
 	}
@@ -33,7 +33,7 @@ func (s *Store) Save(ctx context.Context, ns string, text io.Reader) (Ref, error
 	err = s.objects.Publish(ctx, objects.Content{
 		Base:  s.tenant.Spill(ns, id),
 		Check: spillfile.Check,
-		Write: func(_ context.Context, put objects.Put) error { return put(sp.body()) },
+		Write: func(_ context.Context, put objects.Put) error { return put(bodyOf(sp)) },
 	})
 	if err != nil {
 		return Ref{}, err
@@ -57,8 +57,7 @@ func encode(ctx context.Context, dst io.Writer, ns string, text io.Reader, limit
 		case ctx.Err() != nil:
 			return Ref{}, ctx.Err()
 		case size > limit:
-			return Ref{}, errcode.New(errcode.SpillTooLarge,
-				"the text is longer than the limit of %d bytes, so none of it was kept; make the output shorter, or raise the limit", limit)
+			return Ref{}, spillfile.TooLarge(limit)
 		case err != nil && !end:
 			return Ref{}, sourceFailed(err)
 		case n > 0:

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/base/spool"
 	"github.com/pannier/pannier/internal/base/strictjson"
 	"github.com/pannier/pannier/internal/service/problem"
-	"github.com/pannier/pannier/internal/service/transfer"
 )
 
 // copyBody copies the request's body to dst, or fails with tooLarge past limit
@@ -28,11 +28,15 @@ func (c *call) copyBody(dst io.Writer, limit int64, tooLarge error) error {
 	return err
 }
 
-// newSpool returns a spool that lasts until the call ends.
-func (c *call) newSpool() *transfer.Spool {
-	spool := &transfer.Spool{}
-	c.atEnd(spool.Close)
-	return spool
+// newSpool returns a spool that lasts until the call ends. It holds a body while
+// that arrives, so that a slow client holds almost no memory.
+func (c *call) newSpool() *spool.Spool {
+	body := spool.New(spool.Config{
+		InMemory: 64 << 10, Prefix: "pannier-body-",
+		Failure: "the body could not be written to the service's temp folder; free some space there, or point TMPDIR elsewhere",
+	})
+	c.atEnd(body.Close)
+	return body
 }
 
 func tooLong(limit int64, advice string) error {
@@ -41,7 +45,7 @@ func tooLong(limit int64, advice string) error {
 
 // A jsonBody is a JSON body that has arrived, and has not been decoded yet.
 type jsonBody struct {
-	*transfer.Spool
+	*spool.Spool
 	survey
 }
 

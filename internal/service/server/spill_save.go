@@ -9,8 +9,8 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/pannier/pannier/charset"
-	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/service/problem"
+	"github.com/pannier/pannier/internal/text/spillfile"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -77,8 +77,7 @@ func saveSpill(c *call) error {
 // arrived, even if that is not all.
 func (c *call) receiveOutput() (io.Reader, error) {
 	limit := c.stores.Spills().Limits().MaxBytes
-	tooLarge := errcode.New(errcode.SpillTooLarge,
-		"the text is longer than the limit of %d bytes, so none of it was kept; make the output shorter, or raise the limit", limit)
+	tooLarge := spillfile.TooLarge(limit)
 	spool := c.newSpool()
 	compressor := s2.NewWriter(spool, s2.WriterConcurrency(1), s2.WriterBlockSize(blockBytes))
 	var err error
@@ -91,7 +90,8 @@ func (c *call) receiveOutput() (io.Reader, error) {
 		// Hiding the compressor's ReadFrom keeps what arrived before a failure.
 		err = c.copyBody(struct{ io.Writer }{compressor}, limit, tooLarge)
 	}
-	spoolErr, compressed := compressor.Close(), spool.Reader()
+	spoolErr := compressor.Close()
+	var compressed io.Reader = spool.Reader()
 	if spoolErr != nil {
 		// The spool may end inside a block, which would read as the client's corrupt data.
 		compressed = io.MultiReader(compressed, failingReader{spoolErr})

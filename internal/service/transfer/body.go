@@ -1,8 +1,7 @@
 // Package transfer moves the bodies of requests and replies. It cuts off a client
-// that has stopped making progress, and never one that is merely slow. A [Spool]
-// holds a body while it arrives, so that a slow client holds almost no memory.
+// that has stopped making progress, and never one that is merely slow.
 //
-// Of Pannier's packages it imports errcode and problem.
+// Of Pannier's packages it imports errcode, strictjson and problem.
 package transfer
 
 import (

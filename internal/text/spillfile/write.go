@@ -3,6 +3,7 @@ package spillfile
 import (
 	"io"
 
+	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/base/ordered"
 )
 
@@ -78,3 +79,9 @@ func (w *Writer) Finish() (*Index, error) {
 
 // Abort waits for work in progress and drops it. It is harmless after Finish.
 func (w *Writer) Abort() { w.queue.Drain() }
+
+// TooLarge returns the error for a text that is longer than limit.
+func TooLarge(limit int64) error {
+	return errcode.New(errcode.SpillTooLarge,
+		"the text is longer than the limit of %d bytes, so none of it was kept; make the output shorter, or raise the limit", limit)
+}
