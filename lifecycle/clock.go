@@ -8,6 +8,7 @@ import (
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/store"
 )
 
@@ -54,7 +55,7 @@ func (s *sweep) probe(ctx context.Context, beside string) (storeClock, error) {
 		return storeClock{}, err
 	}
 	marker, asked := layout.NewMarker(nothing), s.now()
-	if err := s.mark(ctx, marker); err != nil {
+	if err := objects.Mark(ctx, s.backend, marker); err != nil {
 		return storeClock{}, err
 	}
 	info, err := s.backend.Stat(ctx, marker)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/internal/storage/layout"
-	"github.com/pannier/pannier/store"
+	"github.com/pannier/pannier/internal/storage/objects"
 )
 
 // errSpared means that an object listed as expired must stay after all.
@@ -46,7 +46,7 @@ func (s *sweep) remove(ctx context.Context, o object, marked time.Time) error {
 	markedLocally := s.clock.local(marked)
 	if marked.IsZero() || s.since(markedLocally) >= maxAge/5 {
 		markedLocally = s.now()
-		if err := s.mark(ctx, layout.NewMarker(o.base)); err != nil {
+		if err := objects.Mark(ctx, s.backend, layout.NewMarker(o.base)); err != nil {
 			return err
 		}
 	}
@@ -75,13 +75,4 @@ func (s *sweep) confirm(ctx context.Context, a Area, written time.Time) (time.Du
 		return 0, errSpared
 	}
 	return p.maxAge(a), nil
-}
-
-// mark writes an empty marker.
-func (s *sweep) mark(ctx context.Context, marker string) error {
-	// The name is new, so only this call's own lost reply can have taken it.
-	if err := s.backend.Create(ctx, marker, store.Body{}); !errors.Is(err, store.ErrExists) {
-		return err
-	}
-	return nil
 }

@@ -112,7 +112,7 @@ func (s *Store) newest(ctx context.Context, prefix string) (map[string]listed, e
 	newest := make(map[string]listed)
 	for _, o := range stored {
 		base, _ := layout.Split(o.Key)
-		if o.Modified.After(newest[base].Modified) && (o.Key == base || !markers[layout.MarkerFor(o.Key)]) {
+		if o.Modified.After(newest[base].Modified) && !layout.IsHidden(o.Key, markers) {
 			newest[base] = o
 		}
 	}

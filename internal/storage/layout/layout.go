@@ -113,6 +113,13 @@ func MarkerFor(key string) string {
 	return base + "." + markerTag + suffix
 }
 
+// IsHidden reports whether key is a copy whose own marker is among markers. Readers
+// pass over such a copy. No marker hides a base key.
+func IsHidden(key string, markers map[string]bool) bool {
+	_, suffix := Split(key)
+	return suffix != "" && markers[MarkerFor(key)]
+}
+
 // Split cuts a key that [Parse] accepts into its base key and what follows the dot.
 func Split(key string) (base, suffix string) {
 	base, suffix, _ = strings.Cut(key, ".")

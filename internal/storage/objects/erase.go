@@ -111,17 +111,18 @@ func (e *eraser) chooseErase(ctx context.Context, base string) error {
 // on the key if the DELETE lands late, or twice.
 func (s *Store) remove(ctx context.Context, key string) error {
 	marker := layout.MarkerFor(key)
-	markErr := s.mark(ctx, marker)
+	markErr := Mark(ctx, s.Backend, marker)
 	// Erasing must work without the right to write, and in a store that is full.
 	err := s.Backend.Delete(ctx, key)
 	if markErr != nil && !errors.Is(markErr, errcode.StoreDenied) {
-		_ = s.mark(ctx, marker) // the DELETE may have made room
+		_ = Mark(ctx, s.Backend, marker) // the DELETE may have made room
 	}
 	return err
 }
 
-func (s *Store) mark(ctx context.Context, marker string) error {
-	if err := s.Backend.Create(ctx, marker, store.Body{}); !errors.Is(err, store.ErrExists) {
+// Mark writes an empty marker. One that is there already does as well.
+func Mark(ctx context.Context, b store.Backend, marker string) error {
+	if err := b.Create(ctx, marker, store.Body{}); !errors.Is(err, store.ErrExists) {
 		return err
 	}
 	return nil

@@ -86,7 +86,7 @@ func (s *Store) list(ctx context.Context, base string) (listing, error) {
 			l.entries = append(l.entries, info)
 		}
 	}
-	l.entries = slices.DeleteFunc(l.entries, func(e store.Info) bool { return e.Key != base && markers[layout.MarkerFor(e.Key)] })
+	l.entries = slices.DeleteFunc(l.entries, func(e store.Info) bool { return layout.IsHidden(e.Key, markers) })
 	slices.SortStableFunc(l.entries, func(a, b store.Info) int { return b.Modified.Compare(a.Modified) })
 	l.entries = l.entries[:min(len(l.entries), maxTried)]
 	return l, nil

@@ -48,7 +48,7 @@ func (s *Store) renew(ctx context.Context, c Content) error {
 	if source.Size > probeAbove {
 		// A marker is the one harmless thing to write: it only says not to rely on
 		// the base key, which is too old for that anyway.
-		if err := s.mark(ctx, layout.NewMarker(c.Base)); err != nil {
+		if err := Mark(ctx, s.Backend, layout.NewMarker(c.Base)); err != nil {
 			return err
 		}
 	}
