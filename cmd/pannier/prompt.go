@@ -38,12 +38,12 @@ Providers: ` + presets + `.`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, parts []string) error {
-			profile, err := message.Preset(provider)
+			profile, err := presetProfile(provider)
 			if err != nil {
-				return usagef("--provider must be one of %s", presets)
+				return err
 			}
-			if err := json.Unmarshal([]byte(overrides), &profile); err != nil {
-				return usagef("--profile: %v", err)
+			if err := overrideProfile(&profile, overrides); err != nil {
+				return err
 			}
 			request, err := a.prompt(cmd.Context(), profile, parts)
 			if err != nil {
@@ -64,6 +64,23 @@ Providers: ` + presets + `.`,
 	// This fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("provider", cobra.FixedCompletions(message.Presets(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
+}
+
+// presetProfile returns the profile that --provider names.
+func presetProfile(provider string) (message.Profile, error) {
+	profile, err := message.Preset(provider)
+	if err != nil {
+		return profile, usagef("--provider must be one of %s", strings.Join(message.Presets(), ", "))
+	}
+	return profile, nil
+}
+
+// overrideProfile applies the JSON of --profile.
+func overrideProfile(profile *message.Profile, overrides string) error {
+	if err := json.Unmarshal([]byte(overrides), profile); err != nil {
+		return usagef("--profile: %v", err)
+	}
+	return nil
 }
 
 func (a *app) prompt(ctx context.Context, profile message.Profile, parts []string) (*message.Request, error) {

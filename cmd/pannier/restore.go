@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -63,13 +62,13 @@ func optionalProfile(provider, overrides string) (profile *message.Profile, err 
 	}
 	profile = new(message.Profile)
 	if provider != "" {
-		if *profile, err = message.Preset(provider); err != nil {
-			return nil, usagef("--provider must be one of %s", strings.Join(message.Presets(), ", "))
+		if *profile, err = presetProfile(provider); err != nil {
+			return nil, err
 		}
 	}
 	if overrides != "" {
-		if err := json.Unmarshal([]byte(overrides), profile); err != nil {
-			return nil, usagef("--profile: %v", err)
+		if err := overrideProfile(profile, overrides); err != nil {
+			return nil, err
 		}
 	}
 	return profile, nil

@@ -117,14 +117,11 @@ func (a *app) reading(cmd *cobra.Command, as []string, locator string) (r readin
 	if r.locator, err = spill.ParseLocator(locator); err != nil {
 		return r, err
 	}
-	if len(as) == 0 {
-		// An empty --as, as from an unset variable, must not act as the owner.
-		if cmd.Flags().Changed("as") {
-			return r, usagef("--as needs a session")
-		}
+	// An empty --as, as from an unset variable, must not act as the owner.
+	if len(as) == 0 && !cmd.Flags().Changed("as") {
 		as = []string{r.locator.Namespace()}
 	}
-	if r.scope, err = spill.NewScope(as[0], as[1:]...); err != nil {
+	if r.scope, err = sessionScope(as); err != nil {
 		return r, err
 	}
 	p, err := a.open(cmd.Context(), pannier.Options{})
