@@ -110,6 +110,10 @@ func (c *counter) addLine(_ []span, line span) (err error) {
 func (c *counter) add(o occurrence, line int64) {
 	c.Occurrences++
 	c.NextOffset = o.end
+	if c.memory <= 0 && len(c.Values) == 0 { // a mere count needs no match's text
+		c.Untallied++
+		return
+	}
 	text, _, clipped := view{dropEscapes: c.search.AsShown}.match(o, maxLineWidth)
 	if clipped {
 		text += "…"

@@ -71,7 +71,8 @@ class StowedForms {
 
   /** A host may edit a message in place between steps, as when it moves a cache marker. */
   isCurrent(message: ModelMessage): boolean {
-    return this.#forms.get(message)?.json === toJson(message);
+    const json = this.#forms.get(message)?.json;
+    return json !== undefined && json === toJson(message);
   }
 }
 

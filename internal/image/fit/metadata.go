@@ -18,10 +18,11 @@ type metadata struct {
 	// has holds the kinds of part that the file has, and located those of which
 	// some part says where the picture was taken.
 	has, located map[format.Kind]bool
+	sizes        map[format.Kind]int64 // of all the parts of each kind, in bytes
 }
 
 func readMetadata(parts iter.Seq[format.Part]) metadata {
-	m := metadata{orientation: raster.Upright, has: map[format.Kind]bool{}, located: map[format.Kind]bool{}}
+	m := metadata{orientation: raster.Upright, has: map[format.Kind]bool{}, located: map[format.Kind]bool{}, sizes: map[format.Kind]int64{}}
 	for part := range parts {
 		switch part.Kind {
 		case format.EXIF:
@@ -39,6 +40,7 @@ func readMetadata(parts iter.Seq[format.Part]) metadata {
 			m.profile = append(m.profile, part.Body...)
 		}
 		m.has[part.Kind] = true
+		m.sizes[part.Kind] += int64(len(part.Raw))
 	}
 	m.profile = rgbProfile(m.profile)
 	return m
@@ -97,9 +99,11 @@ func (s *source) keptParts(t Target) iter.Seq[format.Part] {
 // edited returns the file as it is sent if it need not be encoded again.
 func (s *source) edited(t Target) []byte { return s.join(s.keptParts(t)) }
 
-func (s *source) editedLen(t Target) (n int64) {
-	for part := range s.keptParts(t) {
-		n += int64(len(part.Raw))
+func (m metadata) editedLen(t Target) (n int64) {
+	for kind, size := range m.sizes {
+		if !m.drops(kind, t) {
+			n += size
+		}
 	}
 	return n
 }

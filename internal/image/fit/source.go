@@ -5,6 +5,7 @@ import (
 	"context"
 	"image"
 	"iter"
+	"sync"
 
 	"github.com/pannier/pannier/internal/base/budget"
 	"github.com/pannier/pannier/internal/image/format"
@@ -116,7 +117,10 @@ func (s *source) readWebP(ctx context.Context, data []byte) error {
 		return err
 	}
 	s.animated, s.join = webpfile.IsAnimation(data), webpfile.Join
-	s.decoder = decoder{colors: d.Colors(), lossy: d.Lossy(), hasAlpha: d.Colors() == raster.RGB, memory: forAnyView(d.Memory(ctx))}
+	s.decoder = decoder{colors: d.Colors(), lossy: d.Lossy(), hasAlpha: d.Colors() == raster.RGB}
+	// Finding this decodes part of a lossless file, so it waits until a conversion needs it.
+	memory := sync.OnceValue(func() int64 { return d.Memory(ctx) })
+	s.decoder.memory = func(raster.View) (int64, int64) { return memory(), 0 }
 	s.decoder.render = func(ctx context.Context, v raster.View, b *raster.Backdrop) (raster.Image, error) {
 		m, err := d.Decode(ctx, b)
 		if err != nil {

@@ -63,10 +63,12 @@ func (p *Planner) Plan(ctx context.Context, r Request) ([]Outcome, error) {
 		note, refused := j.refuse(s)
 		if !refused {
 			note = s.droppedNote()
-			j.candidates = append(j.candidates, candidate{Slot: s, index: i, dropped: note, droppedSize: s.Size(note)})
 		}
-		outcomes[i] = note
-		size += s.Size(note)
+		noteSize := s.Size(note)
+		outcomes[i], size = note, size+noteSize
+		if !refused {
+			j.candidates = append(j.candidates, candidate{Slot: s, index: i, dropped: note, droppedSize: noteSize})
+		}
 	}
 	j.room = limit - size
 
