@@ -122,7 +122,7 @@ func TestMinIOOverTLS(t *testing.T) {
 }
 
 // intercept returns a proxy to s. Requests that handle does not answer are passed on.
-func intercept(t *testing.T, s *testserver.Server, handle func(http.ResponseWriter, *http.Request) (answered bool)) http.Handler {
+func intercept(t testing.TB, s *testserver.Server, handle func(http.ResponseWriter, *http.Request) (answered bool)) http.Handler {
 	forward := forwardTo(t, s)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !handle(w, r) {
@@ -131,7 +131,7 @@ func intercept(t *testing.T, s *testserver.Server, handle func(http.ResponseWrit
 	})
 }
 
-func forwardTo(t *testing.T, s *testserver.Server) http.Handler {
+func forwardTo(t testing.TB, s *testserver.Server) http.Handler {
 	target, err := url.Parse(s.Endpoint)
 	must(t, err)
 	return &httputil.ReverseProxy{

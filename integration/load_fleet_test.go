@@ -9,9 +9,6 @@ import (
 	"image/png"
 	"io"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -25,7 +22,6 @@ import (
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/internal/testing/testimage"
-	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/internal/testing/testtext"
 )
 
@@ -97,16 +93,11 @@ func postPrompt(c serviceClient, refs ...attachment.Ref) error {
 
 // distantReplica starts a replica whose every request to the store takes 50 ms more.
 func (s service) distantReplica() serviceClient {
-	endpoint, err := url.Parse(s.minio.Endpoint)
-	must(s.t, err)
-	forward := httputil.NewSingleHostReverseProxy(endpoint)
-	forward.Transport = s.minio.Transport
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	distant := front(s.t, intercept(s.t, s.minio, func(http.ResponseWriter, *http.Request) bool {
 		time.Sleep(50 * time.Millisecond)
-		forward.ServeHTTP(w, r)
+		return false
 	}))
-	s.t.Cleanup(proxy.Close)
-	c, _ := s.replica("--store", testserver.At(s.t, proxy.URL).URL("s3", s.bucket))
+	c, _ := s.replica("--store", distant.URL("s3", s.bucket))
 	return c
 }
 
@@ -214,16 +205,18 @@ func startIdleUploads(s service, c serviceClient) (finish func()) {
 			return loadCheck("an idle upload's status", reply.StatusCode == http.StatusOK)
 		})
 	}()
-	for range 600 {
-		if metrics, _ := c.do("GET /metrics", "", nil); bytes.Contains(metrics, []byte("pannier_http_requests_in_flight 200\n")) {
-			break
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-	return func() {
+	finish = func() {
 		close(resume)
 		<-finished
 	}
+	for range 600 {
+		if metrics, _ := c.do("GET /metrics", "", nil); bytes.Contains(metrics, []byte("pannier_http_requests_in_flight 200\n")) {
+			return finish
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	s.t.Error("the 200 idle uploads were never all in flight")
+	return finish
 }
 
 // silence is a reader that ends when it is closed.

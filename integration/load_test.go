@@ -293,7 +293,7 @@ func (u *loadUser) prompt(c serviceClient) error {
 	body, err := c.do("POST /v1/prompts", "application/json", loadHistory(`"anthropic"`, w.ref))
 	// What follows the picture's end may be cut out.
 	picture := w.pieces[0][:len(w.pieces[0])/3*3]
-	sent := bytes.Contains(body, base64.StdEncoding.AppendEncode(nil, picture)) || bytes.Contains(body, []byte(`"converted"`))
+	sent := bytes.Contains(body, base64.StdEncoding.AppendEncode(nil, picture)) || w.ref.Bytes > 7_500_000 && bytes.Contains(body, []byte(`"converted"`))
 	return cmp.Or(err, loadCheck("a prompt", sent))
 }
 

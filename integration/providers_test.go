@@ -28,7 +28,7 @@ import (
 // In these tests a proxy before MinIO behaves as some provider or front end is known to.
 
 // front starts a server with the given handler.
-func front(t *testing.T, handler http.Handler) *testserver.Server {
+func front(t testing.TB, handler http.Handler) *testserver.Server {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	return testserver.At(t, server.URL)
