@@ -120,8 +120,7 @@ func serviceBrowser(t *testing.T, s service) {
 	closed, _ := s.replica()
 	open, _ := s.replica("--cors-origin", "http://"+site.Listener.Addr().String())
 
-	const turnRight = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
-	photo, err := open.attach(slices.Insert(testimage.JPEG(400, 200, 1), 2, []byte(turnRight)...))
+	photo, err := open.attach(testimage.Sideways(testimage.JPEG(400, 200, 1)))
 	must(t, err)
 	link := func(maxSide int) string {
 		signed, err := serviceJSON[struct{ Path string }](open.do("POST /v1/links", "", fmt.Appendf(nil, `{"id":%q,"maxSide":%d}`, photo.ID, maxSide)))

@@ -3,10 +3,8 @@ package integration_test
 import (
 	"bytes"
 	"compress/zlib"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"image"
 	"image/jpeg"
 	"slices"
@@ -85,16 +83,12 @@ func serviceUnderLargestRequests(t *testing.T, s service) {
 
 // loadBlankPNG returns a transparent square of one bit a pixel, which is quick
 // to make and takes four bytes a pixel once decoded.
-func loadBlankPNG(side uint32) []byte {
+func loadBlankPNG(side int) []byte {
 	var pixels bytes.Buffer
 	w := zlib.NewWriter(&pixels)
 	_, _ = w.Write(make([]byte, side*(1+(side+7)/8))) // a buffer takes anything
 	w.Close()
-	be := binary.BigEndian
-	header := append(be.AppendUint32(be.AppendUint32([]byte("IHDR"), side), side), 1, 0, 0, 0, 0)
-	file := []byte("\x89PNG\r\n\x1a\n")
-	for _, chunk := range [][]byte{header, []byte("tRNS\x00\x00"), append([]byte("IDAT"), pixels.Bytes()...), []byte("IEND")} {
-		file = be.AppendUint32(append(be.AppendUint32(file, uint32(len(chunk)-4)), chunk...), crc32.ChecksumIEEE(chunk))
-	}
-	return file
+	return slices.Concat([]byte("\x89PNG\r\n\x1a\n"),
+		testimage.PNGChunk("IHDR", testimage.BigEndian(side, side), []byte{1, 0, 0, 0, 0}),
+		testimage.PNGChunk("tRNS", []byte{0, 0}), testimage.PNGChunk("IDAT", pixels.Bytes()), testimage.PNGChunk("IEND"))
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -28,14 +27,8 @@ func must[T any](v T, err error) T {
 
 func TestASecondProcessResumesTheLog(t *testing.T) {
 	server, port := testserver.MinIO(t), testserver.FreePorts(t, 1)[0]
-	testserver.Start(t, exec.Command(testserver.Build(t, "examples/model"), "-port", port), func() error {
-		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
-		if err == nil {
-			err = conn.Close()
-		}
-		return err
-	})
-	api, agent, store := "http://127.0.0.1:"+port, testserver.Build(t, "examples/agent"), server.URL("s3", server.Bucket(t))
+	api := testserver.Listen(t, exec.Command(testserver.Build(t, "examples/model"), "-port", port), port)
+	agent, store := testserver.Build(t, "examples/agent"), server.URL("s3", server.Bucket(t))
 	run := func(dir, program string, args ...string) string {
 		t.Helper()
 		var stderr strings.Builder

@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,22 +28,10 @@ func newFleet(t *testing.T) fleet {
 	for i := range f.replicas {
 		cmd := exec.Command(f.program, "serve", "--store", store, "--listen", "127.0.0.1:"+ports[i])
 		cmd.Env = append(minio.Env(), "PANNIER_SECRET="+secret)
-		f.replicas[i] = listen(t, cmd, ports[i])
+		f.replicas[i] = testserver.Listen(t, cmd, ports[i])
 	}
-	f.model = listen(t, exec.Command(testserver.Build(t, "examples/model"), "-port", ports[2]), ports[2])
+	f.model = testserver.Listen(t, exec.Command(testserver.Build(t, "examples/model"), "-port", ports[2]), ports[2])
 	return f
-}
-
-// listen starts a server, and returns its URL once its port is open.
-func listen(t *testing.T, cmd *exec.Cmd, port string) string {
-	testserver.Start(t, cmd, func() error {
-		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
-		if err != nil {
-			return err
-		}
-		return conn.Close()
-	})
-	return "http://127.0.0.1:" + port
 }
 
 // env returns a client's whole environment. It names the first replica, puts

@@ -3,7 +3,6 @@
 package mcpwrap
 
 import (
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,14 +75,7 @@ func node(t testing.TB, script string, args ...string) []string {
 // serve starts the command that a function returns for a port, and returns its URL.
 func serve(t testing.TB, commandFor func(port string) []string) string {
 	port := testserver.FreePorts(t, 1)[0]
-	testserver.Start(t, command(commandFor(port)), func() error {
-		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
-		if err == nil {
-			conn.Close()
-		}
-		return err
-	})
-	return "http://127.0.0.1:" + port + "/mcp"
+	return testserver.Listen(t, command(commandFor(port)), port) + "/mcp"
 }
 
 // bridged serves a stdio server over HTTP.

@@ -218,7 +218,7 @@ func (w *world) use(n node, c *content, read bool) {
 	} else {
 		c.renew(ctx, n.Pannier)
 	}
-	w.must(errors.Join(n.Attachments().FinishRenewals(ctx), n.Spills().FinishRenewals(ctx)))
+	w.must(n.FinishRenewals(ctx))
 	w.locked(func() {
 		w.end(call, c, err)
 		w.auditErasure(c)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"image"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/service/problem"
+	"github.com/pannier/pannier/internal/testing/testimage"
 )
 
 // link returns the path of a signed link. More is the rest of the request's JSON.
@@ -56,8 +56,7 @@ func TestALinkOpensOneAttachmentForAWhileAndNothingElse(t *testing.T) {
 
 func TestAThumbnailIsUpright(t *testing.T) {
 	r := start(t, Config{})
-	const turnRight = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
-	sideways := r.attach(slices.Concat(jpeg[:2], []byte(turnRight), jpeg[2:]))
+	sideways := r.attach(testimage.Sideways(jpeg))
 	got := r.get(r.link(sideways, `,"maxSide":16`)).ok()
 	size, format, err := image.DecodeConfig(bytes.NewReader(got.body))
 	if err != nil || size.Width != 8 || size.Height != 16 || got.header.Get("Content-Type") != "image/"+format {

@@ -55,6 +55,12 @@ func JPEG(w, h int, seed uint64) []byte {
 	return slices.Insert(b.Bytes(), 2, binary.BigEndian.AppendUint64([]byte{0xff, 0xfe, 0, 10}, seed)...)
 }
 
+// Sideways returns a copy of a JPEG with an EXIF tag that says to turn it right.
+func Sideways(file []byte) []byte {
+	const turnRight = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
+	return slices.Concat(file[:2], []byte(turnRight), file[2:])
+}
+
 // GIF returns a GIF of full-size frames. Its palette holds the seed.
 func GIF(w, h, frames int, seed uint64) []byte {
 	random := rand.New(rand.NewPCG(seed, 1))

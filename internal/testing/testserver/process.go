@@ -72,6 +72,19 @@ type Process struct {
 	exited chan struct{}
 }
 
+// Listen starts a server with [Start], and returns its URL once its port is open.
+func Listen(t testing.TB, cmd *exec.Cmd, port string) string {
+	t.Helper()
+	Start(t, cmd, func() error {
+		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+	return "http://127.0.0.1:" + port
+}
+
 // Start runs cmd until the test ends, and waits until ready returns nil.
 func Start(t testing.TB, cmd *exec.Cmd, ready func() error) *Process {
 	t.Helper()
