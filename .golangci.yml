@@ -118,7 +118,7 @@ linters:
           deny:
             - {pkg: github.com/pannier/pannier/internal/service, desc: only the command may import the service}
         jq:
-          files: ["${base-path}/spill/**", "${base-path}/message/**", "${base-path}/history/**", "!$test"]
+          files: ["$all", "!${base-path}/query/**", "!$test"]
           deny:
             - {pkg: github.com/pannier/pannier/internal/text/jq, desc: only package query may link jq}
     nolintlint:
