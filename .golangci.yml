@@ -110,13 +110,11 @@ linters:
             - {pkg: github.com/pannier/pannier/store/, desc: not every host wants to link it}
             - {pkg: github.com/pannier/pannier/internal/s3, desc: not every host wants to link it}
             - {pkg: github.com/pannier/pannier/internal/admin, desc: not every host wants to link it}
-            - {pkg: github.com/pannier/pannier/internal/mcp, desc: not every host wants to link it}
-            - {pkg: github.com/pannier/pannier/internal/service, desc: not every host wants to link it}
             - {pkg: github.com/pannier/pannier/query, desc: not every host wants to link it}
         below-the-service:
-          files: ["${base-path}/internal/mcp/**", "${base-path}/internal/admin/**", "!$test"]
+          files: ["${base-path}/cmd/internal/mcp/**", "!$test"]
           deny:
-            - {pkg: github.com/pannier/pannier/internal/service, desc: only the command may import the service}
+            - {pkg: github.com/pannier/pannier/cmd/internal/service, desc: only the command may import the service}
         jq:
           files: ["$all", "!${base-path}/query/**", "!$test"]
           deny:

@@ -22,7 +22,7 @@ import (
 // use reads the image and the spill, as a model's tools do.
 func (f *fleet) use(p *pannier.Pannier) {
 	f.t.Helper()
-	_, imageErr := p.Attachments().Renewing().Open(f.t.Context(), f.ref)
+	_, imageErr := p.Attachments().Open(f.t.Context(), f.ref)
 	_, textErr := p.Spills().Tools(f.scope)[0].Call(f.t.Context(), fmt.Appendf(nil, `{"locator":%q}`, f.loc))
 	f.must(errors.Join(imageErr, textErr))
 }

@@ -194,7 +194,7 @@ func TestContentInConstantUseHasAFixedNumberOfUnexpiredObjects(t *testing.T) {
 		for end := now.Add(3 * maxAge); now.Before(end); {
 			now = now.Add(6 * time.Hour)
 			if use.read {
-				_, err := s.Renewing().Open(t.Context(), ref)
+				_, err := s.Open(t.Context(), ref)
 				must(t, errors.Join(err, s.FinishRenewals(t.Context())))
 			}
 			if use.write {

@@ -53,7 +53,7 @@ func (s *Store) open(ctx context.Context, id ID, size int64) (*verified, error) 
 		return nil, err
 	}
 	v, err := s.opened.Get(ctx, s.tenant.Attachment(sum), func() (*verified, error) { return s.fetch(ctx, sum, size) })
-	if err == nil && s.renewing {
+	if err == nil {
 		s.Renew(ctx, id)
 	}
 	return v, err

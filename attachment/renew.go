@@ -6,14 +6,6 @@ import (
 	"github.com/pannier/pannier/internal/storage/objects"
 )
 
-// Renewing returns a view of the store whose Open and OpenID also call
-// [Store.Renew], so that what is read through it stays. It is cheap.
-func (s *Store) Renewing() *Store {
-	view := *s
-	view.renewing = true
-	return &view
-}
-
 // Renew keeps attachments from expiring while they are in use, and is cheap
 // enough to call at every turn. One that is young costs at most one listing an
 // hour, and none if this node has just written it or read its first object. One

@@ -44,7 +44,6 @@ type Store struct {
 	tenant    layout.Tenant
 	objects   *objects.Store
 	renewer   *objects.Renewer
-	renewing  bool // reads renew what they return
 	checker   *admission.Checker
 	opened    *cache.Cache[*verified]
 	validated *cache.Cache[layout.Digest] // by fingerprint

@@ -67,7 +67,7 @@ func openAged(b *bench) {
 			var content attachment.Content
 			return trial{
 				run: func() (err error) {
-					content, err = n.Attachments().Renewing().Open(b.ctx, ref)
+					content, err = n.Attachments().Open(b.ctx, ref)
 					return errors.Join(err, n.FinishRenewals(b.ctx))
 				},
 				check: func() error { return errors.Join(sameBytes(content.Bytes(), p.data), b.takeCopy(old, p.object)) },

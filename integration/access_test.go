@@ -20,7 +20,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/pannier/pannier"
-	"github.com/pannier/pannier/internal/service/problem"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/internal/testing/testserver"
 )
@@ -79,9 +78,9 @@ func serviceIssuer(t *testing.T, s service) {
 	withSecret.token = s.token("issued", "--tenant", tenant)
 	must(t, withSecret.holds(servicePath(loc), []byte("text")))
 	must(t, issued(withSecret, audience).holds(servicePath(loc), []byte("text")))
-	wantCode(t, "a secret's token where there is no secret", try(c), problem.Unauthorized)
-	wantCode(t, "another audience", try(issued(c, "urn:other")), problem.Unauthorized)
-	wantCode(t, "another issuer", try(issued(ofAnother, audience)), problem.Unauthorized)
+	wantCode(t, "a secret's token where there is no secret", try(c), "UNAUTHORIZED")
+	wantCode(t, "another audience", try(issued(c, "urn:other")), "UNAUTHORIZED")
+	wantCode(t, "another issuer", try(issued(ofAnother, audience)), "UNAUTHORIZED")
 	erased, err := serviceJSON[struct{ OldVersions string }](old.do("DELETE /v1/tenants/"+tenant, "", nil))
 	if err != nil || erased.OldVersions != "remain" {
 		t.Errorf("erasing in a versioned bucket gave %+v, %v", erased, err)
@@ -100,7 +99,7 @@ func serviceIssuer(t *testing.T, s service) {
 		})
 	}
 	all.Wait()
-	wantCode(t, "a withdrawn key", try(old), problem.Unauthorized)
+	wantCode(t, "a withdrawn key", try(old), "UNAUTHORIZED")
 }
 
 // browserPage shows each link in an <img>, then fetches from two replicas, and

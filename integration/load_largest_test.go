@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/attachment"
-	"github.com/pannier/pannier/internal/service/problem"
+	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/internal/testing/testtext"
@@ -69,7 +69,7 @@ func serviceUnderLargestRequests(t *testing.T, s service) {
 				for !served.Load() {
 					if err := request(); err == nil {
 						served.Store(true)
-					} else if !errors.Is(err, problem.Overloaded) || time.Now().After(giveUp) {
+					} else if !errors.Is(err, errcode.Code("OVERLOADED")) || time.Now().After(giveUp) {
 						t.Errorf("%s: %v", name, err)
 						return
 					}

@@ -20,7 +20,6 @@ import (
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/service/problem"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/internal/testing/testtext"
@@ -167,7 +166,7 @@ func (u *loadUser) work(t testing.TB, until time.Time) {
 		switch err := operation(loadPick(u, u.replicas)); {
 		case err == nil:
 			u.times = append(u.times, time.Since(start))
-		case errors.Is(err, problem.Overloaded):
+		case errors.Is(err, errcode.Code("OVERLOADED")):
 			u.refused++
 			time.Sleep(100 * time.Millisecond)
 		default:

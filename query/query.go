@@ -87,7 +87,7 @@ type Runner struct {
 
 // New returns a runner. It is cheap enough to call for each request.
 func New(spills *spill.Store, l Limits) *Runner {
-	return &Runner{spills: spills.Renewing(), limits: Limits{
+	return &Runner{spills: spills, limits: Limits{
 		Memory:           cmp.Or(max(l.Memory, 0), 4<<30),
 		MaxDocumentBytes: min(cmp.Or(max(l.MaxDocumentBytes, 0), 128<<20), 1<<40),
 		Timeout:          cmp.Or(max(l.Timeout, 0), 10*time.Second),

@@ -6,14 +6,6 @@ import (
 	"github.com/pannier/pannier/internal/storage/objects"
 )
 
-// Renewing returns a view of the store whose Read, Page, Search and Grep also
-// call [Store.Renew], so that what is read through it stays. It is cheap.
-func (s *Store) Renewing() *Store {
-	view := *s
-	view.renewing = true
-	return &view
-}
-
 // Renew keeps spills from expiring while they are in use, and is cheap enough to
 // call at every turn; [FindLocators] finds those in a history. One that is young
 // costs no request if this node has just saved it or read its first object, and

@@ -5,8 +5,8 @@
 // Text is stored exactly, whatever its bytes. Every piece is verified against
 // the locator before it is released, and reading a page fetches only that page.
 // After a save or Keep succeeds, the spill is readable on every node for at
-// least three quarters of the store's maximum age. [Store.Renewing] and
-// [Store.Renew] keep it for as long as it is used.
+// least three quarters of the store's maximum age. Every read renews it,
+// so it stays for as long as it is used.
 package spill
 
 import (
@@ -51,7 +51,7 @@ type Store struct {
 	indexes   *cache.Cache[*spillfile.Object]
 
 	renewer  *objects.Renewer
-	renewing bool          // reads renew what they open
+	renewing bool          // false only while a renewal reads the spill that it copies
 	trustFor time.Duration // how long Keep relies on this node's last write or check of a spill
 }
 
@@ -66,6 +66,7 @@ func New(backend store.Backend, o Options) (*Store, error) {
 	}
 	s := Store{
 		limits:    limits,
+		renewing:  true,
 		tempDir:   o.TempDir,
 		toolNames: ToolNames{}.withDefaults(),
 		objects:   objects.New(backend, layout.Spills, o.Now, o.Hook),

@@ -40,7 +40,7 @@ func (t Tool) StrictSchema() json.RawMessage { return modeltool.Strict(t.InputSc
 // Tools returns read_spill, grep_spill and list_spills, bound to a scope. They
 // change no text, and renew the spills that they read: see [Store.Renewing].
 func (s *Store) Tools(as Scope) []Tool {
-	t := tools{store: s.Renewing(), as: as, budget: s.limits.PageBytes}
+	t := tools{store: s, as: as, budget: s.limits.PageBytes}
 	names := s.toolNames
 	return []Tool{
 		Tool(modeltool.New(names.Read, fmt.Sprintf(readDescription, names.Grep), t.read)),

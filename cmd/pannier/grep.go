@@ -65,7 +65,6 @@ line is cut down to the part around its first match.`,
 			if g.maxCount == 0 && cmd.Flag("max-count").Changed {
 				return exitError{status: exitNoMatch}
 			}
-			r.spills = r.spills.Renewing()
 			switch matched, err := a.grep(cmd.Context(), r, g); {
 			case err != nil:
 				return exitError{exitGrepTrouble, err}

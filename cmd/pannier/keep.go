@@ -88,3 +88,7 @@ func (a *app) printKept(items []string, errs []error) error {
 	_, err := fmt.Fprint(a.stdout, text.String())
 	return err
 }
+
+func (a *app) sessionCommands() []*cobra.Command {
+	return []*cobra.Command{a.keepCommand(), a.eraseCommand()}
+}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pannier/pannier"
-	"github.com/pannier/pannier/internal/mcp/tools"
+	"github.com/pannier/pannier/cmd/internal/mcp/tools"
 	"github.com/pannier/pannier/spill"
 )
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pannier/pannier/internal/mcp/wrap"
+	"github.com/pannier/pannier/cmd/internal/mcp/wrap"
 )
 
 const toolCall = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t"}}` + "\n"

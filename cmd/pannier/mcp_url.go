@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/pannier/pannier/internal/mcp/wrap"
-	"github.com/pannier/pannier/internal/mcp/wrap/remote"
+	"github.com/pannier/pannier/cmd/internal/mcp/wrap"
+	"github.com/pannier/pannier/cmd/internal/mcp/wrap/remote"
 )
 
 // remoteOptions are the flags that lead to a Streamable HTTP server. No error

@@ -16,8 +16,8 @@ import (
 
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/admission"
-	"github.com/pannier/pannier/internal/mcp/wrap"
-	"github.com/pannier/pannier/internal/mcp/wrap/process"
+	"github.com/pannier/pannier/cmd/internal/mcp/wrap"
+	"github.com/pannier/pannier/cmd/internal/mcp/wrap/process"
 	"github.com/pannier/pannier/store"
 )
 

@@ -33,7 +33,7 @@ cat gives the exact bytes.`,
 			if err != nil {
 				return err
 			}
-			page, err := r.spills.Renewing().Page(cmd.Context(), r.scope, r.locator, req)
+			page, err := r.spills.Page(cmd.Context(), r.scope, r.locator, req)
 			if err != nil {
 				return err
 			}

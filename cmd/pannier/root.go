@@ -66,11 +66,13 @@ Credentials come from the usual AWS_* variables, profiles and roles.`,
 		}
 	}
 	group("Attachments", a.attachCommand(), a.openCommand(), a.promptCommand())
-	group("Spills", a.runCommand(), a.spillCommand(), a.catCommand(), a.readCommand(), a.grepCommand(), a.queryCommand(), a.lsCommand())
+	group("Coding agents", a.agentCommands()...)
+	group("Spills", a.spillCommand(), a.catCommand(), a.readCommand(), a.grepCommand(), a.queryCommand(), a.lsCommand())
 	group("Histories", a.stowCommand(), a.restoreCommand())
-	group("Retention", a.retentionCommand(), a.sweepCommand(), a.keepCommand(), a.eraseCommand())
+	group("Retention", a.retentionCommand(), a.sweepCommand())
+	group("Conversations", a.sessionCommands()...)
 	group("Operations", a.doctorCommand(), a.verifyCommand(), a.usageCommand())
-	group("Services", a.serveCommand(), a.tokenCommand(), a.tenantCommand(), a.mcpCommand())
+	group("Services", a.serveCommand(), a.tokenCommand(), a.tenantCommand())
 	return root
 }
 

@@ -105,3 +105,7 @@ func (a *app) runAndPrint(ctx context.Context, args []string, o runOptions) erro
 	}
 	return exitError{status: result.Status}
 }
+
+func (a *app) agentCommands() []*cobra.Command {
+	return []*cobra.Command{a.runCommand(), a.mcpCommand()}
+}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pannier/pannier/cmd/internal/service/server"
+	"github.com/pannier/pannier/cmd/internal/service/token"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/service/server"
-	"github.com/pannier/pannier/internal/service/token"
 )
 
 type serveFlags struct {

@@ -21,7 +21,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/pannier/pannier"
-	"github.com/pannier/pannier/internal/service/token"
+	"github.com/pannier/pannier/cmd/internal/service/token"
 	"github.com/pannier/pannier/internal/testing/testimage"
 )
 

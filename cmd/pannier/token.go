@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pannier/pannier/internal/service/token"
+	"github.com/pannier/pannier/cmd/internal/service/token"
 	"github.com/pannier/pannier/spill"
 )
 

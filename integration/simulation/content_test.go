@@ -63,9 +63,6 @@ func imageSample(seed uint64) sample {
 		},
 		read: func(ctx context.Context, p *pannier.Pannier, renewing bool) ([]byte, error) {
 			s := p.Attachments()
-			if renewing {
-				s = s.Renewing()
-			}
 			content, err := s.Open(ctx, ref)
 			if err != nil {
 				return nil, err
@@ -103,7 +100,7 @@ func textSample(text string) sample {
 		},
 		read: func(ctx context.Context, p *pannier.Pannier, renewing bool) ([]byte, error) {
 			if renewing {
-				return read(ctx, p.Spills().Renewing())
+				return read(ctx, p.Spills())
 			}
 			return read(ctx, p.Spills())
 		},

@@ -1,0 +1,111 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"image"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/pannier/pannier"
+	"github.com/pannier/pannier/admission"
+	"github.com/pannier/pannier/attachment"
+	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/modeltool"
+	"github.com/pannier/pannier/message"
+)
+
+const viewDescription = `Look at an attached image by its sha256: id. A large image is scaled down; ` +
+	`to read its detail, give a region, in the pixels of the upright original. Of an animation, the first frame is shown.`
+
+type viewArguments struct {
+	ID     attachment.ID `json:"id" about:"sha256: and 64 hex digits, exactly as given."`
+	X      int32         `json:"x,omitempty" about:"The region's left edge."`
+	Y      int32         `json:"y,omitempty" about:"The region's top edge."`
+	Width  int32         `json:"width,omitempty" about:"By default, to the right edge."`
+	Height int32         `json:"height,omitempty" about:"By default, to the bottom edge."`
+}
+
+// ViewLimits returns limits that every provider accepts, however many images a
+// conversation already has. A tool cannot know which model will see its result.
+func ViewLimits() message.FitOptions {
+	return message.FitOptions{
+		Types:   []string{admission.PNG, admission.JPEG, admission.WebP},
+		MaxSide: viewSide, MaxBytes: 750_000, // which is 1,000,000 in base64
+	}
+}
+
+const (
+	viewSide = 2000
+	// Below this scale, a screenshot's ordinary text can no longer be read.
+	legiblePercent = 50
+	// toTheEdge is longer than any image's side. A region is clipped to its image.
+	toTheEdge = 1 << 29
+)
+
+type viewer struct {
+	stores *pannier.Pannier
+	name   string
+}
+
+func (v viewer) show(ctx context.Context, arguments json.RawMessage) ([]mcp.Content, error) {
+	args, err := modeltool.Decode[viewArguments](v.name, errcode.AttachmentBadRef, arguments)
+	if err != nil {
+		return nil, err
+	}
+	limits := ViewLimits()
+	if limits.Region, err = args.region(); err != nil {
+		return nil, err
+	}
+	content, err := v.stores.Attachments().OpenID(ctx, args.ID)
+	if err != nil {
+		return nil, err
+	}
+	shown, err := v.stores.Messages().Fit(ctx, content, limits)
+	if err != nil {
+		return nil, err
+	}
+	return []mcp.Content{
+		&mcp.ImageContent{Data: shown.Data, MIMEType: shown.MediaType},
+		&mcp.TextContent{Text: v.caption(content.Ref(), shown)},
+	}, nil
+}
+
+// region returns the zero rectangle for the whole image.
+func (a viewArguments) region() (image.Rectangle, error) {
+	if min(a.X, a.Y, a.Width, a.Height) < 0 {
+		return image.Rectangle{}, errcode.New(errcode.MessageInvalid, "x, y, width and height cannot be negative")
+	}
+	if a == (viewArguments{ID: a.ID}) {
+		return image.Rectangle{}, nil
+	}
+	span := func(start, length int32) (from, to int) {
+		if from = min(int(start), toTheEdge); length == 0 {
+			return from, from + toTheEdge
+		}
+		return from, from + min(int(length), toTheEdge)
+	}
+	var r image.Rectangle
+	r.Min.X, r.Max.X = span(a.X, a.Width)
+	r.Min.Y, r.Max.Y = span(a.Y, a.Height)
+	return r, nil
+}
+
+// caption says what the original is, and what part of it is shown at what size.
+// If that is too small to read, it gives the call that shows a legible part.
+func (v viewer) caption(ref attachment.Ref, shown message.Image) string {
+	text := fmt.Sprintf("[%s, %dx%d, %d bytes", ref.MediaType, shown.FullWidth, shown.FullHeight, ref.Bytes)
+	part := shown.Region
+	if part != image.Rect(0, 0, shown.FullWidth, shown.FullHeight) {
+		text += fmt.Sprintf("; the region of %dx%d at x %d, y %d", part.Dx(), part.Dy(), part.Min.X, part.Min.Y)
+	}
+	if shown.MediaType != ref.MediaType || shown.Width != part.Dx() || shown.Height != part.Dy() {
+		text += fmt.Sprintf("; shown as %s, %dx%d", shown.MediaType, shown.Width, shown.Height)
+	}
+	if percent := 100 * max(shown.Width, shown.Height) / max(part.Dx(), part.Dy()); percent < legiblePercent {
+		text += fmt.Sprintf(`. That is %d%% of its size, so small text is unreadable. To read it, view it part by part, starting with %s {"id":"%s","x":%d,"y":%d,"width":%d,"height":%d}`,
+			percent, v.name, ref.ID, part.Min.X, part.Min.Y, min(part.Dx(), viewSide), min(part.Dy(), viewSide))
+	}
+	return text + ".]"
+}

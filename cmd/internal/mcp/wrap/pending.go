@@ -1,0 +1,76 @@
+package wrap
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/pannier/pannier/cmd/internal/mcp/wrap/wire"
+)
+
+// A request is what is remembered of a client's request until its response.
+type request struct {
+	method    string
+	stateless bool               // it is of revision 2026-07-28 or later
+	stop      context.CancelFunc // set only if Pannier answers it
+	cancelled bool
+}
+
+// pending holds the client's requests that have no response yet.
+type pending struct {
+	mu       sync.Mutex
+	requests map[wire.ID]request
+}
+
+func (p *pending) add(id wire.ID, req request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.requests == nil {
+		p.requests = map[wire.ID]request{}
+	}
+	p.requests[id] = req
+}
+
+// take removes a request. It returns the zero request if the id is unknown.
+func (p *pending) take(id wire.ID) request {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	req := p.requests[id]
+	delete(p.requests, id)
+	return req
+}
+
+// cancel reports whether a request is Pannier's own, and if so stops it. One for
+// the server is still remembered, since its response may already be on the way.
+func (p *pending) cancel(id wire.ID) (own bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	req, known := p.requests[id]
+	if known {
+		req.cancelled = true
+		p.requests[id] = req
+	}
+	if req.stop != nil {
+		req.stop()
+	}
+	return req.stop != nil
+}
+
+// wait returns when no response is expected, or after a time limit.
+func (p *pending) wait(ctx context.Context, limit time.Duration) {
+	for end := time.Now().Add(limit); p.expectsResponse() && ctx.Err() == nil && time.Now().Before(end); {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func (p *pending) expectsResponse() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, req := range p.requests {
+		// A subscription stays open for as long as the client does.
+		if !req.cancelled && req.method != "subscriptions/listen" {
+			return true
+		}
+	}
+	return false
+}

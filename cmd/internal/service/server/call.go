@@ -1,0 +1,142 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/pannier/pannier"
+	"github.com/pannier/pannier/cmd/internal/service/problem"
+	"github.com/pannier/pannier/cmd/internal/service/token"
+	"github.com/pannier/pannier/cmd/internal/service/transfer"
+	"github.com/pannier/pannier/errcode"
+)
+
+// A call is one request on its way through the service.
+type call struct {
+	*Server
+	ctx        context.Context
+	id         string // for the log and the reply
+	route      string
+	request    *http.Request
+	parameters *parameters
+	body       *transfer.Body
+	reply      *transfer.Reply
+
+	// These are set once the caller is known. Handlers reach content only through them.
+	grant  token.Grant
+	stores *pannier.Pannier
+
+	cleanups []func()
+	err      error // the handler's
+}
+
+type callKey struct{}
+
+// atEnd has f run when the handler has returned.
+func (c *call) atEnd(f func()) { c.cleanups = append(c.cleanups, f) }
+
+func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
+	start := time.Now()
+	body, done := transfer.NewBody(s.running, w, r, s.config.StallTimeout)
+	defer done()
+	c := &call{Server: s, ctx: r.Context(), id: requestID(r), route: "unknown", request: r, body: body, reply: transfer.NewReply(w, s.config.StallTimeout)}
+
+	h := w.Header()
+	h.Set(requestIDHeader, c.id)
+	// Whatever a reply holds, a browser is not to run it, guess its type or frame it.
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
+	h.Set("Cache-Control", "no-store")
+	if s.draining.Load() {
+		h.Set("Connection", "close") // so that the client's next request goes to another replica
+	}
+
+	s.handler.ServeHTTP(c.reply, r.WithContext(context.WithValue(c.ctx, callKey{}, c)))
+
+	err, begun := cmp.Or(c.err, c.reply.Err()), c.reply.Status() != 0
+	if err != nil && !begun {
+		if !body.Ended() {
+			h.Set("Connection", "close")
+		}
+		c.reply.SendProblem(problem.New(err))
+	}
+	c.record(err, begun, time.Since(start))
+	c.reply.AllowTime()
+	switch {
+	case err != nil && begun:
+		// Ending the reply properly would pass part of it off as the whole.
+		panic(http.ErrAbortHandler)
+	case err != nil && !body.Ended():
+		c.reply.Flush()
+		body.Discard()
+	}
+}
+
+// run takes a call through its route's checks to the handler.
+func (c *call) run(r route) (err error) {
+	defer func() {
+		for _, cleanup := range c.cleanups {
+			cleanup()
+		}
+	}()
+	if r.right == public {
+		return r.handle(c)
+	}
+	grant, err := c.authenticate()
+	if err != nil {
+		return errcode.New(problem.Unauthorized, "%v", err)
+	}
+	if c.grant = grant; !grant.May(r.right) {
+		return errcode.New(problem.Forbidden, `the token's "rights" do not include %q; mint one that does`, r.right)
+	}
+	if err := c.enter(); err != nil {
+		return err
+	}
+	if coding := c.request.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
+		return errcode.New(problem.UnsupportedBody, "the service decodes no Content-Encoding; send the body as it is")
+	}
+	if c.parameters, err = parseParameters(c.request.URL.RawQuery, r.parameters); err != nil {
+		return err
+	}
+	return r.handle(c)
+}
+
+func (c *call) authenticate() (token.Grant, error) {
+	scheme, text, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")
+	switch text = strings.TrimSpace(text); {
+	case !strings.EqualFold(scheme, "Bearer"):
+		return token.Grant{}, errNoToken
+	case c.config.Issuer == nil || c.config.Keys != nil && token.UsesSecret(text):
+		return c.config.Keys.Verify(text)
+	}
+	return c.config.Issuer.Verify(c.ctx, text)
+}
+
+var errNoToken = errors.New(`the request has no "Authorization: Bearer" header; mint a token as "pannier token" does`)
+
+// enter counts the call among its tenant's requests, and gives it that tenant's stores.
+func (c *call) enter() error {
+	release, err := c.wait(c.bounds.requests, 1, 0)
+	if err != nil {
+		return err
+	}
+	c.atEnd(release)
+	c.stores, err = c.library.ForTenant(c.grant.Tenant)
+	return err
+}
+
+// sendJSON answers with v, unless err is set.
+func sendJSON[T any](c *call, v T, err error) error {
+	if err != nil {
+		return err
+	}
+	body, err := transfer.EncodeJSON(v)
+	if err != nil {
+		return err
+	}
+	return c.reply.Send(http.StatusOK, "application/json", body)
+}

@@ -1,0 +1,112 @@
+package server
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"net/http"
+	"regexp"
+	"time"
+
+	"github.com/pannier/pannier/cmd/internal/service/problem"
+	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/lifecycle"
+)
+
+const requestIDHeader = "X-Request-Id"
+
+// A client's headers reach the log only in these forms.
+var (
+	requestIDPattern   = regexp.MustCompile(`^[\w.:=+/-]{1,128}$`)
+	traceparentPattern = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
+)
+
+// requestID returns the id that a client or proxy gave the request, or a new one.
+func requestID(r *http.Request) string {
+	if id := r.Header.Get(requestIDHeader); requestIDPattern.MatchString(id) {
+		return id
+	}
+	return rand.Text()
+}
+
+// log writes a line about the call.
+func (c *call) log(level slog.Level, message string, attrs ...slog.Attr) {
+	attrs = append(attrs, slog.String("tenant", c.grant.Tenant), slog.String("request_id", c.id))
+	if trace := c.request.Header.Get("Traceparent"); traceparentPattern.MatchString(trace) {
+		attrs = append(attrs, slog.String("traceparent", trace))
+	}
+	c.config.Log.LogAttrs(c.ctx, level, message, attrs...)
+}
+
+// describe returns how a failure is logged. The message of a client's error can
+// quote content, so only a failure of the service or its store has its text logged.
+func describe(err error) (problem.Problem, slog.Level, []slog.Attr) {
+	p := problem.New(err)
+	code := slog.String("code", string(p.Code))
+	if p.Status < http.StatusInternalServerError {
+		return p, slog.LevelInfo, []slog.Attr{code}
+	}
+	return p, slog.LevelWarn, []slog.Attr{code, slog.String("error", err.Error())}
+}
+
+// statusClientGone stands, in logs and metrics, for a client that left.
+const statusClientGone = 499
+
+// record logs and counts a call. Its path and query can hold content or a signed
+// link, so only the route's pattern is recorded.
+func (c *call) record(err error, begun bool, took time.Duration) {
+	outcome, level := problem.Problem{Status: cmp.Or(c.reply.Status(), http.StatusOK)}, slog.LevelInfo
+	var attrs []slog.Attr
+	switch {
+	case err == nil && c.grant.Tenant == "":
+		level = slog.LevelDebug // probes and scrapes
+	case err == nil:
+	case errcode.Of(err) == "" && (c.ctx.Err() != nil || c.reply.Broken()):
+		outcome.Status = statusClientGone
+	case errors.Is(err, errDraining):
+		outcome, level = problem.New(err), slog.LevelDebug // a probe is meant to fail during a rollout
+	default:
+		outcome, level, attrs = describe(err)
+	}
+	if err != nil && begun {
+		attrs = append(attrs, slog.Bool("aborted", true))
+	}
+	c.metrics.Request(c.route, outcome.Status, outcome.Code, c.body.Bytes(), c.reply.Bytes(), took)
+	c.log(level, "request", append([]slog.Attr{
+		slog.String("route", c.route), slog.Int("status", outcome.Status),
+		slog.Int64("received", c.body.Bytes()), slog.Int64("sent", c.reply.Bytes()), slog.Duration("took", took),
+	}, attrs...)...)
+}
+
+// recordTool counts a tool's call, and logs one that failed, since its request is
+// answered with 200 either way.
+func (c *call) recordTool(tool string, err error) {
+	if err == nil {
+		c.metrics.ToolCall(tool, "")
+		return
+	}
+	p, level, attrs := describe(err)
+	c.metrics.ToolCall(tool, p.Code)
+	c.log(level, "tool failed", append([]slog.Attr{slog.String("tool", tool)}, attrs...)...)
+}
+
+func (s *Server) recordSweep(done lifecycle.Summary, err error) {
+	s.metrics.Sweep(done, err)
+	log := s.config.Log.With("attachments", done.Attachments.Objects, "spills", done.Spills.Objects)
+	if err != nil {
+		log.Warn("sweep failed", "error", err)
+		return
+	}
+	log.Info("swept")
+}
+
+func (s *Server) addGauges() {
+	b, gauge := s.bounds, s.metrics.Gauge
+	gauge("http_requests_in_flight", "Requests that are arriving, waiting or being served.", nil, b.requests.Used)
+	gauge("request_memory_bytes", "Memory that requests hold.", nil, func() int64 { return b.bodies.Used() + b.opened.Used() })
+	gauge("request_memory_limit_bytes", "Memory that requests may hold.", nil, func() int64 { return b.bodies.Size() + b.opened.Size() })
+	for name, pool := range b.byName() {
+		gauge("requests_waiting", "Requests that wait for a turn or for memory.", map[string]string{"pool": name}, pool.Waiting)
+	}
+}
