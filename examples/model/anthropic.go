@@ -4,17 +4,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 )
 
-// Anthropic's limits on images, for a model with a window of 200,000 tokens.
+// Anthropic's limits on media, for a model with a window of 200,000 tokens.
 const (
 	maxImages       = 100
 	maxImageBase64  = 10 << 20
 	maxSide         = 8000
 	manyImages      = 20
 	maxSideWhenMany = 2000
+	maxPages        = 100
 )
 
 type messagesBlock struct {
@@ -29,8 +31,10 @@ type messagesBlock struct {
 
 func messagesText(text string) messagesBlock { return messagesBlock{Type: "text", Text: text} }
 
-func readMessages(body []byte) (*conversation, error) {
+func readMessages(body []byte, header http.Header) (*conversation, error) {
 	var request struct {
+		Model    string
+		Thinking thinkingSetting
 		Tools    []struct{ Name string }
 		Messages []struct {
 			Role    string
@@ -40,7 +44,7 @@ func readMessages(body []byte) (*conversation, error) {
 	if err := json.Unmarshal(body, &request); err != nil {
 		return nil, err
 	}
-	c := new(conversation)
+	c := &conversation{thinks: request.Thinking.isOn(request.Model)}
 	for _, tool := range request.Tools {
 		c.tools = append(c.tools, tool.Name)
 	}
@@ -61,7 +65,15 @@ func readMessages(body []byte) (*conversation, error) {
 	if len(c.images) > maxImages {
 		return nil, fmt.Errorf("the request has %d images, and the limit is %d", len(c.images), maxImages)
 	}
-	return c, nil
+	if c.pages > maxPages {
+		return nil, fmt.Errorf("the request has %d pages of PDF, and the limit is %d", c.pages, maxPages)
+	}
+	dropInvalid, err := request.Thinking.dropsInvalid(header)
+	if err != nil {
+		return nil, err
+	}
+	c.binding, err = checkThinking(body, dropInvalid)
+	return c, err
 }
 
 func (c *conversation) addMessage(role string, blocks []messagesBlock) error {
@@ -100,8 +112,11 @@ func (c *conversation) addMessagesBlocks(blocks []messagesBlock) (text string, e
 			err = fmt.Errorf("an image of %d bytes exceeds the 10 MB maximum", len(b.Source.Data))
 		case b.Type == "image":
 			err = c.addImage(b.Source.MediaType, b.Source.Data)
+		case b.Type == "document":
+			err = c.addPDF(b.Source.Data)
 		case b.Type == "tool_use":
 			err = c.addCall(b.ID, b.Name)
+		case b.Type == "thinking": // checkThinking judges these.
 		default:
 			err = fmt.Errorf("a block of type %q is not expected here", b.Type)
 		}
@@ -112,13 +127,18 @@ func (c *conversation) addMessagesBlocks(blocks []messagesBlock) (text string, e
 	return text, err
 }
 
-func writeMessage(m move) object {
+func writeMessage(c *conversation, m move) object {
 	block, stop := object{"type": "text", "text": m.text}, "end_turn"
 	if m.tool != "" {
 		block, stop = object{"type": "tool_use", "id": "toolu_" + m.id, "name": m.tool, "input": m.arguments}, "tool_use"
 	}
+	blocks := []object{block}
+	if c.thinks {
+		blocks = []object{c.binding.think(), block}
+	}
 	return object{
-		"id": "msg_" + m.id, "type": "message", "role": "assistant", "model": "stand-in", "content": []object{block},
-		"stop_reason": stop, "stop_sequence": nil, "usage": object{"input_tokens": 1, "output_tokens": 1},
+		"id": "msg_" + m.id, "type": "message", "role": "assistant", "model": "stand-in", "content": blocks,
+		"input_transformations": append([]object{}, c.binding.dropped...),
+		"stop_reason":           stop, "stop_sequence": nil, "usage": object{"input_tokens": 1, "output_tokens": 1},
 	}
 }

@@ -1,17 +1,10 @@
 package main
 
 import (
-	"bytes"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"image"
-	_ "image/gif"
-	_ "image/jpeg"
-	_ "image/png"
 	"slices"
-
-	_ "golang.org/x/image/webp"
 )
 
 // contextTokens is the model's window. A token is taken to be four bytes of text.
@@ -23,7 +16,12 @@ type conversation struct {
 	calls     []*call
 	images    []image.Point // their sizes
 	questions int           // messages from the user
+	pages     int           // of PDF
 	textBytes int
+
+	// These are for Anthropic alone.
+	thinks  bool
+	binding *binding
 }
 
 // A call is the model's use of a tool, with its result.
@@ -58,23 +56,6 @@ func (c *conversation) checkAnswered() error {
 			return fmt.Errorf("the tool call %q is not followed by its result", call.id)
 		}
 	}
-	return nil
-}
-
-// addImage decodes an image in full, as a provider does.
-func (c *conversation) addImage(mediaType, encoded string) error {
-	data, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil {
-		return fmt.Errorf("an image has invalid base64 data, starting %.40q", encoded)
-	}
-	picture, format, err := image.Decode(bytes.NewReader(data))
-	if err != nil {
-		return fmt.Errorf("could not process an image: %w", err)
-	}
-	if mediaType != "image/"+format {
-		return fmt.Errorf("an image has the media type %q, but it is image/%s", mediaType, format)
-	}
-	c.images = append(c.images, picture.Bounds().Size())
 	return nil
 }
 

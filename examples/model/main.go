@@ -4,9 +4,9 @@
 //
 //	go run ./examples/model
 //
-// It refuses what those providers are documented to refuse, and otherwise follows
-// the script in script.go. It imports nothing of Pannier, so it judges a request
-// independently.
+// It refuses what those providers are documented to refuse, such as a change before
+// one of Claude's thinking blocks, and otherwise follows the script in script.go.
+// It imports nothing of Pannier, so it judges a request independently.
 package main
 
 import (
@@ -42,8 +42,8 @@ func newHandler() http.Handler {
 // An api is one provider's form of a request and a reply.
 type api struct {
 	maxBytes int64
-	read     func(body []byte) (*conversation, error)
-	write    func(move) object
+	read     func(body []byte, header http.Header) (*conversation, error)
+	write    func(*conversation, move) object
 }
 
 // An object is a JSON object in a reply.
@@ -53,7 +53,7 @@ func (a api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	c, err := a.receive(w, r)
 	if err == nil {
-		_ = json.NewEncoder(w).Encode(a.write(c.nextMove()))
+		_ = json.NewEncoder(w).Encode(a.write(c, c.nextMove()))
 		return
 	}
 	status, kind := http.StatusBadRequest, "invalid_request_error"
@@ -76,7 +76,7 @@ func (a api) receive(w http.ResponseWriter, r *http.Request) (*conversation, err
 	if options.Stream {
 		return nil, errors.New("this stand-in does not stream")
 	}
-	c, err := a.read(body)
+	c, err := a.read(body, r.Header)
 	if err != nil {
 		return nil, err
 	}

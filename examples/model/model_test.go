@@ -28,6 +28,7 @@ func user(blocks ...string) string {
 func TestMessagesAreRefusedAsAnthropicDocuments(t *testing.T) {
 	png, wide := testimage.PNG(8, 8, 1), imageBlock("image/png", testimage.PNG(2001, 1, 1))
 	small, text := imageBlock("image/png", png), `{"type":"text","text":"hi"}`
+	pdf := `{"type":"document","source":{"data":"` + base64.StdEncoding.EncodeToString([]byte("%PDF-1.4 /Type /Pages /Type /Page /Type/Page")) + `"}}`
 	call := user(text) + `,{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"build","input":{}}]},`
 	result := func(content string) string {
 		return `{"type":"tool_result","tool_use_id":"a","content":` + content + `}`
@@ -42,6 +43,8 @@ func TestMessagesAreRefusedAsAnthropicDocuments(t *testing.T) {
 		user(strings.Repeat(small+",", 20) + wide):                        "2000 pixels",
 		user(strings.Repeat(small+",", 100) + small):                      "101 images",
 		user(`{"type":"image","source":{"data":"attachment://sha256/"}}`): "invalid base64",
+		user(`{"type":"document","source":{"data":"attachment://"}}`):     "not a PDF",
+		user(strings.Repeat(pdf+",", 50) + pdf):                           "102 pages",
 		user(`{"type":"text","text":" "}`):                                "blank",
 		call + user(text):                                                 "not followed by its result",
 		call + user(text, result(`"x"`)):                                  "not followed by its result",

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 )
 
@@ -26,7 +27,7 @@ type responsesItem struct {
 	Content, Output  content[responsesPart]
 }
 
-func readResponses(body []byte) (*conversation, error) {
+func readResponses(body []byte, _ http.Header) (*conversation, error) {
 	var request struct {
 		Tools []struct{ Name string }
 		Input content[responsesItem]
@@ -96,7 +97,7 @@ func (c *conversation) addParts(parts []responsesPart) (text string, err error) 
 	return text, err
 }
 
-func writeResponse(m move) object {
+func writeResponse(_ *conversation, m move) object {
 	item := object{
 		"type": "message", "id": "msg_" + m.id, "role": "assistant", "status": "completed",
 		"content": []object{{"type": "output_text", "text": m.text, "annotations": []object{}}},

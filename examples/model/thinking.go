@@ -1,0 +1,118 @@
+package main
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+)
+
+// bindingBeta is the beta that a request must name to set thinking.block_binding.
+const bindingBeta = "thinking-binding-controls-2026-08-01"
+
+// thinksByDefault matches the models that think unless a request turns it off.
+var thinksByDefault = regexp.MustCompile(`^claude-[a-z]+-5`)
+
+// A thinkingSetting is the "thinking" field of a request.
+type thinkingSetting struct {
+	Type    string
+	Binding *struct {
+		OnMismatch string `json:"prefix_mismatch_behavior"`
+	} `json:"block_binding"`
+}
+
+func (s thinkingSetting) isOn(model string) bool {
+	return s.Type != "disabled" && (s.Type != "" || thinksByDefault.MatchString(model))
+}
+
+// dropsInvalid reports whether the request asks for invalid thinking to be dropped, and not refused.
+func (s thinkingSetting) dropsInvalid(header http.Header) (bool, error) {
+	switch {
+	case s.Binding == nil:
+		return false, nil
+	case !strings.Contains(strings.Join(header.Values("Anthropic-Beta"), ","), bindingBeta):
+		return false, errors.New("thinking.block_binding needs the beta header " + bindingBeta)
+	case s.Type == "disabled" || s.Type == "between_tools":
+		return false, fmt.Errorf("thinking.block_binding cannot be set with the type %q", s.Type)
+	}
+	return s.Binding.OnMismatch == "drop_block", nil
+}
+
+// A binding applies Anthropic's rule of preserved thinking. A thinking block is
+// valid only if the system prompt, the tools and all other blocks before it are as
+// they were when it was written. Thinking may be left out from the start or from
+// the end of a conversation, but not from between two blocks that are sent.
+//
+// A signature is "PREFIX.PREVIOUS.ID": a hash of all that came before the block, the
+// id of the thinking block before it, and its own id. So the stand-in keeps no state.
+type binding struct {
+	prefix   []byte   // the hash of all but thinking, so far
+	previous string   // the id of the last valid thinking block
+	dropped  []object // an entry of "input_transformations" for each invalid one
+}
+
+// checkThinking returns the binding at the end of a request.
+func checkThinking(body []byte, dropInvalid bool) (*binding, error) {
+	var request struct {
+		System   content[object]
+		Tools    []object
+		Messages []struct {
+			Role    string
+			Content content[object]
+		}
+	}
+	if err := json.Unmarshal(body, &request); err != nil {
+		return nil, err
+	}
+	textBlock := func(text string) object { return object{"type": "text", "text": text} }
+	b := new(binding)
+	for _, block := range append(request.System.list(textBlock), request.Tools...) {
+		b.extend("system", block)
+	}
+	for i, m := range request.Messages {
+		for j, block := range m.Content.list(textBlock) {
+			if block["type"] != "thinking" {
+				b.extend(m.Role, block)
+				continue
+			}
+			if signature, _ := block["signature"].(string); b.accept(signature) {
+				continue
+			}
+			path := fmt.Sprintf("messages.%d.content.%d", i, j)
+			if !dropInvalid {
+				return nil, fmt.Errorf("%s: Invalid `signature` in `thinking` block. The block is bound to a different conversation", path)
+			}
+			b.dropped = append(b.dropped, object{"type": "thinking_dropped", "path": path, "reason": "prefix_binding_mismatch"})
+		}
+	}
+	return b, nil
+}
+
+// extend adds a block to the prefix. Cache markers and the order of keys do not count.
+func (b *binding) extend(role string, block object) {
+	delete(block, "cache_control")
+	sum := sha256.New()
+	_ = json.NewEncoder(sum).Encode([]any{b.prefix, role, block}) // It was decoded from JSON.
+	b.prefix = sum.Sum(nil)
+}
+
+// accept reports whether a thinking block is valid here, and if so takes it as the previous one.
+func (b *binding) accept(signature string) bool {
+	fields := strings.Split(signature, ".")
+	if len(fields) != 3 || fields[0] != b.digest() || b.previous != "" && b.previous != fields[1] {
+		return false
+	}
+	b.previous = fields[2]
+	return true
+}
+
+// think returns a thinking block for the reply.
+func (b *binding) think() object {
+	return object{"type": "thinking", "thinking": "", "signature": b.digest() + "." + b.previous + "." + rand.Text()[:8]}
+}
+
+func (b *binding) digest() string { return fmt.Sprintf("%.12x", b.prefix) }
