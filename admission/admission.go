@@ -26,7 +26,11 @@ type Input struct {
 
 	// MediaType is the declared type, in any common spelling. If it is empty
 	// or application/octet-stream, the bytes decide.
+	// With image/*, they must be those of an image.
 	MediaType string
+
+	// AllowTypes adds to [Limits.AllowTypes] for this input alone.
+	AllowTypes []string
 
 	// Name appears, cleaned, in error messages. It never decides the type.
 	Name string

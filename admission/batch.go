@@ -32,7 +32,7 @@ func (b *Batch) Add(name, mediaType string, r io.Reader, size int64) error {
 	}
 	item := label{len(b.inputs) + 1, name}
 	if item.position > b.limits.MaxItems {
-		return item.refuse(errcode.AttachmentTooMany, "is one too many: the limit is %d items; send fewer files at a time", b.limits.MaxItems)
+		return item.refuse(errcode.AttachmentTooMany, "is one too many: the limit is %d items; send fewer files at a time, or raise --max-files (MaxItems in Go)", b.limits.MaxItems)
 	}
 	if err := b.limits.checkSize(item, size, b.bytes, true); err != nil {
 		return err

@@ -57,7 +57,7 @@ func (c *Checker) Limits() Limits { return c.limits.withDefaults() }
 // one item for each input, or the error of the first input that fails.
 func (c *Checker) Inspect(inputs []Input) ([]Item, error) {
 	if len(inputs) > c.limits.MaxItems {
-		return nil, errcode.New(errcode.AttachmentTooMany, "the batch has %d items, and the limit is %d; send fewer files at a time", len(inputs), c.limits.MaxItems)
+		return nil, errcode.New(errcode.AttachmentTooMany, "the batch has %d items, and the limit is %d; send fewer files at a time, or raise --max-files (MaxItems in Go)", len(inputs), c.limits.MaxItems)
 	}
 	items := make([]Item, len(inputs))
 	var total int64
@@ -70,7 +70,11 @@ func (c *Checker) Inspect(inputs []Input) ([]Item, error) {
 		}
 		item.Data = data
 		total += int64(len(data))
-		if item.MediaType, err = c.allowed.resolve(item.label, data, in.MediaType, urlType); err != nil {
+		more, err := parseAllowList(in.AllowTypes)
+		if err != nil {
+			return nil, err
+		}
+		if item.MediaType, err = append(more, c.allowed...).resolve(item.label, data, in.MediaType, urlType); err != nil {
 			return nil, err
 		}
 		if IsImage(item.MediaType) {

@@ -187,7 +187,7 @@ func TestLimitsDefaultsAndMistakes(t *testing.T) {
 	}
 	for _, entry := range []string{"", "pdf", ".pdf", "*", "*/pdf", "text/pl*", "text/plain,text/csv"} {
 		_, err := admission.NewChecker(admission.Limits{AllowTypes: []string{entry}}, 0)
-		wantError(t, err, errcode.StoreMisconfigured, "application/pdf")
+		wantError(t, err, errcode.StoreMisconfigured, "application/zip")
 	}
 	_, err := admission.NewChecker(admission.Limits{}, -1)
 	wantError(t, err, errcode.StoreMisconfigured)

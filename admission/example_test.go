@@ -40,7 +40,7 @@ func ExampleChecker() {
 func ExampleBatch() {
 	batch := admission.NewBatch(admission.Limits{MaxBytes: 10})
 	fmt.Println(batch.Add("notes.txt", "text/plain", strings.NewReader("more than ten bytes"), -1))
-	// Output: ATTACHMENT_TOO_LARGE: item 1 ("notes.txt") is at least 11 bytes, and the limit is 10 bytes; send a smaller file
+	// Output: ATTACHMENT_TOO_LARGE: item 1 ("notes.txt") is at least 11 bytes, and the limit is 10 bytes; send a smaller file, or raise --max-file-bytes (MaxBytes in Go)
 }
 
 func ExampleCleanName() {

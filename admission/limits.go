@@ -20,9 +20,10 @@ type Limits struct {
 	MaxFrames          int   // of an animation; 5,000
 	MaxAnimationPixels int64 // the sum of its frames' areas; 2 billion
 
-	// AllowTypes lists media types to admit besides the four image types, such
-	// as "application/pdf" or "audio/*". Only the size of such files is
-	// checked. No entry exempts a PNG, JPEG, GIF or WebP from validation.
+	// AllowTypes adds media types, such as "application/zip" or "image/*", to
+	// those that model providers take, which are always admitted: PNG, JPEG, GIF,
+	// WebP, PDF, office documents, audio, video, and text of a declared type.
+	// Only the first four are validated, and no entry exempts them.
 	AllowTypes []string
 }
 
@@ -69,10 +70,10 @@ func (l Limits) checkSize(item label, size, before int64, exact bool) error {
 	}
 	switch {
 	case size > l.MaxBytes:
-		return item.refuse(errcode.AttachmentTooLarge, "is %s%d bytes, and the limit is %s; send a smaller file",
+		return item.refuse(errcode.AttachmentTooLarge, "is %s%d bytes, and the limit is %s; send a smaller file, or raise --max-file-bytes (MaxBytes in Go)",
 			bound, size, formatLimit(l.MaxBytes))
 	case size > l.MaxBatchBytes-before:
-		return item.refuse(errcode.AttachmentBatchTooLarge, "brings the batch to %s%d bytes, and the limit is %s; send fewer files at a time",
+		return item.refuse(errcode.AttachmentBatchTooLarge, "brings the batch to %s%d bytes, and the limit is %s; send fewer files at a time, or raise --max-batch-bytes (MaxBatchBytes in Go)",
 			bound, before+size, formatLimit(l.MaxBatchBytes))
 	}
 	return nil
@@ -88,9 +89,9 @@ func formatLimit(bytes int64) string {
 func (l Limits) checkCanvas(item label, w, h int) error {
 	switch pixels := int64(w) * int64(h); {
 	case max(w, h) > l.MaxSide:
-		return item.refuse(errcode.AttachmentTooManyPixels, "is %d x %d pixels, and the limit is %d a side; scale it down", w, h, l.MaxSide)
+		return item.refuse(errcode.AttachmentTooManyPixels, "is %d x %d pixels, and the limit is %d a side; scale it down, or raise --max-side (MaxSide in Go)", w, h, l.MaxSide)
 	case pixels > l.MaxPixels:
-		return item.refuse(errcode.AttachmentTooManyPixels, "is %d x %d, or %d pixels, and the limit is %d; scale it down", w, h, pixels, l.MaxPixels)
+		return item.refuse(errcode.AttachmentTooManyPixels, "is %d x %d, or %d pixels, and the limit is %d; scale it down, or raise --max-pixels (MaxPixels in Go)", w, h, pixels, l.MaxPixels)
 	}
 	return nil
 }
@@ -98,9 +99,9 @@ func (l Limits) checkCanvas(item label, w, h int) error {
 func (l Limits) checkFrames(item label, f format.Frames) error {
 	switch {
 	case f.Count > l.MaxFrames:
-		return item.refuse(errcode.AttachmentTooManyPixels, "has %d frames, and the limit is %d; shorten the animation", f.Count, l.MaxFrames)
+		return item.refuse(errcode.AttachmentTooManyPixels, "has %d frames, and the limit is %d; shorten the animation, or raise --max-frames (MaxFrames in Go)", f.Count, l.MaxFrames)
 	case f.Count > 1 && f.Pixels > l.MaxAnimationPixels:
-		return item.refuse(errcode.AttachmentTooManyPixels, "has %d pixels in its %d frames, and the limit is %d; shorten the animation or scale it down",
+		return item.refuse(errcode.AttachmentTooManyPixels, "has %d pixels in its %d frames, and the limit is %d; shorten the animation, or raise --max-animation-pixels (MaxAnimationPixels in Go)",
 			f.Pixels, f.Count, l.MaxAnimationPixels)
 	}
 	return l.checkCanvas(item, f.Width, f.Height)

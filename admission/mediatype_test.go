@@ -1,6 +1,7 @@
 package admission_test
 
 import (
+	zipfile "archive/zip"
 	"strings"
 	"testing"
 
@@ -43,8 +44,8 @@ func TestRefusalSaysWhatTheFileIs(t *testing.T) {
 	for data, mentions := range map[string][]string{
 		"":           {"empty"},
 		html:         {"HTML", "error"},
-		pdf:          {"PDF"},
-		"just words": {"text"},
+		zip:          {"--allow application/zip", "AllowTypes"},
+		"just words": {"text", "--allow text/plain"},
 		"\x01\x02":   {"no known format"},
 		heic:         {"HEIC", "convert"},
 		svg:          {"SVG", "convert"},
@@ -56,11 +57,25 @@ func TestRefusalSaysWhatTheFileIs(t *testing.T) {
 		"MM\x00*\x00\x00\x00\x08":                                {"TIFF", "convert"},
 		"BM\x46\x00\x00\x00\x00\x00\x00\x00\x36\x00\x00\x00\x28": {"BMP", "convert"},
 	} {
-		for _, declared := range []string{"", "image/png"} {
+		for _, declared := range []string{"", "image/png", "image/*"} {
 			_, err := admit(t, admission.Limits{}, admission.Input{Data: []byte(data), MediaType: declared, Name: "a.png"})
 			wantError(t, err, errcode.AttachmentUnsupportedType, append(mentions, `item 1 ("a.png")`)...)
 		}
 	}
+}
+
+func archive(name string) string {
+	var b strings.Builder
+	w := zipfile.NewWriter(&b)
+	w.Create(name)
+	w.Close()
+	return b.String()
+}
+
+func TestAnInputMayAllowMoreTypes(t *testing.T) {
+	allowed, plain := admission.Input{Data: []byte(heic), AllowTypes: []string{"image/heic"}}, admission.Input{Data: []byte(heic)}
+	_, err := admit(t, admission.Limits{}, allowed, plain)
+	wantError(t, err, errcode.AttachmentUnsupportedType, "item 2")
 }
 
 func TestOtherFiles(t *testing.T) {
@@ -89,11 +104,23 @@ func TestOtherFiles(t *testing.T) {
 		{docx, docx, zip, docx},
 		{"*/*", "", "\x01\x02", "application/octet-stream"},
 
-		{"", "application/pdf", pdf, "ATTACHMENT_UNSUPPORTED_TYPE"},
-		{"audio/*", "", pdf, "ATTACHMENT_UNSUPPORTED_TYPE"},
+		{"", "", pdf, "application/pdf"},
+		{"", "", wav, "audio/wav"},
+		{"", "video/*", wav, "audio/wav"},
+		{"", "video/mp4", "\x01\x02", "video/mp4"},
+		{"", "text/csv", "a,b\n", "text/csv"},
+		{"", "application/json", "{}", "application/json"},
+		{"", docx, zip, docx},
+		{"", "", archive("word/document.xml"), docx},
+
+		{"", "", archive("unpacked/word/document.xml"), "ATTACHMENT_UNSUPPORTED_TYPE"},
+		{"", "", "Not Found", "ATTACHMENT_UNSUPPORTED_TYPE"},
+		{"", "image/heic", heic, "ATTACHMENT_UNSUPPORTED_TYPE"},
+		{"", "image/svg+xml", svg, "ATTACHMENT_UNSUPPORTED_TYPE"},
+		{"", "image/*", pdf, "ATTACHMENT_TYPE_MISMATCH"},
 		{"text/plain", "", "\x01\x02", "ATTACHMENT_UNSUPPORTED_TYPE"},
 		{"text/plain", "", "", "ATTACHMENT_UNSUPPORTED_TYPE"},
-		{"text/plain", "text/plain", wav, "ATTACHMENT_UNSUPPORTED_TYPE"},
+		{"text/plain", "text/plain", wav, "ATTACHMENT_TYPE_MISMATCH"},
 		{"text/csv text/markdown", "", "a,b\n", "ATTACHMENT_UNSUPPORTED_TYPE"},
 		{"image/svg+xml", "", "words", "ATTACHMENT_UNSUPPORTED_TYPE"},
 		{"application/pdf", "application/pdf", html, "ATTACHMENT_UNSUPPORTED_TYPE"},

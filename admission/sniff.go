@@ -86,11 +86,25 @@ func sniff(data []byte) string {
 		return svg
 	case pdfStart.Match(head):
 		return pdf
+	case t == zip:
+		return officeType(data)
 	case shortSignatures[t] && !bytes.Contains(head, []byte{0}):
 		return plainText
 	default:
 		return t
 	}
+}
+
+// officeType tells Word, Excel and PowerPoint files from other ZIP archives, by
+// the name of their main part in the archive's directory.
+func officeType(archive []byte) string {
+	const entrySignature, nameOffset = "PK\x01\x02", 46
+	for _, part := range []struct{ name, mediaType string }{{"word/document.xml", docx}, {"xl/workbook.xml", xlsx}, {"ppt/presentation.xml", pptx}} {
+		if i := bytes.LastIndex(archive, []byte(part.name)); i >= nameOffset && bytes.HasPrefix(archive[i-nameOffset:], []byte(entrySignature)) {
+			return part.mediaType
+		}
+	}
+	return zip
 }
 
 // shortSignatures are binary formats whose signature is only a few letters.
