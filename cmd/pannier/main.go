@@ -9,26 +9,20 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pannier/pannier/cmd/internal/process"
 	"github.com/pannier/pannier/errcode"
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), unlessIgnored(os.Interrupt, syscall.SIGTERM)...)
+	ctx, stop := signal.NotifyContext(context.Background(), process.UnlessIgnored(os.Interrupt, syscall.SIGTERM)...)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
-}
-
-// unlessIgnored leaves out the signals that the process was started to ignore,
-// as under nohup. Catching one would also undo that for the commands it starts.
-func unlessIgnored(signals ...os.Signal) []os.Signal {
-	return slices.DeleteFunc(slices.Clone(signals), signal.Ignored)
 }
 
 const (
@@ -71,6 +65,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		if status, err = exit.status, exit.err; err == nil {
 			return status
 		}
+	}
+	if failed, ok := errors.AsType[*process.StartError](err); ok {
+		status = failed.Status()
 	}
 	_, misused := errors.AsType[usageError](err)
 	switch {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pannier/pannier/charset"
+	"github.com/pannier/pannier/cmd/internal/process"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -76,17 +77,17 @@ func (o runOptions) check() error {
 }
 
 func (a *app) runAndPrint(ctx context.Context, args []string, o runOptions) error {
-	child, err := a.startChild(args)
+	child, err := process.StartCommand(args, a.stdin)
 	if err != nil {
 		return err
 	}
-	defer child.close()
+	defer child.Close()
 
 	// Reading from the child never fails, and check has accepted the charset.
 	start, _ := io.ReadAll(io.LimitReader(child, o.threshold+1))
 	var result ran
 	if int64(len(start)) <= o.threshold {
-		result.Text, result.Status = string(start), child.wait().status
+		result.Text, result.Status = string(start), child.Wait().Status
 	} else {
 		text, _ := charset.NewReader(io.MultiReader(bytes.NewReader(start), child), o.charset)
 		result = a.saveOutput(ctx, child, text, o)

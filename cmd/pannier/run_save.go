@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/pannier/pannier/cmd/internal/process"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/text/preview"
 	"github.com/pannier/pannier/spill"
@@ -22,7 +23,7 @@ const (
 
 // saveOutput reads a command's long output to its end, saves what it can, and
 // returns the notice. The command never waits for the store.
-func (a *app) saveOutput(ctx context.Context, child *child, text io.Reader, o runOptions) ran {
+func (a *app) saveOutput(ctx context.Context, child *process.Command, text io.Reader, o runOptions) ran {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var ref spill.Ref
@@ -37,19 +38,19 @@ func (a *app) saveOutput(ctx context.Context, child *child, text io.Reader, o ru
 	_, _ = io.Copy(copied, io.TeeReader(text, seen)) // fails once saveStart wants no more
 	copied.Close()
 	_, _ = io.Copy(seen, text)
-	end := child.wait()
+	end := child.Wait()
 
 	defer time.AfterFunc(uploadTime+time.Duration(seen.Size()>>20)*time.Second, cancel).Stop()
 	select {
 	case <-saved:
-	case <-child.lateSignals:
+	case <-child.Stopped():
 		defer time.AfterFunc(uploadTimeAfterSignal, cancel).Stop()
 		<-saved
 	}
 
-	result := ran{Status: end.status}
-	heading := end.description
-	if child.leftBehind {
+	result := ran{Status: end.Status}
+	heading := end.String()
+	if child.LeftBehind() {
 		heading += " A process that it started is still running, and what that prints is not kept."
 	}
 	budget := cmp.Or(o.limits.NoticeBytes, min(defaultNoticeBytes, max(minNoticeBytes, int(o.threshold))))

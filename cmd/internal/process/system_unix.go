@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package process
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lingerTime is how long a command's output is still read after it has ended.
+// lingerTime is how long a program's output is still read after it has ended.
 // A filter that it started, such as tee, may need a moment to finish.
 const lingerTime = 250 * time.Millisecond
 
@@ -22,6 +22,8 @@ const lingerTime = 250 * time.Millisecond
 const maxPipeBytes = 1 << 20
 
 var passedSignals = []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2}
+
+func asksToStop(sig os.Signal) bool { return sig != unix.SIGUSR1 && sig != unix.SIGUSR2 }
 
 // reachedChildToo reports whether a signal seems to come from the keyboard. A
 // terminal sends those to every process in the foreground, and many programs
@@ -35,8 +37,8 @@ func reachedChildToo(sig os.Signal) bool {
 
 func interruptReads(pipe *os.File) { _ = pipe.SetReadDeadline(time.Now()) }
 
-// releasePipe returns what is waiting in a pipe, and whether a process still holds it.
-func releasePipe(pipe *os.File) (rest io.Reader, held bool) {
+// drain returns what is waiting in a pipe, and whether a process still holds it.
+func drain(pipe *os.File) (rest io.Reader, held bool) {
 	waiting, size := make([]byte, maxPipeBytes), 0
 	if conn, err := pipe.SyscallConn(); err == nil {
 		_ = conn.Control(func(fd uintptr) { // os.Pipe has made it non-blocking
@@ -50,13 +52,15 @@ func releasePipe(pipe *os.File) (rest io.Reader, held bool) {
 			}
 		})
 	}
-	if held {
-		// With no reader, the next write would kill that process by SIGPIPE.
-		discard := exec.Command("cat")
-		discard.Stdin, discard.Dir = pipe, "/"
-		startDetached(discard)
-	}
 	return bytes.NewReader(waiting[:size]), held
+}
+
+// keepReading leaves a pipe to a process that discards what comes. With no reader,
+// the next write would kill the writer by SIGPIPE.
+func keepReading(pipe *os.File) {
+	discard := exec.Command("cat")
+	discard.Stdin, discard.Dir = pipe, "/"
+	StartDetached(discard)
 }
 
 // detached are the attributes of a process that signals to Pannier's group must not reach.
