@@ -31,7 +31,7 @@ func Stretches(text []byte) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		for at := 0; at < len(text); {
 			if text[at] == Escape {
-				at += escapeLength(text[at:])
+				at += EscapeLength(text[at:])
 				continue
 			}
 			stretch := text[at:]
@@ -46,10 +46,10 @@ func Stretches(text []byte) iter.Seq2[int, []byte] {
 	}
 }
 
-// escapeLength returns the length of the sequence at the start of b, by the
+// EscapeLength returns the length of the sequence at the start of b, by the
 // grammar of ECMA-48. A sequence never holds a line ending. One that breaks off
 // ends where it stops being well formed.
-func escapeLength(b []byte) int {
+func EscapeLength(b []byte) int {
 	n := 1
 	skip := func(low, high byte) {
 		for n < len(b) && low <= b[n] && b[n] <= high {
