@@ -14,14 +14,15 @@ import (
 //
 // It cannot reach old versions in a versioned bucket, or a write that races with it.
 func (s *Store) Erase(ctx context.Context, as Scope, loc Locator) (store.Tally, error) {
-	base, err := s.baseKey(as, loc)
+	ns, id, err := loc.split()
 	if err != nil {
 		return store.Tally{}, err
 	}
-	if loc.Namespace() != as.Session() {
+	if as.Session() == "" || ns != as.Session() && ns != Own {
 		return store.Tally{}, errcode.New(errcode.SpillForbidden, "only the session that saved a spill may erase it")
 	}
-	return s.erase(ctx, base)
+	defer s.inventories.Forget(s.tenant.Session(as.Session()))
+	return s.erase(ctx, s.tenant.Spill(as.Session(), id))
 }
 
 // EraseSession is [Store.Erase] for all the spills saved under a namespace.
@@ -38,6 +39,7 @@ func (s *Store) EraseAll(ctx context.Context) (store.Tally, error) {
 }
 
 func (s *Store) erase(ctx context.Context, prefix string) (store.Tally, error) {
-	defer s.indexes.Forget(prefix)
+	defer s.indexes.Forget(s.tenant.Prefix(layout.Spills))
+	defer s.inventories.Forget(prefix)
 	return s.objects.Erase(ctx, prefix)
 }

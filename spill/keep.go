@@ -6,43 +6,70 @@ import (
 	"io"
 
 	"github.com/pannier/pannier/internal/base/spool"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/internal/text/spillfile"
 	"github.com/pannier/pannier/store"
 )
 
 // Keep renews spills for a session that is resumed or forked, with the same
-// promise as saving them again. Each stays under the namespace that saved it.
+// promise as saving them again. Each stays in the session that holds it.
 // One that this node has saved or kept within the cache's age is not read back.
 //
 // It keeps all that it can. If some are gone or fail, the error is an
 // [*errcode.Partial] that lists them.
 func (s *Store) Keep(ctx context.Context, as Scope, locs ...Locator) error {
 	return objects.Each(ctx, locs, func(loc Locator) error {
-		content, err := s.stored(as, loc)
+		at, err := as.resolve(loc)
 		if err != nil {
 			return err
 		}
-		return s.objects.Publish(ctx, content)
+		return at.inTurn(func(ns string) error { return s.publish(ctx, ns, at.id, s.stored(ns, at.id)) })
+	})
+}
+
+// Adopt gives a session its own copy of spills that the scope may read, with the
+// same promise as saving them. Their locators then work for that session,
+// whatever becomes of the sessions that they name. Its errors are those of [Store.Keep].
+func (s *Store) Adopt(ctx context.Context, from Scope, ns string, locs ...Locator) error {
+	from, err := from.Fork(ns)
+	if err != nil {
+		return err
+	}
+	return objects.Each(ctx, locs, func(loc Locator) error {
+		at, err := from.resolve(loc)
+		if err != nil {
+			return err
+		}
+		own := s.stored(ns, at.id)
+		own.Write = func(ctx context.Context, put objects.Put) error {
+			sp := s.newSpool()
+			defer sp.Close()
+			if err := s.rebuild(ctx, sp, at, ns); err != nil {
+				return err
+			}
+			return put(bodyOf(sp))
+		}
+		return s.publish(ctx, ns, at.id, own)
 	})
 }
 
 // stored describes a spill that is copied from its own stored bytes.
-func (s *Store) stored(as Scope, loc Locator) (objects.Content, error) {
-	base, err := s.baseKey(as, loc)
+func (s *Store) stored(ns string, id layout.Digest) objects.Content {
+	base := s.tenant.Spill(ns, id)
 	write := func(ctx context.Context, put objects.Put) error {
 		sp := s.newSpool()
 		defer sp.Close()
 		err := s.objects.Fetch(ctx, base, func(key string) error { return s.download(ctx, sp, key) })
 		if errors.Is(err, objects.ErrDamaged) {
-			err = s.rebuild(ctx, sp, as, loc)
+			err = s.rebuild(ctx, sp, address{id: id, sessions: []string{ns}}, ns)
 		}
 		if err != nil {
 			return coded(err)
 		}
 		return put(bodyOf(sp))
 	}
-	return objects.Content{Base: base, Check: spillfile.Check, TrustFor: s.trustFor, Write: write}, err
+	return objects.Content{Base: base, Check: spillfile.Check, TrustFor: s.trustFor, Write: write}
 }
 
 // download fills a spool with an object as it is stored, and verifies it there.
@@ -71,17 +98,16 @@ func (b spooled) Get(_ context.Context, key string, r store.Range) (io.ReadClose
 	return io.NopCloser(io.NewSectionReader(b.body.Reader(), offset, length)), store.Info{Key: key, Size: b.body.Size()}, nil
 }
 
-// rebuild fills a spool by reading the text and compressing it again. That makes
-// one sound copy out of several that are each damaged somewhere.
-func (s *Store) rebuild(ctx context.Context, sp *spool.Spool, as Scope, loc Locator) error {
+// rebuild fills a spool with a session's object, by reading a text and compressing
+// it again. That also makes one sound copy out of several that are each damaged somewhere.
+func (s *Store) rebuild(ctx context.Context, sp *spool.Spool, from address, ns string) error {
 	sp.Close()
-	plain := *s
-	plain.renewing = false
-	text, err := plain.Read(ctx, as, loc)
+	t, err := s.load(ctx, from)
 	if err != nil {
 		return err
 	}
+	text := &reader{run: run{text: t, to: t.object.Chunks()}}
 	defer text.Close()
-	_, err = encode(ctx, sp, loc.Namespace(), text, spillfile.MaxSize)
+	_, err = encode(ctx, sp, ns, text, spillfile.MaxSize)
 	return err
 }

@@ -10,7 +10,7 @@ import (
 // minBudget leaves room for some text beside the longest locator and the words around it.
 const minBudget = 1 << 10
 
-// Limits size what is saved and what a model is shown. A zero field means its default.
+// Limits bound what is saved and what a model is shown. A zero field means its default.
 type Limits struct {
 	// MaxBytes is the longest text that is saved: 1 GiB, and at most 4 GiB.
 	MaxBytes int64
@@ -29,6 +29,10 @@ type Limits struct {
 	// is shown. By default a notice shows what suits the output: the failures in
 	// a log, the shape of JSON, the columns of a table or the files of a diff.
 	HeadPercent int
+
+	// Redact masks secrets in a text before it is saved, as every notice does in
+	// what it shows. By default the saved text is exact.
+	Redact bool
 }
 
 func (l Limits) withDefaults() (Limits, error) {

@@ -125,3 +125,9 @@ func sorted(entries []Entry) []Entry {
 	})
 	return entries
 }
+
+// Usage counts the objects that hold the tenant's spills, and their stored
+// bytes. Content that was renewed can have more than one object.
+func (s *Store) Usage(ctx context.Context) (store.Tally, error) {
+	return s.objects.Count(ctx, s.tenant.Prefix(layout.Spills))
+}

@@ -12,6 +12,10 @@ import (
 
 const scheme = layout.LocatorPrefix
 
+// Own is the namespace in a locator that names no session. It means the reader's
+// own, so a conversation and its forks can share the locator.
+const Own = "_"
+
 // A Locator is "spill://<namespace>/<64 hex digits>": the session that saved a
 // text, and the text's id. It is case-sensitive, and says nothing of where the
 // text is stored.
@@ -25,7 +29,7 @@ func ParseLocator(s string) (Locator, error) {
 	return Locator(s), nil
 }
 
-// Namespace returns the session that saved the text, or "" if l is malformed.
+// Namespace returns the session that saved the text, or [Own], or "" if l is malformed.
 func (l Locator) Namespace() string {
 	ns, _, _ := l.split()
 	return ns
@@ -55,17 +59,24 @@ func (l Locator) split() (ns string, id layout.Digest, err error) {
 	rest, hasScheme := strings.CutPrefix(string(l), scheme)
 	ns, digits, _ := strings.Cut(rest, "/")
 	id, ok := layout.ParseDigest(digits)
-	if !hasScheme || !ok || !namespacePattern.MatchString(ns) {
+	if !hasScheme || !ok || ns != Own && !isNamespace(ns) {
 		return "", id, errcode.New(errcode.SpillBadLocator,
 			"a locator is spill://<session>/<64 lower-case hex digits>; copy it exactly as it was given")
 	}
 	return ns, id, nil
 }
 
-var namespacePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+func isNamespace(ns string) bool {
+	return ns != "" && len(ns) <= 128 && !strings.Contains("._-", ns[:1]) && !strings.ContainsFunc(ns, func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '_' && r != '-'
+	})
+}
 
 func checkNamespace(ns string) error {
-	if !namespacePattern.MatchString(ns) {
+	if ns == "" {
+		return errcode.New(errcode.SpillBadRequest, "the session is empty; give each conversation an id of its own")
+	}
+	if !isNamespace(ns) {
 		return errcode.New(errcode.SpillBadRequest,
 			`the namespace %.40q must be 1 to 128 letters, digits, ".", "_" and "-", starting with a letter or digit; `+
 				`for any other session id, use "%s" and its SHA-256 in hex`, ns, hashedPrefix)
@@ -77,9 +88,10 @@ const hashedPrefix = "sha256-"
 
 // Namespace maps any session id onto a namespace, and no two onto the same. An
 // id that is a valid namespace is kept, unless it starts with "sha256-". Any
-// other becomes "sha256-" and the hex SHA-256 of its bytes.
+// other becomes "sha256-" and the hex SHA-256 of its bytes. The empty id stays
+// empty, and is refused wherever it is used, or else all who lack an id would share a session.
 func Namespace(sessionID string) string {
-	if namespacePattern.MatchString(sessionID) && !strings.HasPrefix(sessionID, hashedPrefix) {
+	if sessionID == "" || isNamespace(sessionID) && !strings.HasPrefix(sessionID, hashedPrefix) {
 		return sessionID
 	}
 	sum := sha256.Sum256([]byte(sessionID))

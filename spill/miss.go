@@ -10,7 +10,7 @@ import (
 )
 
 // notUTF8 explains text that was shown with U+FFFD, or that cannot match.
-const notUTF8 = "The output is not all UTF-8 text: it is binary, or in another encoding such as UTF-16 or GBK. " +
+const notUTF8 = "The output is not all UTF-8 text: it is binary, or in another encoding such as GBK. " +
 	"Saving it with --charset NAME would convert it."
 
 // syntaxHints are for patterns that are valid, but seldom mean what was meant.

@@ -2,6 +2,7 @@ package spill
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"strings"
@@ -29,14 +30,8 @@ func (s *Store) Offload(ctx context.Context, ns string, output io.Reader) (Outpu
 	var start bytes.Buffer
 	n, err := start.ReadFrom(io.LimitReader(output, int64(s.limits.Threshold)+1))
 	if err != nil {
-		seen := s.newPreview()
-		_, _ = start.WriteTo(seen) // cannot fail
-		if err = sourceFailed(err); ctx.Err() != nil {
-			err = ctx.Err()
-		}
-		return Output{Text: s.unsavedNotice(seen, err, false)}, err
-	}
-	if n <= int64(s.limits.Threshold) {
+		output = failedReader{err}
+	} else if n <= int64(s.limits.Threshold) {
 		return Output{Text: start.String()}, nil
 	}
 	return s.Spill(ctx, ns, io.MultiReader(&start, output))
@@ -57,28 +52,56 @@ func (s *Store) OffloadString(ctx context.Context, ns, output string) (Output, e
 // If saving fails, the error comes with a notice that shows what it can, says
 // that the rest was not kept, and holds no locator.
 func (s *Store) Spill(ctx context.Context, ns string, output io.Reader) (Output, error) {
-	src := &previewReader{src: output, seen: s.newPreview()}
-	ref, err := s.Save(ctx, ns, src)
-	if err != nil {
-		if src.seen.Size() == 0 && ctx.Err() == nil {
-			// Save refused before it read anything. There is still a start to show.
-			_, _ = io.CopyN(io.Discard, src, int64(s.limits.NoticeBytes))
-		}
-		return Output{Text: s.unsavedNotice(src.seen, err, src.ended)}, err
+	o := s.newOutcome(output)
+	if o.err = checkNamespace(ns); o.err == nil {
+		o.ref, o.err = s.saveExactly(ctx, ns, o)
+	} else {
+		_, _ = io.CopyN(io.Discard, o, int64(s.limits.NoticeBytes)) // there is still a start to show
 	}
-	return Output{Text: s.savedNotice(src.seen, ref), Ref: &ref}, nil
+	return s.output(o)
 }
 
-// A previewReader passes all that is read from it to a preview.
-type previewReader struct {
-	seen  *preview.Builder
-	src   io.Reader
-	ended bool
+// A Command describes the program whose output [Store.SpillCommand] saves.
+type Command struct {
+	// Ending is called when the output has ended, before any request to the store.
+	// It returns the exit status, or -1 if that is unknown, and a sentence that
+	// opens the notice.
+	Ending func() (status int, words string)
+
+	// Commands, unless it is nil, returns the end of the notice, in place of the
+	// tool call to make next.
+	Commands func(Ref, Next) string
 }
 
-func (r *previewReader) Read(p []byte) (int, error) {
-	n, err := r.src.Read(p)
-	_, _ = r.seen.Write(p[:n]) // cannot fail
-	r.ended = err == io.EOF
-	return n, err
+// Next says how a reader might best go on from a notice: from an offset or a
+// line, or with a query.
+type Next = preview.Next
+
+// SpillCommand is [Store.Spill] for the output of a program that must never be
+// held up or cut off. It reads the output to its end whatever fails, and only then
+// contacts the store. Of output that is over the limit it saves the start, and the
+// notice says so.
+func (s *Store) SpillCommand(ctx context.Context, ns string, output io.Reader, c Command) (Output, error) {
+	o := s.newOutcome(output)
+	sp := s.newSpool()
+	defer sp.Close()
+	if o.err = checkNamespace(ns); o.err == nil {
+		o.ref, o.err = encode(ctx, sp, ns, io.LimitReader(o, s.limits.MaxBytes), s.limits.MaxBytes)
+	}
+	_, _ = io.Copy(io.Discard, o) // this part is only previewed, so a failure to read it loses nothing
+	o.status, o.ending = c.Ending()
+	o.commands = c.Commands
+	o.err = cmp.Or(o.err, ctx.Err())
+	if o.err == nil {
+		o.err = s.upload(ctx, o.ref.Locator, sp)
+	}
+	return s.output(o)
+}
+
+func (s *Store) output(o *outcome) (Output, error) {
+	if o.err != nil {
+		return Output{Text: s.notice(o)}, o.err
+	}
+	ref := o.ref // a copy, so that the preview's memory can be freed
+	return Output{Text: s.notice(o), Ref: &ref}, nil
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/pannier/pannier/internal/text/spillfile"
+	"github.com/pannier/pannier/store"
 )
 
 // Read streams a spill back exactly as it was saved. Each chunk is verified
@@ -16,18 +18,39 @@ import (
 // SPILL_NOT_FOUND only if the store was reached and does not hold the spill,
 // and with SPILL_DIGEST_MISMATCH if no copy is sound.
 func (s *Store) Read(ctx context.Context, as Scope, loc Locator) (io.ReadCloser, error) {
-	t, err := s.open(ctx, as, loc)
-	if err != nil {
-		return nil, err
-	}
-	r := &reader{run: run{text: t, to: t.object.Chunks()}}
-	// The index may be cached, so only the first chunk shows that the spill is there.
-	if r.advance(); r.err != nil && r.err != io.EOF { //nolint:errorlint // advance sets exactly io.EOF
-		return nil, r.err
-	}
-	return r, nil
+	text, _, err := s.ReadRange(ctx, as, loc, store.Range{})
+	return text, err
 }
 
+// ReadRange is [Store.Read] for part of a text, and fetches only that part. It
+// also returns the size of the whole text, from which [store.Range.Within] gives
+// the part's offset and length. A part that lies past the end is empty.
+func (s *Store) ReadRange(ctx context.Context, as Scope, loc Locator, part store.Range) (_ io.ReadCloser, size int64, _ error) {
+	t, err := s.open(ctx, as, loc)
+	if err != nil {
+		return nil, 0, err
+	}
+	offset, length := part.Within(t.size)
+	// The index may be cached, so only reading a chunk shows that the spill is there.
+	if length == 0 {
+		defer t.release()
+		if err := t.prefetch(t.size-1, t.size); err != nil {
+			return nil, 0, err
+		}
+		return io.NopCloser(strings.NewReader("")), t.size, nil
+	}
+	r := &reader{run: run{text: t, next: chunkAt(offset), to: chunkAt(offset+length-1) + 1}}
+	if r.advance(); r.err != nil {
+		return nil, 0, r.err
+	}
+	r.rest = r.rest[offset%chunkSize:]
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.LimitReader(r, length), r}, t.size, nil
+}
+
+// A reader is a run of chunks as an [io.ReadCloser].
 type reader struct {
 	run         run
 	chunk, rest []byte

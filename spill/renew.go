@@ -2,27 +2,127 @@ package spill
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/objects"
 )
 
-// Renew keeps spills from expiring while they are in use, and is cheap enough to
-// call at every turn; [FindLocators] finds those in a history. One that is young
-// costs no request if this node has just saved it or read its first object, and
-// otherwise one listing an hour. One that is not young is copied.
+// maxEmptySessions bounds the listings that one call wastes on sessions that
+// locators name but that hold nothing, since a tool can make up any number.
+const maxEmptySessions = 32
+
+// Renew keeps spills from expiring while they are in use, and returns the locators
+// that the scope cannot read, because they are gone or forbidden. It is cheap
+// enough to call at every turn; [FindLocators] finds the locators in a history.
+// It lists each session of the scope once, and not even that if this node has
+// lately seen all the spills. One that is not young is copied.
 //
-// Unlike [Store.Keep] it promises nothing: it skips locators that are malformed,
-// gone or outside the scope, and only the hook sees a request that fails. It
-// never brings back what was erased. It waits at most two seconds, and a renewal
-// that takes longer goes on in the background. With [Options.NoRenew] it does nothing.
-func (s *Store) Renew(ctx context.Context, as Scope, locs ...Locator) {
-	contents := make([]objects.Content, 0, len(locs))
+// With the zero scope, each spill is renewed in the session that its locator names.
+//
+// Unlike [Store.Keep] it promises nothing: only the hook sees a request that fails,
+// and what could not be checked is not returned. It never brings back what was
+// erased. A copy that takes over two seconds goes on in the background. With
+// [Options.NoRenew] it copies nothing.
+func (s *Store) Renew(ctx context.Context, as Scope, locs ...Locator) (unreadable []Locator) {
+	sought := make([]soughtSpill, 0, len(locs))
 	for _, loc := range locs {
-		if content, err := s.stored(as, loc); err == nil {
-			contents = append(contents, content)
+		switch ns, id, err := loc.split(); {
+		case err != nil:
+			unreadable = append(unreadable, loc)
+		case as.Session() != "":
+			sought = append(sought, soughtSpill{loc, id, as.namespaces})
+		case ns != Own:
+			sought = append(sought, soughtSpill{loc, id, []string{ns}})
 		}
 	}
-	_ = s.renewer.Renew(ctx, s.tenant, contents...)
+	known := make(map[string]*inventory)
+	toList := make(map[string]bool)
+	for _, spill := range sought {
+		for _, ns := range spill.sessions {
+			if known[ns] == nil {
+				known[ns] = s.inventoryOf(ns)
+			}
+		}
+		if holder, _ := spill.nearestHolder(known); holder == "" {
+			for _, ns := range spill.sessions {
+				toList[ns] = true
+			}
+		}
+	}
+	s.listSessions(ctx, toList, known, len(as.namespaces)+maxEmptySessions)
+
+	var renewals []objects.Content
+	for _, spill := range sought {
+		if holder, absent := spill.nearestHolder(known); holder != "" {
+			renewals = append(renewals, s.stored(holder, spill.id))
+		} else if absent {
+			unreadable = append(unreadable, spill.loc)
+		}
+	}
+	s.renew(ctx, renewals...)
+	return unreadable
+}
+
+// A soughtSpill is a text, and the sessions that may hold it, nearest first.
+type soughtSpill struct {
+	loc      Locator
+	id       layout.Digest
+	sessions []string
+}
+
+// nearestHolder returns the first session that holds the text. It is that one's
+// copy which must last, since the others may be erased. If there is none, absent
+// says whether every session was listed.
+func (w soughtSpill) nearestHolder(known map[string]*inventory) (ns string, absent bool) {
+	for _, ns := range w.sessions {
+		if known[ns].has(w.id) {
+			return ns, false
+		}
+		if !known[ns].listed {
+			return "", false
+		}
+	}
+	return "", true
+}
+
+// listSessions replaces what is known of some sessions by a new listing, or by
+// nothing if there is none. It gives up after a failure, or so many empty sessions.
+func (s *Store) listSessions(ctx context.Context, sessions map[string]bool, known map[string]*inventory, mostEmpty int) {
+	var mu sync.Mutex
+	var empty atomic.Int64
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(parallelListings)
+	for ns := range sessions {
+		known[ns] = new(inventory)
+	}
+	for ns := range sessions { // in random order, so that no session is left out at every turn
+		if ctx.Err() != nil || empty.Load() >= int64(mostEmpty) {
+			break
+		}
+		g.Go(func() error {
+			v, err := s.takeInventory(ctx, ns)
+			if err != nil {
+				return err
+			}
+			if v.len() == 0 {
+				empty.Add(1)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			known[ns] = v
+			return nil
+		})
+	}
+	_ = g.Wait() // the hook has seen the failure
+}
+
+// renew copies those spills that are not young.
+func (s *Store) renew(ctx context.Context, spills ...objects.Content) {
+	_ = s.renewer.Renew(ctx, s.tenant, spills...) // the hook sees a failure, and the next use tries again
 }
 
 // FinishRenewals waits for any tenant's renewals that went on in the background.

@@ -1,9 +1,12 @@
 package spill
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/store"
 )
 
 // A Scope is a session and its ancestors: the namespaces whose spills a caller
@@ -12,7 +15,7 @@ import (
 type Scope struct{ namespaces []string }
 
 // NewScope returns the scope of a session that descends from the ancestors.
-// Its error is SPILL_BAD_REQUEST; [Namespace] makes any id acceptable.
+// Its error is SPILL_BAD_REQUEST; [Namespace] makes any id but the empty one acceptable.
 func NewScope(session string, ancestors ...string) (Scope, error) {
 	var s Scope
 	seen := make(map[string]bool)
@@ -48,10 +51,41 @@ func (s Scope) Ancestors() []string {
 	return slices.Clone(s.namespaces[1:])
 }
 
-func (s Scope) mayRead(ns string) error {
-	if !slices.Contains(s.namespaces, ns) {
-		return errcode.New(errcode.SpillForbidden,
-			"the spill belongs to a session that is neither this one nor an ancestor of it; ask that session for the text")
+// An address says where a scope looks for a locator's text.
+//
+// A locator's id names the text, and any session of the scope that holds that text
+// will do. This one rule serves a fork, an adopted locator and the namespace [Own].
+type address struct {
+	id       layout.Digest
+	sessions []string // the reader's own, then the one that the locator names, then the other ancestors
+	foreign  bool     // the locator names a session outside the scope
+}
+
+func (s Scope) resolve(loc Locator) (address, error) {
+	ns, id, err := loc.split()
+	named := slices.Index(s.namespaces, ns)
+	at := address{id: id, sessions: s.namespaces, foreign: named < 0 && ns != Own}
+	if named > 1 {
+		at.sessions = slices.Concat(s.namespaces[:1], []string{ns}, s.namespaces[1:named], s.namespaces[named+1:])
 	}
-	return nil
+	return at, err
+}
+
+// inTurn calls try with one session after another, for as long as the text is
+// missing or damaged there.
+func (at address) inTurn(try func(ns string) error) error {
+	outcome := coded(store.ErrNotFound)
+	if at.foreign || len(at.sessions) == 0 {
+		outcome = errcode.New(errcode.SpillForbidden,
+			"the spill belongs to a session that is neither this one nor an ancestor of it; ask that session for the text, or have the host adopt it")
+	}
+	for _, ns := range at.sessions {
+		switch err := try(ns); {
+		case errors.Is(err, errcode.SpillDigestMismatch):
+			outcome = err
+		case !errors.Is(err, errcode.SpillNotFound):
+			return err
+		}
+	}
+	return outcome
 }

@@ -30,8 +30,8 @@ func TestSubagentReadsItsParentButNotItsSibling(t *testing.T) {
 	for _, err := range []error{readErr, pageErr, searchErr} {
 		wantCode(t, err, errcode.SpillForbidden)
 	}
-	if counts := f.backend.TakeCounts(); counts.Get+counts.List > 0 {
-		t.Errorf("a forbidden read reached the store: %+v", counts)
+	if counts := f.backend.TakeCounts(); counts.BytesRead > 0 {
+		t.Errorf("a forbidden read fetched something: %+v", counts)
 	}
 }
 
@@ -77,7 +77,9 @@ func FuzzNamespace(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, id string) {
 		ns := spill.Namespace(id)
-		scope(t, ns)
+		if _, err := spill.NewScope(ns); (err != nil) != (id == "") {
+			t.Errorf("%q: got %v", id, err)
+		}
 		if ns != id && spill.Namespace(ns) == ns {
 			t.Errorf("%q and %q collide", id, ns)
 		}
@@ -96,7 +98,9 @@ func FuzzParseLocator(f *testing.F) {
 			wantCode(t, err, errcode.SpillBadLocator)
 			return
 		}
-		scope(t, loc.Namespace())
+		if loc.Namespace() != spill.Own {
+			scope(t, loc.Namespace())
+		}
 		id, ok := strings.CutPrefix(s, "spill://"+loc.Namespace()+"/")
 		if !ok || len(id) != 64 || strings.Trim(id, "0123456789abcdef") != "" {
 			t.Errorf("accepted %q", s)

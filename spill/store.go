@@ -30,7 +30,7 @@ type Options struct {
 	// system's by default.
 	TempDir string
 
-	CacheBytes int64         // of indexes; 32 MiB by default, negative for no cache
+	CacheBytes int64         // of indexes and listings; 32 MiB by default, negative for no cache
 	CacheAge   time.Duration // 15 minutes by default
 
 	// NoRenew turns off renewal by use, for those who must delete by a deadline.
@@ -43,15 +43,15 @@ type Options struct {
 
 // A Store holds one tenant's spills. It is safe for concurrent use.
 type Store struct {
-	tenant    layout.Tenant
-	limits    Limits
-	tempDir   string
-	toolNames ToolNames
-	objects   *objects.Store
-	indexes   *cache.Cache[*spillfile.Object]
+	tenant      layout.Tenant
+	limits      Limits
+	tempDir     string
+	toolNames   ToolNames
+	objects     *objects.Store
+	indexes     *cache.Cache[*spillfile.Object]
+	inventories *cache.Cache[*inventory] // by session
 
 	renewer  *objects.Renewer
-	renewing bool          // false only while a renewal reads the spill that it copies
 	trustFor time.Duration // how long Keep relies on this node's last write or check of a spill
 }
 
@@ -64,22 +64,26 @@ func New(backend store.Backend, o Options) (*Store, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
+	eachCache, cacheAge := cmp.Or(o.CacheBytes, 32<<20)/2, cmp.Or(o.CacheAge, cache.DefaultAge)
 	s := Store{
 		limits:    limits,
-		renewing:  true,
 		tempDir:   o.TempDir,
 		toolNames: ToolNames{}.withDefaults(),
 		objects:   objects.New(backend, layout.Spills, o.Now, o.Hook),
 		indexes: cache.New(cache.Config[*spillfile.Object]{
-			Name: "indexes", MaxBytes: cmp.Or(o.CacheBytes, 32<<20), MaxAge: cmp.Or(o.CacheAge, cache.DefaultAge),
+			Name: "indexes", MaxBytes: eachCache, MaxAge: cacheAge,
 			Size: (*spillfile.Object).Memory, Now: o.Now, Hook: o.Hook,
+		}),
+		inventories: cache.New(cache.Config[*inventory]{
+			MaxBytes: eachCache, MaxAge: cacheAge,
+			Size: func(v *inventory) int64 { return 64 * int64(v.len()) }, Now: o.Now,
 		}),
 	}
 	s.renewer = objects.NewRenewer(s.objects, o.NoRenew)
 	if o.CacheBytes >= 0 {
-		s.trustFor = cmp.Or(o.CacheAge, cache.DefaultAge)
+		s.trustFor = cacheAge
 	}
-	return s.ForTenant(o.Tenant)
+	return s.ForTenant(cmp.Or(o.Tenant, "default"))
 }
 
 // ForTenant returns another tenant's store in the same backend. It is cheap.
@@ -95,23 +99,12 @@ func (s *Store) ForTenant(name string) (*Store, error) {
 	return &view, nil
 }
 
-// Limits returns the limits in force, with defaults filled in.
-// An unset HeadPercent reads as 50, the share that the start gets wherever a
-// notice shows only the two ends.
-func (s *Store) Limits() Limits {
-	l := s.limits
-	l.HeadPercent = cmp.Or(l.HeadPercent, 50)
-	return l
+// WithRedaction returns the same store with [Limits.Redact] set. It is cheap.
+func (s *Store) WithRedaction() *Store {
+	view := *s
+	view.limits.Redact = true
+	return &view
 }
 
-// baseKey returns the key of a spill that the scope may read.
-func (s *Store) baseKey(as Scope, loc Locator) (string, error) {
-	ns, id, err := loc.split()
-	if err != nil {
-		return "", err
-	}
-	if err := as.mayRead(ns); err != nil {
-		return "", err
-	}
-	return s.tenant.Spill(ns, id), nil
-}
+// Limits returns the limits in force, with defaults filled in.
+func (s *Store) Limits() Limits { return s.limits }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/internal/text/spillfile"
 	"github.com/pannier/pannier/store"
@@ -18,7 +20,7 @@ const chunkSize = spillfile.ChunkSize
 type text struct {
 	ctx    context.Context
 	store  *Store
-	base   string
+	at     address
 	object *spillfile.Object
 	size   int64
 	held   []heldChunk // oldest first
@@ -32,13 +34,23 @@ type heldChunk struct {
 	data   []byte
 }
 
+// open starts to read a spill, and renews it.
 func (s *Store) open(ctx context.Context, as Scope, loc Locator) (*text, error) {
-	base, err := s.baseKey(as, loc)
+	at, err := as.resolve(loc)
 	if err != nil {
 		return nil, err
 	}
-	t := &text{ctx: ctx, store: s, base: base, hold: 4}
-	cached, err := s.indexes.Get(ctx, base, func() (*spillfile.Object, error) {
+	t, err := s.load(ctx, at)
+	if err == nil {
+		s.renew(ctx, s.stored(t.object.NS, at.id))
+	}
+	return t, err
+}
+
+// load gets a text's index, from the cache if it can.
+func (s *Store) load(ctx context.Context, at address) (*text, error) {
+	t := &text{ctx: ctx, store: s, at: at, hold: 4}
+	cached, err := s.indexes.Get(ctx, t.cacheKey(), func() (*spillfile.Object, error) {
 		if err := t.find(nil); err != nil {
 			return nil, err
 		}
@@ -53,26 +65,34 @@ func (s *Store) open(ctx context.Context, as Scope, loc Locator) (*text, error) 
 	if err != nil {
 		return nil, err
 	}
-	if s.renewing {
-		s.Renew(ctx, as, loc)
-	}
 	t.size = t.object.Size()
 	return t, nil
 }
 
+// cacheKey has all the sessions in it, so that no scope gets an index that another found.
+func (t *text) cacheKey() string {
+	return t.store.tenant.Prefix(layout.Spills) + string(t.at.id[:]) + strings.Join(t.at.sessions, " ")
+}
+
 // find moves to the first copy that has a sound index and passes the test, if there is one.
 func (t *text) find(test func(*spillfile.Object) error) error {
-	err := t.store.objects.Fetch(t.ctx, t.base, func(key string) error {
-		o, err := spillfile.Open(t.ctx, t.store.objects.Backend, key)
-		if err == nil && test != nil {
-			err = test(o)
+	s := t.store
+	return t.at.inTurn(func(ns string) error {
+		err := s.objects.Fetch(t.ctx, s.tenant.Spill(ns, t.at.id), func(key string) error {
+			o, err := spillfile.Open(t.ctx, s.objects.Backend, key)
+			if err == nil && test != nil {
+				err = test(o)
+			}
+			if err == nil {
+				t.object = o
+			}
+			return err
+		})
+		if errors.Is(err, store.ErrNotFound) && s.inventoryOf(ns).has(t.at.id) {
+			s.inventories.Remove(s.tenant.Session(ns))
 		}
-		if err == nil {
-			t.object = o
-		}
-		return err
+		return coded(err)
 	})
-	return coded(err)
 }
 
 // coded gives absence and damage the codes that callers know them by.
@@ -93,17 +113,16 @@ func coded(err error) error {
 // is tried again too, since the cached index may be what was wrong: a key that
 // expired can hold the same text again, compressed differently.
 func (t *text) rescue(i int, scan spillfile.Scan) (c spillfile.Chunk, err error) {
-	t.store.indexes.Forget(t.base)
+	t.store.indexes.Remove(t.cacheKey())
 	err = t.find(func(o *spillfile.Object) (err error) {
 		one := o.Stream(t.ctx, i, i+1, scan)
 		defer one.Close()
 		c, err = one.Next()
 		return err
 	})
-	if err != nil {
-		return c, err
+	if err == nil {
+		t.store.indexes.Put(t.cacheKey(), t.object.IndexOnly())
 	}
-	_, err = t.store.indexes.Get(t.ctx, t.base, func() (*spillfile.Object, error) { return t.object.IndexOnly(), nil })
 	return c, err
 }
 

@@ -13,7 +13,7 @@ import (
 func TestToolRepliesTellTheModelWhatToDo(t *testing.T) {
 	f := newFixture(t, spill.Options{})
 	loc := f.save("one\ntwo\nthree\nfour\nfive\n")
-	utf16 := f.save("\xff\xfeo\x00n\x00e\x00\n\x00")
+	utf16 := f.save("o\x00n\x00e\x00\n\x00")
 	for _, c := range []struct {
 		tool, arguments, want string
 		fails                 bool

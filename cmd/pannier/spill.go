@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store"
@@ -24,7 +23,7 @@ func (a *app) spillCommand() *cobra.Command {
 	var ns, charset string
 	var limits spill.Limits
 	cmd := &cobra.Command{
-		Use:   "spill --ns NS [flags] [FILE]",
+		Use:   "spill [flags] [FILE]",
 		Short: "Save long output, and print the notice that replaces it",
 		Long: `Save a file or stdin, exactly and whatever its length, under a session's
 namespace. Print the notice that a model gets in its place: the locator, the
@@ -45,8 +44,7 @@ in a log, the shape of JSON, the columns of a table or the files of a diff.`,
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&ns, "ns", "", "the session that owns the spill: letters, digits, '.', '_' and '-'")
-	_ = cmd.MarkFlagRequired("ns") // fails only for a flag that does not exist
+	addNamespaceFlag(cmd, &ns, "the session that owns the spill")
 	addSpillFlags(cmd, &limits)
 	addCharsetFlag(cmd, &charset)
 	return cmd
@@ -97,39 +95,6 @@ func (a *app) spill(ctx context.Context, ns, file, charset string, limits spill.
 		text = io.TeeReader(in, bar)
 	}
 	return spills.Spill(ctx, ns, text)
-}
-
-// A reading is what a command needs to read one spill: the store, the session
-// that it reads as, and the locator.
-type reading struct {
-	spills  *spill.Store
-	scope   spill.Scope
-	locator spill.Locator
-}
-
-// addAsFlag adds --as, whose value goes to [app.reading].
-func addAsFlag(cmd *cobra.Command, as *[]string) {
-	cmd.Flags().StringSliceVar(as, "as", nil, "read as this session, `NS[,ANCESTOR...]` (default: the locator's owner)")
-	cmd.ValidArgsFunction = cobra.NoFileCompletions
-}
-
-func (a *app) reading(cmd *cobra.Command, as []string, locator string) (r reading, err error) {
-	if r.locator, err = spill.ParseLocator(locator); err != nil {
-		return r, err
-	}
-	// An empty --as, as from an unset variable, must not act as the owner.
-	if len(as) == 0 && !cmd.Flags().Changed("as") {
-		as = []string{r.locator.Namespace()}
-	}
-	if r.scope, err = sessionScope(as); err != nil {
-		return r, err
-	}
-	p, err := a.open(cmd.Context(), pannier.Options{})
-	if err != nil {
-		return r, err
-	}
-	r.spills = p.Spills()
-	return r, nil
 }
 
 func (a *app) catCommand() *cobra.Command {

@@ -85,3 +85,17 @@ func TooLarge(limit int64) error {
 	return errcode.New(errcode.SpillTooLarge,
 		"the text is longer than the limit of %d bytes, so none of it was kept; make the output shorter, or raise the limit", limit)
 }
+
+// Describe returns the index of a text that is not stored. It has the text's id,
+// size and lines, and no frames.
+func Describe(text string) *Index {
+	index := new(Index)
+	buffer := newBuffer()
+	defer Recycle(buffer)
+	for text != "" {
+		n := copy(buffer[:ChunkSize], text)
+		index.add(describe(buffer[:n]), 0)
+		text = text[n:]
+	}
+	return index
+}
