@@ -1,16 +1,16 @@
 package token
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
+	"slices"
 	"time"
 
-	"github.com/MicahParks/keyfunc/v3"
+	"github.com/MicahParks/jwkset"
 	"github.com/golang-jwt/jwt/v5"
 	"golang.org/x/time/rate"
 
@@ -46,14 +46,8 @@ type IssuerConfig struct {
 type Issuer struct {
 	tenantClaim string
 	parser      *jwt.Parser
-	keys        keyfunc.Keyfunc
-	lookups     flight.Group[lookup]
-}
-
-// A lookup is the key that a token names, or the reason why there is none.
-type lookup struct {
-	key any
-	err error
+	keys        jwkset.Storage
+	lookups     flight.Group[struct{}]
 }
 
 // NewIssuer fetches the issuer's keys, and keeps them fresh until ctx ends. If a
@@ -63,19 +57,57 @@ func NewIssuer(ctx context.Context, c IssuerConfig, log *slog.Logger) (*Issuer, 
 	if c.Issuer == "" || c.Audience == "" || !isProtected(c.JWKSURL) {
 		return nil, errcode.New(errcode.StoreMisconfigured, "an issuer needs --issuer, --audience, and a --jwks-url that is https or on loopback")
 	}
-	keys, err := keyfunc.NewDefaultOverrideCtx(ctx, []string{c.JWKSURL}, keyfunc.Override{
-		RefreshInterval: refreshEvery, RefreshUnknownKID: rate.NewLimiter(rate.Every(refetchAfter), 1),
-		HTTPTimeout: fetchTimeout, RateLimitWaitMax: fetchTimeout, NoErrorReturnFirstHTTPReq: new(false),
-		RefreshErrorHandlerFunc: func(string) func(context.Context, error) {
-			return func(_ context.Context, err error) { log.Warn("the issuer's keys could not be fetched", "error", err) }
-		},
+	const advice = "--jwks-url is the jwks_uri of the issuer's discovery document"
+	keys, err := jwkset.NewStorageFromHTTP(c.JWKSURL, jwkset.HTTPClientStorageOptions{
+		Ctx: ctx, HTTPTimeout: fetchTimeout, RefreshInterval: refreshEvery,
+		RefreshErrorHandler: func(_ context.Context, err error) { log.Warn("the issuer's keys could not be fetched", "error", err) },
 	})
+	if err == nil {
+		keys, err = jwkset.NewHTTPClient(jwkset.HTTPClientOptions{
+			HTTPURLs:          map[string]jwkset.Storage{c.JWKSURL: keys},
+			RefreshUnknownKID: rate.NewLimiter(rate.Every(refetchAfter), 1), RateLimitWaitMax: fetchTimeout,
+		})
+	}
 	if err != nil {
-		return nil, errcode.Wrap(errcode.StoreMisconfigured, err, "the issuer's keys could not be fetched; --jwks-url is the jwks_uri of its discovery document")
+		return nil, errcode.Wrap(errcode.StoreMisconfigured, err, "the issuer's keys could not be fetched; %s", advice)
+	}
+	if all, err := keys.KeyReadAll(ctx); err != nil || !slices.ContainsFunc(all, isForSignatures) {
+		return nil, errcode.Wrap(errcode.StoreMisconfigured, err, "the issuer publishes no public key for signatures; %s", advice)
 	}
 	return &Issuer{tenantClaim: c.TenantClaim, keys: keys, parser: jwt.NewParser(
 		jwt.WithValidMethods(asymmetric), jwt.WithIssuer(c.Issuer), jwt.WithAudience(c.Audience), jwt.WithExpirationRequired(), jwt.WithStrictDecoding(),
 	)}, nil
+}
+
+// isForSignatures reports whether a key may verify tokens. Any of three optional
+// fields can say that it is meant for something else, such as encryption.
+func isForSignatures(key jwkset.JWK) bool {
+	k := key.Marshal()
+	return k.KTY != jwkset.KtyOct && (k.USE == "" || k.USE == jwkset.UseSig) &&
+		(len(k.KEYOPS) == 0 || slices.Contains(k.KEYOPS, jwkset.KeyOpsVerify)) &&
+		(k.ALG == "" || slices.Contains(asymmetric, k.ALG.String()))
+}
+
+// keysFor returns the keys that may have signed a token.
+func (i *Issuer) keysFor(ctx context.Context, t *jwt.Token) (keys []jwt.VerificationKey, err error) {
+	id, hasID := t.Header["kid"].(string)
+	if hasID {
+		// Asking for an unknown key has the keys fetched again. Requests that name one
+		// key share that fetch even if it finds nothing, or each would wait for its own.
+		if _, err := i.lookups.Do(ctx, id, func() (struct{}, error) {
+			_, _ = i.keys.KeyRead(ctx, id)
+			return struct{}{}, ctx.Err()
+		}); err != nil {
+			return nil, err
+		}
+	}
+	all, err := i.keys.KeyReadAll(ctx)
+	for _, key := range all {
+		if k := key.Marshal(); isForSignatures(key) && (!hasID || k.KID == id) && (k.ALG == "" || k.ALG.String() == t.Method.Alg()) {
+			keys = append(keys, key.Key())
+		}
+	}
+	return keys, err
 }
 
 // isProtected reports whether keys from a URL cannot be replaced on their way.
@@ -93,16 +125,8 @@ func UsesSecret(text string) bool {
 
 // Verify is like [Keys.Verify]. It may wait for the issuer's keys.
 func (i *Issuer) Verify(ctx context.Context, text string) (Grant, error) {
-	var c issuedClaims
-	_, err := i.parser.ParseWithClaims(text, &c, func(t *jwt.Token) (any, error) {
-		// After a rotation, all the requests that name one key share one fetch. They
-		// share a refusal too, or each would wait its turn to fetch the keys again.
-		found, err := i.lookups.Do(ctx, fmt.Sprintf("%s %#v", t.Method.Alg(), t.Header["kid"]), func() (lookup, error) {
-			key, err := i.keys.KeyfuncCtx(ctx)(t)
-			return lookup{key, err}, ctx.Err()
-		})
-		return found.key, cmp.Or(err, found.err)
-	})
+	var c claims
+	err := parse(i.parser, text, &c, func(t *jwt.Token) ([]jwt.VerificationKey, error) { return i.keysFor(ctx, t) })
 	if err == nil && i.tenantClaim != "" {
 		var id string
 		if json.Unmarshal(c.all[i.tenantClaim], &id) != nil || id == "" {
@@ -110,18 +134,5 @@ func (i *Issuer) Verify(ctx context.Context, text string) (Grant, error) {
 		}
 		c.Tenant = pannier.Tenant(id)
 	}
-	return c.judge(err, "the token is not signed with a key that this service's issuer publishes")
-}
-
-// issuedClaims also keeps every claim by name, since any may hold the tenant.
-type issuedClaims struct {
-	claims
-	all map[string]json.RawMessage
-}
-
-func (c *issuedClaims) UnmarshalJSON(data []byte) error {
-	if err := json.Unmarshal(data, &c.all); err != nil {
-		return err
-	}
-	return json.Unmarshal(data, &c.claims)
+	return c.judge(err, "the token is not signed with a key that this service's issuer publishes for signatures")
 }

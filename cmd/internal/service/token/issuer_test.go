@@ -69,6 +69,37 @@ func TestAnIssuersBadTokensAreRefusedWithTheCause(t *testing.T) {
 	}
 }
 
+func TestOnlyKeysForSignaturesCount(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	sound, soundPrivate, _ := ed25519.GenerateKey(nil)
+	key := func(public ed25519.PublicKey, more string) string {
+		return fmt.Sprintf(`{"kty":"OKP","crv":"Ed25519","kid":"1","x":%q,%s}`, base64.RawURLEncoding.EncodeToString(public), more)
+	}
+	publishing := func(document string) (*token.Issuer, error) {
+		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, document) }))
+		t.Cleanup(site.Close)
+		return token.NewIssuer(t.Context(), token.IssuerConfig{JWKSURL: site.URL, Issuer: "i", Audience: "a"}, slog.Default())
+	}
+	useless := []string{`{"keys":[]}`, `{"jwks_uri":"/jwks"}`, `{"keys":[{"kty":"oct","k":"c2VjcmV0"}]}`}
+	for _, purpose := range []string{`"use":"enc"`, `"key_ops":["encrypt"]`} {
+		useless = append(useless, `{"keys":[`+key(public, purpose)+`]}`)
+		issuer, err := publishing(`{"keys":[` + key(public, purpose) + "," + key(sound, `"use":"sig","key_ops":["verify"]`) + `]}`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		claims := jwt.MapClaims{"iss": "i", "aud": "a"}
+		_, refusal := issuer.Verify(t.Context(), sign(t, jwt.SigningMethodEdDSA, private, claims))
+		if _, err := issuer.Verify(t.Context(), sign(t, jwt.SigningMethodEdDSA, soundPrivate, claims)); err != nil || refusal == nil {
+			t.Errorf("the key with %s gave %v, and the one for signatures %v", purpose, refusal, err)
+		}
+	}
+	for _, document := range useless {
+		if _, err := publishing(document); !errors.Is(err, errcode.StoreMisconfigured) {
+			t.Errorf("%s gave %v", document, err)
+		}
+	}
+}
+
 func TestRequestsThatNameAnUnknownKeyShareItsRefusal(t *testing.T) {
 	public, private, _ := ed25519.GenerateKey(nil)
 	var fetches atomic.Int32

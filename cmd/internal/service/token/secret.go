@@ -63,7 +63,7 @@ func (k *Keys) Mint(g Grant) (string, error) {
 	if _, err := c.grant(); err != nil {
 		return "", err
 	}
-	text, err := jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(k.secrets[0])
+	text, err := jwt.NewWithClaims(jwt.SigningMethodHS256, &c).SignedString(k.secrets[0])
 	if len(text) > maxTokenBytes {
 		return "", fmt.Errorf("the token would be %d bytes, and a request has room for %d; name fewer ancestors", len(text), maxTokenBytes)
 	}
@@ -82,10 +82,10 @@ var hs256 = jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.A
 
 // parseHS256 reads into c a JWT that any of the keys has signed.
 func parseHS256(text string, c jwt.Claims, keys [][]byte) error {
-	var set jwt.VerificationKeySet
-	for _, key := range keys {
-		set.Keys = append(set.Keys, key)
-	}
-	_, err := hs256.ParseWithClaims(text, c, func(*jwt.Token) (any, error) { return set, nil })
-	return err
+	return parse(hs256, text, c, func(*jwt.Token) (set []jwt.VerificationKey, _ error) {
+		for _, key := range keys {
+			set = append(set, key)
+		}
+		return set, nil
+	})
 }

@@ -60,6 +60,9 @@ func TestAGrantSurvivesItsToken(t *testing.T) {
 func TestBadTokensAreRefusedWithTheCause(t *testing.T) {
 	hs256 := func(changes jwt.MapClaims) string { return sign(t, jwt.SigningMethodHS256, []byte(secret), changes) }
 	good, richer := strings.Split(hs256(nil), "."), strings.Split(hs256(jwt.MapClaims{"tenant": "b"}), ".")
+	extended, _, _ := jwt.NewParser().ParseUnverified(hs256(nil), jwt.MapClaims{})
+	extended.Header["crit"] = []string{"b64"}
+	critical, _ := extended.SignedString([]byte(secret))
 	for name, c := range map[string]struct{ text, cause string }{
 		"empty":             {"", "not a JWT"},
 		"padded":            {hs256(nil) + "=", "base64url"},
@@ -79,11 +82,34 @@ func TestBadTokensAreRefusedWithTheCause(t *testing.T) {
 		"a bad ancestor":    {hs256(jwt.MapClaims{"ancestors": []string{"*"}}), "ancestors"},
 		"no rights":         {hs256(jwt.MapClaims{"rights": nil}), "rights"},
 		"an unknown right":  {hs256(jwt.MapClaims{"rights": []string{"read", "admin"}}), "rights"},
+		"a capital Tenant":  {hs256(jwt.MapClaims{"tenant": nil, "Tenant": "acme"}), "tenant"},
+		"a capital EXP":     {hs256(jwt.MapClaims{"exp": nil, "EXP": time.Now().Unix() + 600}), `no "exp"`},
+		"an empty tenant":   {hs256(jwt.MapClaims{"tenant": ""}), "tenant"},
+		"an empty session":  {hs256(jwt.MapClaims{"session": ""}), "session"},
+		"an empty ancestor": {hs256(jwt.MapClaims{"ancestors": []any{nil}}), "ancestors"},
+		"an extension":      {critical, `"crit"`},
 		"rights as a word":  {hs256(jwt.MapClaims{"rights": "read"}), "lists"},
 	} {
 		if _, err := keys(t, secret, "").Verify(c.text); err == nil || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%s: got %v, want a refusal about %q", name, err, c.cause)
 		}
+	}
+}
+
+func TestClaimsThatDifferInCaseAreIgnored(t *testing.T) {
+	// The long s folds to "s", and sorts after it, so these come last in the token too.
+	text := sign(t, jwt.SigningMethodHS256, []byte(secret), jwt.MapClaims{
+		"Tenant": "victim", "ſession": "other", "Ancestors": []string{"other"}, "rightſ": []string{"erase-tenant"}, "SUB": 7,
+	})
+	g, err := keys(t, secret, "").Verify(text)
+	if err != nil || g.Tenant != "acme" || g.Scope.Session() != "s" || len(g.Scope.Ancestors()) > 0 || g.May(token.EraseTenant) {
+		t.Errorf("got %+v, %v", g, err)
+	}
+}
+
+func TestAnIssuersClockMayBeALittleAhead(t *testing.T) {
+	if _, err := keys(t, secret, "").Verify(sign(t, jwt.SigningMethodHS256, []byte(secret), jwt.MapClaims{"nbf": time.Now().Unix() + 20})); err != nil {
+		t.Error(err)
 	}
 }
 
