@@ -95,6 +95,10 @@ type Info struct {
 	Key      string
 	Size     int64
 	Modified time.Time // when it was written, by the store's clock, to the second or better
+
+	// ETag changes whenever the object's bytes are rewritten with others. Only
+	// List gives it, and a backend that has none leaves it empty.
+	ETag string
 }
 
 // A Tally counts objects and their stored bytes.

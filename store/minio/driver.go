@@ -71,7 +71,7 @@ func (d *driver) ListPage(ctx context.Context, prefix, cursor string) ([]store.I
 		if o.Err != nil {
 			return nil, "", refused(o.Err)
 		}
-		if page = append(page, store.Info{Key: o.Key, Size: o.Size, Modified: o.LastModified}); len(page) == pageSize {
+		if page = append(page, store.Info{Key: o.Key, Size: o.Size, Modified: o.LastModified, ETag: o.ETag}); len(page) == pageSize {
 			return page, o.Key, nil
 		}
 	}

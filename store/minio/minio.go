@@ -17,6 +17,11 @@ import (
 	"github.com/pannier/pannier/internal/s3/remote"
 )
 
+// A Backend is a store in a bucket. Its methods are those of
+// [github.com/pannier/pannier/store.Backend] and
+// [github.com/pannier/pannier/store.RuleKeeper].
+type Backend = remote.Backend
+
 // Config says where a [Backend] keeps its objects. Endpoint and Bucket are required.
 type Config struct {
 	Endpoint    string // such as http://127.0.0.1:9000
@@ -45,11 +50,7 @@ func New(c Config) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := remote.New(d, c.Bucket, c.Prefix, remote.Retry{Attempts: c.MaxAttempts, Stall: c.StallTimeout})
-	if err != nil {
-		return nil, err
-	}
-	return &Backend{shared: b, driver: d}, nil
+	return remote.New(d, c.Bucket, c.Prefix, remote.Retry{Attempts: c.MaxAttempts, Stall: c.StallTimeout})
 }
 
 func newDriver(c Config) (*driver, error) {

@@ -19,6 +19,11 @@ import (
 	"github.com/pannier/pannier/internal/s3/remote"
 )
 
+// A Backend is a store in a bucket. Its methods are those of
+// [github.com/pannier/pannier/store.Backend] and
+// [github.com/pannier/pannier/store.RuleKeeper].
+type Backend = remote.Backend
+
 // Config says where a [Backend] keeps its objects. Only Bucket is required.
 type Config struct {
 	Bucket string
@@ -58,9 +63,5 @@ func New(ctx context.Context, c Config) (*Backend, error) {
 		})
 	}
 	d := &driver{client: client, bucket: c.Bucket, kmsKeyID: c.KMSKeyID}
-	b, err := remote.New(d, c.Bucket, c.Prefix, remote.Retry{Attempts: c.MaxAttempts, Stall: c.StallTimeout})
-	if err != nil {
-		return nil, err
-	}
-	return &Backend{shared: b, driver: d}, nil
+	return remote.New(d, c.Bucket, c.Prefix, remote.Retry{Attempts: c.MaxAttempts, Stall: c.StallTimeout})
 }

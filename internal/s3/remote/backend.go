@@ -19,7 +19,7 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// Backend implements [store.Backend] over a [Driver].
+// Backend implements [store.Backend] and [store.RuleKeeper] over a [Driver].
 type Backend struct {
 	driver Driver
 	prefix string
@@ -28,6 +28,10 @@ type Backend struct {
 	// unconditional is set once the server has rejected If-None-Match.
 	unconditional atomic.Bool
 }
+
+// pingKey is asked for to see whether the store is up. Any answer will do, but
+// every role may read this key, so no denial gets into the bucket's logs.
+const pingKey = "v1/policy.json"
 
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,253}[A-Za-z0-9]$`)
 
@@ -52,6 +56,10 @@ func New(driver Driver, bucket, prefix string, retry Retry) (*Backend, error) {
 		prefix += "/"
 	}
 	retry.forgetCredentials = driver.ForgetCredentials
+	retry.health = &health{ping: func(ctx context.Context) error {
+		_, err := driver.Head(ctx, prefix+pingKey)
+		return err
+	}}
 	return &Backend{driver: driver, prefix: prefix, retry: retry}, nil
 }
 

@@ -21,6 +21,12 @@ type Driver interface {
 	ListPage(ctx context.Context, prefix, cursor string) (page []store.Info, next string, err error)
 	Delete(ctx context.Context, key string) error
 
+	GetRules(ctx context.Context) (RuleConfig, error)
+	PutRules(ctx context.Context, c RuleConfig) error
+	DeleteRules(ctx context.Context) error
+	// GetVersioning returns "Enabled", "Suspended" or, if it was never on, "".
+	GetVersioning(ctx context.Context) (string, error)
+
 	// GetSignedV2 asks for an object with signature version 2, and discards it.
 	// Only [Probe.HostIsRewritten] uses it.
 	GetSignedV2(ctx context.Context, key string) error

@@ -49,20 +49,21 @@ type reader struct {
 
 // connect leaves r.body at the start of want.
 func (r *reader) connect(want store.Range) (info store.Info, etag string, err error) {
-	for r.ctx.Err() == nil {
+	for {
+		if err := r.failures.mayTry(r.ctx); err != nil {
+			return info, "", err
+		}
 		r.watchdog = r.failures.watch(r.ctx)
 		info, etag, err = r.request(want)
-		if err == nil {
-			r.watchdog.timer.Stop()
+		if err = r.watchdog.outcome(err); err == nil {
+			r.watchdog.rest()
 			return info, etag, nil
 		}
-		err = r.watchdog.explain(err)
 		r.disconnect()
 		if err := r.failures.pause(r.ctx, err); err != nil {
 			return info, "", err
 		}
 	}
-	return info, "", r.ctx.Err()
 }
 
 func (r *reader) request(want store.Range) (store.Info, string, error) {
@@ -126,16 +127,17 @@ func (r *reader) Read(p []byte) (int, error) {
 			return 0, io.EOF
 		}
 		// The watchdog runs only while we wait: a slow consumer is no stall.
-		r.watchdog.timer.Reset(r.watchdog.stall)
+		r.watchdog.wait(0)
 		n, err := r.body.Read(p[:min(int64(len(p)), r.left)])
-		r.watchdog.timer.Stop()
+		r.watchdog.rest()
 		r.offset += int64(n)
 		r.left -= int64(n)
 		r.progress += n
 		if n > 0 || err == nil {
+			r.watchdog.health.sawLife()
 			return n, nil // an error comes again at the next call
 		}
-		r.err = r.resume(r.watchdog.explain(err))
+		r.err = r.resume(r.watchdog.outcome(err))
 	}
 	return 0, r.err
 }

@@ -12,14 +12,10 @@ import (
 // A Probe shows the server's quirks that a [Backend] hides from its callers.
 type Probe struct{ b *Backend }
 
-// probe is unexported so that the public backends, which embed Backend, gain no
-// method by it.
-func (b *Backend) probe() *Probe { return &Probe{b} }
-
 // ProbeOf returns the probe of a backend in a bucket, and nil for any other.
 func ProbeOf(b store.Backend) *Probe {
-	if inBucket, ok := b.(interface{ probe() *Probe }); ok {
-		return inBucket.probe()
+	if inBucket, ok := b.(*Backend); ok {
+		return &Probe{inBucket}
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/store"
 )
 
 // Retry bounds the attempts of one call. Zero fields mean the defaults.
@@ -15,7 +16,9 @@ type Retry struct {
 	Attempts int           // 8
 	Stall    time.Duration // 15 s without progress ends an attempt
 
-	forgetCredentials func() // set by [New]
+	// These are set by [New].
+	forgetCredentials func()
+	health            *health
 }
 
 const (
@@ -33,9 +36,12 @@ const (
 // do calls request until it succeeds, fails for good or runs out of attempts.
 // It returns nil, ctx's error, a store sentinel or a coded error.
 func (r Retry) do(ctx context.Context, request func(*watchdog) error) error {
-	for failures := (attempts{Retry: r}); ctx.Err() == nil; {
+	for failures := (attempts{Retry: r}); ; {
+		if err := r.mayTry(ctx); err != nil {
+			return err
+		}
 		w := r.watch(ctx)
-		err := w.explain(request(w))
+		err := w.outcome(request(w))
 		w.release()
 		if err == nil {
 			return nil
@@ -44,6 +50,13 @@ func (r Retry) do(ctx context.Context, request func(*watchdog) error) error {
 			return err
 		}
 	}
+}
+
+// mayTry returns the error of a call that is to make no further attempt.
+func (r Retry) mayTry(ctx context.Context) error {
+	if ctx.Err() == nil && store.Patience(ctx) > 0 && r.health.isDown() {
+		return errDown
+	}
 	return ctx.Err()
 }
 
@@ -51,6 +64,7 @@ func (r Retry) do(ctx context.Context, request func(*watchdog) error) error {
 type attempts struct {
 	Retry
 	failed, stalled int
+	firstFailure    time.Time
 	refreshed       bool // the credentials have been fetched anew
 }
 
@@ -60,7 +74,9 @@ func (a *attempts) pause(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	a.failed++
+	if a.failed++; a.failed == 1 {
+		a.firstFailure = time.Now()
+	}
 	last := a.failed >= cmp.Or(a.Attempts, 8)
 	if refusal(err).expiredToken() && !a.refreshed && !last {
 		a.forgetCredentials()
@@ -73,14 +89,20 @@ func (a *attempts) pause(ctx context.Context, err error) error {
 	if errors.Is(err, errStalled) {
 		a.stalled++
 	}
-	if last || a.stalled >= maxStalls {
-		// Only the text is kept: a client's own timeout must not pass for the caller's.
-		return errcode.Wrap(errcode.StoreUnavailable, errors.New(err.Error()),
-			"the store did not answer properly in %d attempts; check that it is up, and try again", a.failed)
+	// Only the text is kept: a client's own timeout must not pass for the caller's.
+	cause := errors.New(err.Error())
+	patience := store.Patience(ctx)
+	if patience > 0 && a.health.silentFor(ctx, patience, nil) {
+		return errcode.Wrap(errcode.StoreUnavailable, cause, downAdvice)
 	}
 	longest := min(maxPause, firstPause<<min(a.failed-1, 10))
 	// The random part keeps nodes that failed together from coming back together.
 	wait := max(longest/2, min(refusal(err).RetryAfter, maxRetryAfter)) + rand.N(longest/2)
+	// A store can be up and still fail every write, so a patience bounds the pauses too.
+	if last || a.stalled >= maxStalls || patience > 0 && time.Since(a.firstFailure)+wait > patience {
+		return cmp.Or[error](ctx.Err(), errcode.Wrap(errcode.StoreUnavailable, cause,
+			"the store did not answer properly in %d attempts; check that it is up, and try again", a.failed))
+	}
 	select {
 	case <-time.After(wait):
 		return nil

@@ -12,16 +12,6 @@ import (
 // MaxRulesSize bounds a lifecycle configuration. S3 allows 1,000 rules.
 const MaxRulesSize = 8 << 20
 
-// A RuleDriver makes single requests about a bucket's settings, as a [Driver]
-// does about its objects.
-type RuleDriver interface {
-	GetRules(ctx context.Context) (RuleConfig, error)
-	PutRules(ctx context.Context, c RuleConfig) error
-	DeleteRules(ctx context.Context) error
-	// GetVersioning returns "Enabled", "Suspended" or, if it was never on, "".
-	GetVersioning(ctx context.Context) (string, error)
-}
-
 // A RuleConfig is a lifecycle configuration as raw XML. A PUT replaces all of a
 // bucket's rules, so they must not pass through a client's types, which drop
 // the elements that they do not know.
@@ -32,17 +22,17 @@ type RuleConfig struct {
 	MinimumSize string
 }
 
-// Rules implements [store.RuleKeeper.Rules].
-func Rules(ctx context.Context, b *Backend, d RuleDriver) ([]store.Rule, error) {
-	doc, _, err := loadRules(ctx, b, d)
+// Rules implements [store.RuleKeeper].
+func (b *Backend) Rules(ctx context.Context) ([]store.Rule, error) {
+	doc, _, err := b.loadRules(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return doc.reaching(b.prefix), nil
 }
 
-// SetRules implements [store.RuleKeeper.SetRules].
-func SetRules(ctx context.Context, b *Backend, d RuleDriver, days map[string]int) error {
+// SetRules implements [store.RuleKeeper].
+func (b *Backend) SetRules(ctx context.Context, days map[string]int) error {
 	wanted := make(map[string]int, len(days))
 	for prefix, n := range days {
 		if err := store.CheckPrefix(prefix); err != nil {
@@ -57,7 +47,7 @@ func SetRules(ctx context.Context, b *Backend, d RuleDriver, days map[string]int
 	// to show a new one. So it is read back until it holds what was asked.
 	const writes = 6
 	for written := 0; ; written++ {
-		doc, minimumSize, err := loadRules(ctx, b, d)
+		doc, minimumSize, err := b.loadRules(ctx)
 		if err != nil || doc.has(wanted) {
 			return err
 		}
@@ -68,7 +58,7 @@ func SetRules(ctx context.Context, b *Backend, d RuleDriver, days map[string]int
 			return errcode.New(errcode.StoreUnavailable,
 				"the bucket does not show the lifecycle rules it was given; try again, or leave expiry to `pannier sweep`")
 		}
-		if err := storeRules(ctx, b, d, RuleConfig{XML: doc.with(wanted), MinimumSize: minimumSize}); err != nil {
+		if err := b.storeRules(ctx, RuleConfig{XML: doc.with(wanted), MinimumSize: minimumSize}); err != nil {
 			return err
 		}
 		select {
@@ -79,11 +69,11 @@ func SetRules(ctx context.Context, b *Backend, d RuleDriver, days map[string]int
 	}
 }
 
-// Versioned implements [store.RuleKeeper.Versioned].
-func Versioned(ctx context.Context, b *Backend, d RuleDriver) (bool, error) {
+// Versioned implements [store.RuleKeeper].
+func (b *Backend) Versioned(ctx context.Context) (bool, error) {
 	var state string
 	err := b.retry.do(ctx, func(w *watchdog) (err error) {
-		if state, err = d.GetVersioning(w.ctx); unsupported(err) {
+		if state, err = b.driver.GetVersioning(w.ctx); unsupported(err) {
 			return nil
 		}
 		return explainDenial(err, "s3:GetBucketVersioning")
@@ -91,10 +81,10 @@ func Versioned(ctx context.Context, b *Backend, d RuleDriver) (bool, error) {
 	return state == "Enabled" || state == "Suspended", err
 }
 
-func loadRules(ctx context.Context, b *Backend, d RuleDriver) (doc ruleDocument, minimumSize string, err error) {
+func (b *Backend) loadRules(ctx context.Context) (doc ruleDocument, minimumSize string, err error) {
 	var c RuleConfig
 	err = b.retry.do(ctx, func(w *watchdog) (err error) {
-		if c, err = d.GetRules(w.ctx); unsupported(err) || hasNoRules(err) {
+		if c, err = b.driver.GetRules(w.ctx); unsupported(err) || hasNoRules(err) {
 			c, err = RuleConfig{XML: []byte(noRules)}, nil
 		}
 		return explainDenial(err, "s3:GetLifecycleConfiguration")
@@ -109,12 +99,12 @@ func loadRules(ctx context.Context, b *Backend, d RuleDriver) (doc ruleDocument,
 	return doc, c.MinimumSize, nil
 }
 
-func storeRules(ctx context.Context, b *Backend, d RuleDriver, c RuleConfig) error {
+func (b *Backend) storeRules(ctx context.Context, c RuleConfig) error {
 	return b.retry.do(ctx, func(w *watchdog) (err error) {
 		if c.XML == nil {
-			err = d.DeleteRules(w.ctx)
+			err = b.driver.DeleteRules(w.ctx)
 		} else {
-			err = d.PutRules(w.ctx, c)
+			err = b.driver.PutRules(w.ctx, c)
 		}
 		if unsupported(err) || refusal(err).is("MalformedXML", "MalformedLifecycleConfiguration", "InvalidRequest", "InvalidArgument") {
 			return rulesRefused(err)

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/pannier/pannier/store"
 )
 
 var errStalled = errors.New("the server went silent")
@@ -16,27 +19,80 @@ var errStalled = errors.New("the server went silent")
 type watchdog struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	timer  *time.Timer
-	stall  time.Duration
+
+	stall   time.Duration
+	stalled *time.Timer
+	resting atomic.Bool
+
+	// The rest is for a call with a patience. After a quarter of it without
+	// progress, the store has the other three to show that it is up.
+	health   *health
+	patience time.Duration
+	doubt    *time.Timer
+	moved    chan struct{} // tells checkHealth that the attempt is no longer waiting
 }
 
 func (r Retry) watch(ctx context.Context) *watchdog {
-	w := &watchdog{stall: cmp.Or(r.Stall, 15*time.Second)}
+	w := &watchdog{stall: cmp.Or(r.Stall, 15*time.Second), health: r.health, patience: store.Patience(ctx)}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
-	w.timer = time.AfterFunc(w.stall, func() { w.cancel(errStalled) })
+	w.stalled = time.AfterFunc(w.stall, func() { w.cancel(errStalled) })
+	if w.patience > 0 {
+		w.moved = make(chan struct{}, 1)
+		w.doubt = time.AfterFunc(w.stall, w.checkHealth)
+		w.doubt.Reset(w.patience / 4) // only now, because checkHealth reads the field
+	}
 	return w
 }
 
-// explain replaces the cancellation that the watchdog caused with its reason.
-func (w *watchdog) explain(err error) error {
-	if err != nil && errors.Is(context.Cause(w.ctx), errStalled) {
-		return errStalled
+func (w *watchdog) checkHealth() {
+	select {
+	case <-w.moved: // from before the silence
+	default:
+	}
+	if w.health.silentFor(w.ctx, w.patience*3/4, w.moved) {
+		w.cancel(errDown)
+	} else if w.ctx.Err() == nil && !w.resting.Load() {
+		w.doubt.Reset(w.patience / 4)
+	}
+}
+
+// wait starts the watchdog anew, and allows so much more time before a stall.
+func (w *watchdog) wait(extra time.Duration) {
+	w.rest()
+	w.resting.Store(false)
+	w.stalled.Reset(w.stall + extra)
+	if w.doubt != nil {
+		w.doubt.Reset(w.patience / 4)
+	}
+}
+
+// rest stops the watchdog while the attempt is not waiting for the server.
+func (w *watchdog) rest() {
+	w.resting.Store(true)
+	w.stalled.Stop()
+	if w.doubt != nil {
+		w.doubt.Stop()
+	}
+	select {
+	case w.moved <- struct{}{}:
+	default:
+	}
+}
+
+// outcome returns the result of an attempt, with the watchdog's reason in place of
+// a cancellation that it caused. It also notes a sign of life.
+func (w *watchdog) outcome(err error) error {
+	if cause := context.Cause(w.ctx); err != nil && cause != nil {
+		return cause
+	}
+	if answered(err) {
+		w.health.sawLife()
 	}
 	return err
 }
 
 func (w *watchdog) release() {
-	w.timer.Stop()
+	w.rest()
 	w.cancel(nil)
 }
 
@@ -58,7 +114,7 @@ func (u *upload) Read(p []byte) (int, error) {
 	// progress cannot be seen. Allow up to twice the time again for them.
 	const buffered = 4 << 20
 	sent, _ := u.src.Seek(0, io.SeekCurrent)
-	u.watchdog.timer.Reset(u.watchdog.stall + 2*u.watchdog.stall/buffered*time.Duration(min(sent, buffered)))
+	u.watchdog.wait(2 * u.watchdog.stall / buffered * time.Duration(min(sent, buffered)))
 	return u.src.Read(p)
 }
 

@@ -64,6 +64,15 @@ func (b *Backend) begin(ctx context.Context, call, key string, check func(string
 
 // Create implements [store.Backend].
 func (b *Backend) Create(ctx context.Context, key string, body store.Body) error {
+	return b.write(ctx, key, body, false)
+}
+
+// Replace implements [store.Backend]. It counts as a "create".
+func (b *Backend) Replace(ctx context.Context, key string, body store.Body) error {
+	return b.write(ctx, key, body, true)
+}
+
+func (b *Backend) write(ctx context.Context, key string, body store.Body, replace bool) error {
 	data := make([]byte, body.Size())
 	if _, err := io.ReadFull(body.Reader(), data); err != nil {
 		return err
@@ -73,7 +82,7 @@ func (b *Backend) Create(ctx context.Context, key string, body store.Body) error
 	}
 	defer b.mu.Unlock()
 	b.counts.Create++
-	if _, taken := b.objects[key]; taken {
+	if _, taken := b.objects[key]; taken && !replace {
 		return store.ErrExists
 	}
 	b.put(key, data)
