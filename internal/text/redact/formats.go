@@ -71,13 +71,13 @@ func (s *scanner) maskKnownFormat(start int) bool {
 	return false
 }
 
-// escapes matches what may come right before a line of a key in a JSON string, such as \n.
-const escapes = `(?:\\u[0-9a-f]{4}|\\[^/])*`
+// beforeKeyLine matches what comes right before a line of a key, which in a JSON string is an escape.
+const beforeKeyLine = `(?:^|\\u[0-9a-f]{4}|\\[nrt]|[^\\A-Za-z0-9+/=])`
 
 var (
 	privateKeyHeader = regexp.MustCompile(`^BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----`)
-	fullKeyLine      = regexp.MustCompile(escapes + `((?:[A-Za-z0-9+/=]|\\/){40,})`)
-	lastKeyLine      = regexp.MustCompile(escapes + `([A-Za-z0-9+/=]{2,})(?:[\r\n\\"'\x1b]| ?$)`)
+	fullKeyLine      = regexp.MustCompile(beforeKeyLine + `((?:[A-Za-z0-9+/=]|\\/){40,})`)
+	lastKeyLine      = regexp.MustCompile(beforeKeyLine + `([A-Za-z0-9+/=]{2,})(?:[\r\n\\"'\x1b]| ?$)`)
 )
 
 // maskPrivateKey masks each line of a key in PEM form, and leaves what a log puts
