@@ -73,3 +73,9 @@ def test_a_function_chooses_the_tenant():
     stowed = adapter.stow().invoke([message], mine)
     assert stowed != [message] == asyncio.run(adapter.restore("openai").ainvoke(stowed, mine))
     assert adapter.restore("openai").invoke(stowed, theirs)[0].content[0]["type"] == "text"
+
+
+@pytest.mark.parametrize("thread", [None, ""])
+def test_an_empty_thread_is_refused(thread):
+    with pytest.raises(ValueError, match="empty"):
+        Adapter(pannier.Client("s")).stow().invoke(["Hi."], {"configurable": {"thread_id": thread}})

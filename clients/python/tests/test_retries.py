@@ -65,7 +65,8 @@ def test_retry_after_may_be_a_date(connect, mock, pauses):
 @pytest.mark.parametrize(
     ("reply", "code", "attempts"),
     [
-        (problem(503, "STORE_UNAVAILABLE"), Code.STORE_UNAVAILABLE, 5),
+        (problem(503, "STORE_UNAVAILABLE"), Code.STORE_UNAVAILABLE, 1),
+        ((503, b"<html>", {}), Code.BAD_REPLY, 5),
         (problem(503, "OVERLOADED", "soon"), Code.OVERLOADED, 5),
         (problem(503, "OVERLOADED", "3600"), Code.OVERLOADED, 1),
         (problem(502, "STORE_DENIED"), Code.STORE_DENIED, 1),

@@ -24,11 +24,28 @@ WRITE_LOG = [sys.executable, "-c", "print('x' * 300_000)"]
 def test_ids_map_as_the_shared_vectors_say():
     vectors = json.loads((REPOSITORY / "testdata/ids.json").read_bytes())["vectors"]
     assert vectors
-    for v in vectors:
+    for v in filter(lambda v: v["id"], vectors):
         assert (pannier.tenant(v["id"]), pannier.namespace(v["id"])) == (
             v["tenant"],
             v["namespace"],
         )
+
+
+@pytest.mark.parametrize("id", [None, ""])
+def test_an_id_that_is_given_and_empty_is_refused_at_once(id):
+    root = pannier.Client()
+    for make in (
+        lambda: pannier.Client("s", tenant=id),
+        lambda: pannier.AsyncClient("s", ancestors=[id]),
+        lambda: pannier.Client(id).usage(),
+        lambda: root.for_session(id),
+        lambda: root.for_session("s", tenant=id),
+        lambda: pannier.mint_token("secret", id),
+        lambda: pannier.mint_token("secret", "s", tenant=id),
+        lambda: pannier.Client("s", token=""),
+    ):
+        with pytest.raises(ValueError, match=r"empty|no session"):
+            make()
 
 
 def test_codes_and_presets_are_those_of_the_service():
@@ -158,10 +175,14 @@ def test_a_client_for_another_session_shares_its_connections():
 
 
 def test_supplied_tokens(connect, monkeypatch):
-    token = pannier.mint_token(os.environ["PANNIER_SECRET"] + "\n", "given", rights=["write"])
+    secret = os.environ["PANNIER_SECRET"] + "\n"
+    token = pannier.mint_token(secret, "given", tenant="Acme", rights=["write"])
     monkeypatch.delenv("PANNIER_SECRET")
     monkeypatch.setenv("PANNIER_TOKEN", token + "\n")
-    for client in connect(), connect(token=token), connect(token=lambda: token):
+    for given in None, token, lambda: token:
+        with pytest.raises(ValueError, match="not for 'other'"):
+            connect(tenant="other", token=given).offload(LOG)
+        client = connect(tenant="Acme", token=given)
         assert client.offload(LOG).locator.startswith("spill://given/")
         with fails_with(Code.FORBIDDEN):
             client.usage()

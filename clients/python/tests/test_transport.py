@@ -90,6 +90,18 @@ def test_credentials_reach_only_their_own_server(mock):
     assert KEY.encode() in exchange.body
 
 
+def test_a_trace_context_that_is_well_formed_is_passed_on(mock):
+    service, provider = mock((200, b"[]\n{}", {})), mock((200, {}, {}))
+    traces = [f"00-{digit * 32}-{digit * 16}-01" for digit in "123"]
+    client = pannier.Client("s", url=service.url, traceparent=lambda: traces[0])
+    client.stow({})
+    client.for_session("t", traceparent=traces[1]).stow({})
+    with httpx2.Client(transport=pannier.Transport(client, "openai")) as http:
+        http.post(provider.url + "/responses", json={}, headers={"traceparent": traces[2]})
+    client.for_session("t", traceparent="no\ntrace").stow({})
+    assert [request.headers["traceparent"] for request in service.requests] == [*traces, None]
+
+
 def test_the_providers_reply_is_streamed(session):
     sent = []
 

@@ -11,69 +11,119 @@
 import {
   jsonSchema,
   tool,
+  wrapLanguageModel,
+  type LanguageModel,
   type ModelMessage,
   type Tool,
   type ToolResultPart,
 } from "ai";
+import { recovering } from "./ai-sdk-recovery.js";
 import type { Pannier } from "./client.js";
-import { toJson } from "./encoding.js";
-import type { CallOptions, ToolsOptions } from "./options.js";
+import type { StowOptions, ToolsOptions } from "./options.js";
 import type { Profile } from "./profile.js";
 import type { ToolResult } from "./replies.js";
+
+/** What `restoringStep` takes from a step, and gives back. */
+export interface Step {
+  messages: ModelMessage[];
+  model?: LanguageModel;
+}
 
 /**
  * Returns a `prepareStep` for generateText, streamText or an agent. Before each
  * step it stows what is new, so that a tool's long output reaches the model as a
- * notice. It then restores all the media, fitted to the profile.
+ * notice. It then restores all the media, fitted to the profile. Give it the options
+ * with which you stow the log, so that the next run sends the same messages.
+ *
+ * If Anthropic refuses thinking that follows a change, the model that it returns
+ * calls again without that thinking, and reports a change with the action "recovered".
  */
 export function restoringStep(
   pannier: Pannier,
   profile: Profile,
-  { signal }: CallOptions = {},
-): (step: {
-  messages: ModelMessage[];
-}) => Promise<{ messages: ModelMessage[] }> {
+  options: StowOptions = {},
+): (step: Step) => Promise<Step> {
+  const { signal, traceparent } = options;
   const stowedForms = new StowedForms();
-  return async ({ messages }) => {
-    const added = messages.filter((message) => !stowedForms.isCurrent(message));
-    if (added.length > 0) {
-      stowedForms.set(added, await pannier.stow(added, { signal }));
+  return async ({ messages, model }) => {
+    const known = messages.map((message) => stowedForms.get(message));
+    const stowed = messages.map((message, i) => known[i] ?? message);
+    if (known.includes(undefined)) {
+      // The calls go along with their results, since only a call says whether a program
+      // reads its result. Stowing them again changes nothing.
+      const before = messages.slice(0, known.indexOf(undefined) + 1);
+      const start = Math.max(
+        before.findLastIndex(({ role }) => role === "assistant"),
+        0,
+      );
+      stowed.push(...(await pannier.stow(stowed.splice(start), options)));
     }
-    const stowed = messages.map((message) => stowedForms.get(message));
-    const restored = await pannier.restore(stowed, profile, { signal });
+    const restored = await pannier.restore(stowed, profile, {
+      signal,
+      traceparent,
+    });
     for (const { content } of restored) {
       if (Array.isArray(content)) content.forEach(reviveUrls);
     }
     stowedForms.set(restored, stowed);
-    return { messages: restored };
+    if (typeof model !== "object") return { messages: restored };
+    // The model is not enumerable, so that a host which spreads this result into one of
+    // its own does not replace the model that it chose.
+    return Object.defineProperty({ messages: restored }, "model", {
+      value: wrapLanguageModel({ model, middleware: recovering(pannier) }),
+    });
   };
 }
 
 /**
  * The SDK hands one step's restored messages to the next. Going back to their
  * stowed form uploads nothing twice, and fits each step from the originals.
+ *
+ * A message is known by its content, since hosts copy messages to move a cache marker.
  */
 class StowedForms {
   readonly #forms = new WeakMap<
-    ModelMessage,
-    { json: string; stowed: ModelMessage | undefined }
+    object,
+    { leaves: unknown[]; stowed: unknown }
   >();
 
-  set(messages: ModelMessage[], stowed: ModelMessage[]): void {
-    messages.forEach((message, i) => {
-      this.#forms.set(message, { json: toJson(message), stowed: stowed[i] });
+  set(restored: ModelMessage[], stowed: ModelMessage[]): void {
+    restored.forEach(({ content }, i) => {
+      if (typeof content === "string") return;
+      this.#forms.set(content, {
+        leaves: leavesOf(content),
+        stowed: stowed[i]?.content,
+      });
     });
   }
 
-  get(message: ModelMessage): ModelMessage {
-    return this.#forms.get(message)?.stowed ?? message;
+  /** Returns undefined for a message that is new, or whose content was edited in place. */
+  get(message: ModelMessage): ModelMessage | undefined {
+    // Content that is a string is a person's or the model's words, which are never stowed.
+    if (typeof message.content === "string") return message;
+    const form = this.#forms.get(message.content);
+    const leaves = leavesOf(message.content);
+    return form?.leaves.length === leaves.length &&
+      form.leaves.every((leaf, i) => leaf === leaves[i])
+      ? ({ ...message, content: form.stowed } as ModelMessage)
+      : undefined;
   }
+}
 
-  /** A host may edit a message in place between steps, as when it moves a cache marker. */
-  isCurrent(message: ModelMessage): boolean {
-    const json = this.#forms.get(message)?.json;
-    return json !== undefined && json === toJson(message);
+/** Lists all the keys and values in a value. Two lists compare quickly, since they share their strings. */
+function leavesOf(value: unknown, leaves: unknown[] = []): unknown[] {
+  leaves.push(value);
+  if (
+    typeof value === "object" &&
+    value !== null &&
+    !ArrayBuffer.isView(value)
+  ) {
+    for (const [key, field] of Object.entries(value)) {
+      leaves.push(key);
+      leavesOf(field, leaves);
+    }
   }
+  return leaves;
 }
 
 type Part =

@@ -1,7 +1,7 @@
 import { Connection, jsonBody, type Call } from "./connection.js";
 import { tokenSource, withDefaults } from "./credentials.js";
-import { edit } from "./edit.js";
-import { namespace, tenant } from "./ids.js";
+import { edit, warnUnlessRoutine } from "./edit.js";
+import { namespace, tenant, tenantIn } from "./ids.js";
 import { itemId, itemPath, reference, type Ref } from "./items.js";
 import { keep } from "./keep.js";
 import type {
@@ -17,6 +17,7 @@ import type {
 import type { Profile } from "./profile.js";
 import type {
   Attachment,
+  Change,
   Erased,
   Link,
   Offloaded,
@@ -36,11 +37,14 @@ export class Pannier {
   readonly #session: string;
   readonly #options: ClientOptions;
   readonly #service: Connection;
+  /** @internal The client's `onChange`, through which the adapters report too. */
+  readonly report: (change: Change) => void;
 
   constructor(session: string, options: ClientOptions = {}) {
     const settled = withDefaults(options);
     this.#session = session;
     this.#options = settled;
+    this.report = options.onChange ?? warnUnlessRoutine;
     this.#service = new Connection(
       settled.url,
       tokenSource(session, settled),
@@ -57,7 +61,8 @@ export class Pannier {
     }
     return new Pannier(session, {
       ...this.#options,
-      tenant: options.tenant ?? this.#options.tenant,
+      ...("tenant" in options && { tenant: tenantIn(options) }),
+      traceparent: options.traceparent ?? this.#options.traceparent,
       ancestors: options.ancestors,
       token: options.token ?? this.#options.token,
     });
@@ -75,13 +80,13 @@ export class Pannier {
   stow<T extends object>(document: T, options?: StowOptions): Promise<T>;
   stow(
     document: string | object,
-    { keepText, signal }: StowOptions = {},
+    { keepText, ...call }: StowOptions = {},
   ): Promise<unknown> {
-    return edit(this.#service, document, this.#options.onChange, {
+    return edit(this.#service, document, this.report, {
       path: "/v1/stow",
       right: "write",
       query: { keepText },
-      signal,
+      ...call,
     });
   }
 
@@ -107,16 +112,16 @@ export class Pannier {
   restore(
     document: string | object,
     profile?: Profile,
-    { signal }: CallOptions = {},
+    call: CallOptions = {},
   ): Promise<unknown> {
     const query = {
       profile: typeof profile === "object" ? JSON.stringify(profile) : profile,
     };
-    return edit(this.#service, document, this.#options.onChange, {
+    return edit(this.#service, document, this.report, {
       path: "/v1/restore",
       right: "read",
       query,
-      signal,
+      ...call,
     });
   }
 
@@ -126,7 +131,7 @@ export class Pannier {
    */
   offload(
     output: string | Uint8Array | Blob | AsyncIterable<Uint8Array | string>,
-    { always, charset, signal }: OffloadOptions = {},
+    { always, charset, ...call }: OffloadOptions = {},
   ): Promise<Offloaded> {
     const query = { threshold: !always, charset };
     const send = (body: NonNullable<Call["body"]>): Promise<Offloaded> =>
@@ -136,7 +141,7 @@ export class Pannier {
         right: "write",
         query,
         body,
-        signal,
+        ...call,
       });
     return typeof output === "object" && Symbol.asyncIterator in output
       ? sendChunks(output, send)
@@ -146,7 +151,7 @@ export class Pannier {
   /** Validates and stores files, all or none. A File gives its name, and a Blob's type must be true. */
   async attach(
     files: readonly (Blob | Uint8Array)[],
-    { charset, signal }: UploadOptions = {},
+    { charset, ...call }: UploadOptions = {},
   ): Promise<Attachment[]> {
     const body = new FormData();
     for (const file of files)
@@ -157,7 +162,7 @@ export class Pannier {
       right: "write",
       query: { charset },
       body,
-      signal,
+      ...call,
     });
     return stored.map(({ name, ref }) => ({
       ...ref,
@@ -167,25 +172,25 @@ export class Pannier {
   }
 
   /** Returns all of an item's bytes, verified. */
-  async read(item: string, { signal }: CallOptions = {}): Promise<Uint8Array> {
+  async read(item: string, call: CallOptions = {}): Promise<Uint8Array> {
     return this.#service.bytes({
       method: "GET",
       path: itemPath(item),
       right: "read",
-      signal,
+      ...call,
     });
   }
 
   /** Signs a short-lived link to an attachment, which a browser can open without a token. */
   async link(
     item: string,
-    { maxSide, ttlSeconds, signal }: LinkOptions = {},
+    { maxSide, ttlSeconds, ...call }: LinkOptions = {},
   ): Promise<Link> {
     const body = jsonBody({ id: itemId(item), maxSide, ttlSeconds });
     const { path, expires } = await this.#service.json<{
       path: string;
       expires: string;
-    }>({ method: "POST", path: "/v1/links", right: "read", ...body, signal });
+    }>({ method: "POST", path: "/v1/links", right: "read", ...body, ...call });
     return { url: this.#service.url + path, path, expires: new Date(expires) };
   }
 
@@ -195,55 +200,55 @@ export class Pannier {
   }
 
   /** Erases one of the session's spills, or an attachment for all the tenant's sessions. */
-  async erase(item: string, { signal }: CallOptions = {}): Promise<Erased> {
+  async erase(item: string, call: CallOptions = {}): Promise<Erased> {
     return this.#service.json({
       method: "DELETE",
       path: itemPath(item),
       right: "erase",
-      signal,
+      ...call,
     });
   }
 
   /** Erases all the session's spills. Attachments belong to the tenant, and stay. */
-  async eraseSession({ signal }: CallOptions = {}): Promise<Erased> {
+  async eraseSession(call: CallOptions = {}): Promise<Erased> {
     const path = `/v1/spills/${await namespace(this.#session)}`;
     return this.#service.json({
       method: "DELETE",
       path,
       right: "erase",
-      signal,
+      ...call,
     });
   }
 
   /** Erases all that the tenant has, in every session. */
-  async eraseTenant({ signal }: CallOptions = {}): Promise<Erased> {
-    const path = `/v1/tenants/${await tenant(this.#options.tenant ?? "default")}`;
+  async eraseTenant(call: CallOptions = {}): Promise<Erased> {
+    const path = `/v1/tenants/${await tenant(tenantIn(this.#options))}`;
     return this.#service.json({
       method: "DELETE",
       path,
       right: "erase-tenant",
-      signal,
+      ...call,
     });
   }
 
   /** Counts the tenant's objects and stored bytes. */
-  usage({ signal }: CallOptions = {}): Promise<Usage> {
+  usage(call: CallOptions = {}): Promise<Usage> {
     return this.#service.json({
       method: "GET",
       path: "/v1/usage",
       right: "read",
-      signal,
+      ...call,
     });
   }
 
   /** Lists the tools with which a model reads what was stowed. They are the same for every session. */
-  tools({ strict, signal }: ToolsOptions = {}): Promise<Tool[]> {
+  tools({ strict, ...call }: ToolsOptions = {}): Promise<Tool[]> {
     return this.#service.json({
       method: "GET",
       path: "/v1/tools",
       right: "read",
       query: { strict },
-      signal,
+      ...call,
     });
   }
 
@@ -251,7 +256,7 @@ export class Pannier {
   callTool(
     name: string,
     input: unknown,
-    { signal }: CallOptions = {},
+    call: CallOptions = {},
   ): Promise<ToolResult> {
     const path = `/v1/tools/${encodeURIComponent(name)}`;
     return this.#service.json({
@@ -259,7 +264,7 @@ export class Pannier {
       path,
       right: "read",
       ...jsonBody(input),
-      signal,
+      ...call,
     });
   }
 }

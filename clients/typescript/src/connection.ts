@@ -6,6 +6,7 @@ import type { Right } from "./token.js";
 const firstPauseMs = 250;
 const longestBackoffMs = 8_000;
 const longestRetryAfterMs = 60_000;
+const wellFormedTrace = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 
 /** One request to the service. */
 export interface Call extends CallOptions {
@@ -26,12 +27,12 @@ interface Failure {
 /** Sends calls to the service, with a token, a timeout and retries. */
 export class Connection {
   readonly url: string;
-  readonly #token: (right: Right) => string | Promise<string>;
+  readonly #token: (right: Right) => Promise<string>;
   readonly #options: ClientOptions;
 
   constructor(
     url: string,
-    token: (right: Right) => string | Promise<string>,
+    token: (right: Right) => Promise<string>,
     options: ClientOptions,
   ) {
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
@@ -68,10 +69,7 @@ export class Connection {
 
   async #attempt(call: Call): Promise<Uint8Array | Failure> {
     const { fetch: send = fetch, timeoutMs = 120_000 } = this.#options;
-    const headers = new Headers({
-      authorization: `Bearer ${await this.#token(call.right)}`,
-    });
-    if (call.contentType) headers.set("content-type", call.contentType);
+    const headers = await this.#headers(call);
     const streamed = call.body instanceof ReadableStream;
     // A stream lasts as long as the command that writes it.
     const timeout = streamed ? undefined : AbortSignal.timeout(timeoutMs);
@@ -107,6 +105,18 @@ export class Connection {
       );
       return { error, temporary: !timeout?.aborted };
     }
+  }
+
+  async #headers(call: Call): Promise<Headers> {
+    const headers = new Headers({
+      authorization: `Bearer ${await this.#token(call.right)}`,
+    });
+    if (call.contentType) headers.set("content-type", call.contentType);
+    const given = call.traceparent ?? this.#options.traceparent;
+    const trace = typeof given === "function" ? given() : given;
+    // It may come from a stranger's request, and W3C says to ignore one that is malformed.
+    if (trace && wellFormedTrace.test(trace)) headers.set("traceparent", trace);
+    return headers;
   }
 }
 
@@ -144,7 +154,10 @@ function refusal({ status, headers }: Response, body: Uint8Array): Failure {
   const retryAfter = headers.get("retry-after") ?? "";
   return {
     error: new PannierError({ code: "BAD_REPLY", detail, ...problem, status }),
-    temporary: status === 503 || (!problem && [429, 502, 504].includes(status)),
+    // The service has already tried its store again, and a turn should not wait out an outage.
+    temporary: problem
+      ? ["OVERLOADED", "TIMEOUT"].includes(problem.code)
+      : [429, 502, 503, 504].includes(status),
     // The header has a number of seconds, or a date.
     retryAfterMs: /^\d+$/.test(retryAfter)
       ? Number(retryAfter) * 1000

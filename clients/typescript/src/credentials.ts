@@ -1,5 +1,6 @@
+import { checkId, checkIds, tenant, tenantIn } from "./ids.js";
 import type { ClientOptions } from "./options.js";
-import { mintToken, type Right } from "./token.js";
+import { claimedTenant, mintToken, type Claims, type Right } from "./token.js";
 
 /** Fills in the service's address and the credentials from the environment, where there is one. */
 export function withDefaults(
@@ -22,14 +23,36 @@ function variable(name: string): string | undefined {
 /** Returns the source of a session's tokens. A minted one has only the right that its request needs. */
 export function tokenSource(
   session: string,
-  { tenant = "default", ancestors = [], secret, token }: ClientOptions,
-): (right: Right) => string | Promise<string> {
-  const claims = { session, tenant, ancestors };
-  if (typeof token === "string") return () => token;
-  if (token) return (right) => token({ ...claims, rights: [right] });
-  if (secret)
-    return (right) => mintToken(secret, { ...claims, rights: [right] });
+  options: ClientOptions,
+): (right: Right) => Promise<string> {
+  const { secret, token } = options;
+  const identity = {
+    session: checkId("session", session),
+    tenant: tenantIn(options),
+    ancestors: checkIds(options.ancestors),
+  };
+  const claims = (right: Right): Claims => ({ ...identity, rights: [right] });
+  if (token === "") throw new TypeError("The token is empty.");
+  if (token) {
+    return async (right) => {
+      const given =
+        typeof token === "string" ? token : await token(claims(right));
+      if (options.tenant) await checkTenant(given, options.tenant);
+      return given;
+    };
+  }
+  if (secret) return (right) => mintToken(secret, claims(right));
   throw new TypeError(
     "Pannier needs a secret or a token. Pass one, or set PANNIER_SECRET or PANNIER_TOKEN.",
   );
+}
+
+/** Refuses a token of another tenant than the one that a client was told to act in. */
+async function checkTenant(token: string, id: string): Promise<void> {
+  const claimed = claimedTenant(token) ?? id;
+  if (claimed !== id && claimed !== (await tenant(id))) {
+    throw new TypeError(
+      `The token is for the tenant ${JSON.stringify(claimed)}, and not for ${JSON.stringify(id)}.`,
+    );
+  }
 }

@@ -11,7 +11,7 @@ import type { Change } from "./replies.js";
 export async function edit(
   service: Connection,
   document: string | object,
-  onChange: (change: Change) => void = warnOfLoss,
+  onChange: (change: Change) => void,
   call: Omit<Call, "method">,
 ): Promise<unknown> {
   const query = { ...call.query, report: true };
@@ -30,8 +30,8 @@ export async function edit(
   return typeof document === "string" ? fromUtf8(edited) : parseReply(edited);
 }
 
-function warnOfLoss({ action, path, detail }: Change): void {
-  if (action === "inline" || action === "noted" || action === "unfixed") {
+export function warnUnlessRoutine({ action, path, detail }: Change): void {
+  if (!["stowed", "spilled", "converted", "repaired", "cut"].includes(action)) {
     console.warn(`pannier: ${path}: ${action}: ${detail}`);
   }
 }

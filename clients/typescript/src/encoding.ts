@@ -6,6 +6,16 @@ export function fromUtf8(bytes: Uint8Array): string {
   return new TextDecoder().decode(bytes);
 }
 
+/** Returns the SHA-256 of text's UTF-8, in hex. */
+export async function sha256(text: string): Promise<string> {
+  const digest = new Uint8Array(
+    await crypto.subtle.digest("SHA-256", utf8(text)),
+  );
+  return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join(
+    "",
+  );
+}
+
 export function base64(bytes: Uint8Array): string {
   // Each byte becomes an argument, and a call can take only so many of those.
   const step = 3 * 4096;

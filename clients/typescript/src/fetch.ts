@@ -1,6 +1,15 @@
 import type { Pannier } from "./client.js";
+import { fromUtf8 } from "./encoding.js";
 import { PannierError } from "./errors.js";
 import type { Profile } from "./profile.js";
+import {
+  canDropInvalid,
+  isRefusal,
+  recovered,
+  refusals,
+  withoutThinking,
+  type Message,
+} from "./thinking.js";
 
 // The routes that take a conversation. An SDK may send other JSON through the same
 // fetch, such as a request for an OAuth token, which must not go to Pannier.
@@ -14,7 +23,11 @@ const modelRoutes = [
 /**
  * Returns a fetch for a provider's SDK. It restores each request to a model on its
  * way to `next`, so the SDK can be given the history as it was logged. Pannier gets
- * only the body, never the URL or the headers. Responses pass through untouched.
+ * the body and `traceparent`, and never the URL or another header.
+ *
+ * If Anthropic refuses thinking that follows a change, the request is sent again without
+ * that thinking, and the client reports a change with the action "recovered". All
+ * other responses pass through untouched.
  *
  * To share one SDK client among sessions, pass a function that returns the current
  * session's client, for example from an AsyncLocalStorage.
@@ -47,11 +60,73 @@ export function restoringFetch(
       });
     }
     const client = typeof pannier === "function" ? pannier() : pannier;
-    const stowed = await new Response(init?.body ?? base?.body).text();
+    const stowed = new Uint8Array(
+      await new Response(init?.body ?? base?.body).arrayBuffer(),
+    );
+    // The body stays bytes, since megabytes of text take long to decode and encode again.
     const body = await client.restore(stowed, profile, {
       signal: init?.signal ?? base?.signal,
+      traceparent: headers.get("traceparent") ?? undefined,
     });
     headers.delete("content-length");
-    return next(input, { ...init, headers, body });
+
+    // Bedrock and Vertex name the model in the path.
+    const logged = (): [string, Message[]] => {
+      const request = parse(stowed);
+      return [
+        request.model ?? path,
+        wantsRefusal(request) ? [] : (request.messages ?? []),
+      ];
+    };
+    if (refusals.isEmpty || !(await refusals.has(...logged()))) {
+      const response = await next(input, { ...init, headers, body });
+      const canRecover =
+        response.status === 400 &&
+        isRefusal(await response.clone().text()) &&
+        !wantsRefusal(parse(stowed));
+      if (!canRecover) return response;
+      await refusals.add(...logged());
+      client.report(recovered);
+    }
+    return next(input, { ...init, ...mended(path, headers, parse(body)) });
   };
+}
+
+/** The fields of a request to Claude that concern recovery. See thinking.ts. */
+interface ModelRequest {
+  model?: string;
+  messages?: Message[];
+  thinking?: {
+    type?: string;
+    block_binding?: { prefix_mismatch_behavior?: string };
+  };
+  anthropic_beta?: string[];
+}
+
+function parse(body: Uint8Array): ModelRequest {
+  return JSON.parse(fromUtf8(body)) as ModelRequest;
+}
+
+function wantsRefusal({ thinking }: ModelRequest): boolean {
+  return thinking?.block_binding?.prefix_mismatch_behavior === "error";
+}
+
+/** Returns a request in a form that is taken although its thinking was refused. */
+function mended(
+  path: string,
+  given: Headers,
+  request: ModelRequest,
+): RequestInit {
+  const headers = new Headers(given);
+  if (path.includes("/converse") || !canDropInvalid(request.thinking?.type)) {
+    request.messages = withoutThinking(request.messages ?? []);
+  } else {
+    const block_binding = { prefix_mismatch_behavior: "drop_block" };
+    request.thinking = { type: "adaptive", ...request.thinking, block_binding };
+    const beta = "thinking-binding-controls-2026-08-01";
+    // Bedrock takes betas in the body.
+    if (path.includes("/invoke")) (request.anthropic_beta ??= []).push(beta);
+    else headers.append("anthropic-beta", beta);
+  }
+  return { headers, body: JSON.stringify(request) };
 }

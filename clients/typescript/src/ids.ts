@@ -1,13 +1,17 @@
-import { utf8 } from "./encoding.js";
+import { sha256 } from "./encoding.js";
 
 /** Maps any id of a user or an organisation to a tenant. Map an id only once. */
-export function tenant(id: string): Promise<string> {
-  return keepOrHash(id, /^[a-z0-9][a-z0-9_-]{0,62}$/, 56);
+export async function tenant(id: string): Promise<string> {
+  return keepOrHash(checkId("tenant", id), /^[a-z0-9][a-z0-9_-]{0,62}$/, 56);
 }
 
 /** Maps any id of a session to a namespace. Map an id only once. */
-export function namespace(id: string): Promise<string> {
-  return keepOrHash(id, /^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$/, 64);
+export async function namespace(id: string): Promise<string> {
+  return keepOrHash(
+    checkId("session", id),
+    /^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$/,
+    64,
+  );
 }
 
 async function keepOrHash(
@@ -15,12 +19,24 @@ async function keepOrHash(
   valid: RegExp,
   hexDigits: number,
 ): Promise<string> {
-  // Otherwise all callers with a missing id would share the name "undefined".
-  if (typeof id !== "string") throw new TypeError("An id must be a string.");
   if (valid.test(id) && !id.startsWith("sha256-")) return id;
-  const digest = new Uint8Array(
-    await crypto.subtle.digest("SHA-256", utf8(id)),
+  return `sha256-${(await sha256(id)).slice(0, hexDigits)}`;
+}
+
+/** Refuses a missing id, since all who lack one would otherwise share their content. */
+export function checkId(kind: "tenant" | "session", id: unknown): string {
+  if (typeof id === "string" && id !== "") return id;
+  const given = id === "" ? "empty" : id === null ? "null" : typeof id;
+  throw new TypeError(
+    `The ${kind}'s id must be a string that is not empty, but it is ${given}.`,
   );
-  const hex = Array.from(digest, (byte) => byte.toString(16).padStart(2, "0"));
-  return `sha256-${hex.join("").slice(0, hexDigits)}`;
+}
+
+export function checkIds(sessions: readonly string[] = []): string[] {
+  return sessions.map((id) => checkId("session", id));
+}
+
+/** Returns the tenant that options name. Only one that is left out is "default", and not an undefined one. */
+export function tenantIn(options: { tenant?: string }): string {
+  return "tenant" in options ? checkId("tenant", options.tenant) : "default";
 }

@@ -6,7 +6,7 @@ import type { Attachment } from "./replies.js";
 
 const attachment =
   /^(?:sha256:|attachment:\/\/sha256\/)([0-9a-f]{64})(?:\?.*)?$/;
-const locator = /^spill:\/\/([A-Za-z0-9][\w.-]*\/[0-9a-f]{64})$/;
+const locator = /^spill:\/\/((?:_|[A-Za-z0-9][\w.-]*)\/[0-9a-f]{64})$/;
 
 /** Returns a reference's id, and any other item as it is. */
 export function itemId(item: string): string {

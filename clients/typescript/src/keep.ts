@@ -9,7 +9,7 @@ const maxItems = 1000;
 export async function keep(
   service: Connection,
   items: Iterable<string>,
-  { signal }: CallOptions,
+  call: CallOptions,
 ): Promise<void> {
   const ids = Array.from(items, itemId);
   const errors: PannierError[] = [];
@@ -21,7 +21,7 @@ export async function keep(
         path: "/v1/keep",
         right: "write",
         ...body,
-        signal,
+        ...call,
       });
     } catch (error) {
       if (!(error instanceof PannierError) || error.failures.length === 0)

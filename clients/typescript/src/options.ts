@@ -1,10 +1,13 @@
 import type { Change } from "./replies.js";
 import type { Claims } from "./token.js";
 
-/** Whom a client acts as. Any string is an id: the client maps it to a valid name. */
+/** Whom a client acts as. Any string but "" is an id: the client maps it to a valid name. */
 export interface SessionOptions {
-  /** The user or organisation. By default "default", which is the command line's tenant. */
-  tenant?: string | undefined;
+  /**
+   * The user or organisation. If it is left out, "default", which is the command
+   * line's tenant. One that is undefined, null or empty is an error.
+   */
+  tenant?: string;
   /** Other sessions whose spills this one may read, such as a subagent's parent. */
   ancestors?: readonly string[] | undefined;
   /**
@@ -13,6 +16,8 @@ export interface SessionOptions {
    * the request needs. By default PANNIER_TOKEN, if there is no secret.
    */
   token?: string | ((needed: Claims) => string | Promise<string>) | undefined;
+  /** A W3C trace context for the service's log, or a function that returns the current one. */
+  traceparent?: string | (() => string | undefined) | undefined;
 }
 
 export interface ClientOptions extends SessionOptions {
@@ -26,7 +31,7 @@ export interface ClientOptions extends SessionOptions {
   retries?: number | undefined;
   /**
    * Is given each change that a stow or a restore makes. By default, a warning is
-   * logged for media that could not be stowed, or that the model will not see.
+   * logged for each that needs attention, such as media that could not be stowed.
    */
   onChange?: ((change: Change) => void) | undefined;
   /** Sends the requests to the service. By default, the global fetch. */
@@ -36,6 +41,8 @@ export interface ClientOptions extends SessionOptions {
 export interface CallOptions {
   /** Cancels the call, which then rejects with the signal's reason. */
   signal?: AbortSignal | undefined;
+  /** A W3C trace context for this call, in place of the client's. */
+  traceparent?: string | undefined;
 }
 
 export interface StowOptions extends CallOptions {

@@ -1,6 +1,6 @@
 import type { ErrorCode } from "./errors.js";
 
-/** One thing that a stow or a restore did. */
+/** One thing that a stow, a restore or an adapter did. */
 export interface Change {
   action:
     | "stowed"
@@ -9,7 +9,8 @@ export interface Change {
     | "converted"
     | "repaired"
     | "noted"
-    | "unfixed";
+    | "unfixed"
+    | "recovered";
   /** The document's position in a stream of them, from 0. */
   document: number;
   /** A JSON Pointer to the block or the output. */

@@ -1,5 +1,5 @@
 import { base64, utf8 } from "./encoding.js";
-import { namespace, tenant } from "./ids.js";
+import { namespace, tenant, tenantIn } from "./ids.js";
 
 /** What a token allows. No right implies another. */
 export type Right = "read" | "write" | "erase" | "erase-tenant";
@@ -7,7 +7,7 @@ export type Right = "read" | "write" | "erase" | "erase-tenant";
 /** Whom a token acts as, in the host's own ids, and what it allows. */
 export interface Claims {
   session: string;
-  /** By default "default", which is the command line's tenant. */
+  /** If it is left out, "default", which is the command line's tenant. */
   tenant?: string;
   /** Other sessions whose spills it may read and keep. */
   ancestors?: readonly string[];
@@ -25,7 +25,7 @@ export async function mintToken(
   claims: Claims,
 ): Promise<string> {
   const payload = {
-    tenant: await tenant(claims.tenant ?? "default"),
+    tenant: await tenant(tenantIn(claims)),
     session: await namespace(claims.session),
     ancestors: await Promise.all((claims.ancestors ?? []).map(namespace)),
     rights: claims.rights ?? ["read", "write"],
@@ -45,6 +45,17 @@ export async function mintToken(
   );
   const signature = await crypto.subtle.sign(hmac, key, utf8(content));
   return `${content}.${base64url(new Uint8Array(signature))}`;
+}
+
+/** Returns the tenant that a token names. There is none if its issuer calls the claim something else. */
+export function claimedTenant(token: string): string | undefined {
+  const payload = token.split(".")[1] ?? "";
+  try {
+    const json = atob(payload.replaceAll("-", "+").replaceAll("_", "/"));
+    return (JSON.parse(json) as { tenant?: string }).tenant;
+  } catch {
+    return undefined;
+  }
 }
 
 function base64url(bytes: Uint8Array): string {

@@ -129,6 +129,26 @@ test("an edit that the host makes between steps is kept", async () => {
     anthropic: { cacheControl: { type: "ephemeral" } },
   };
   assert.deepEqual(await prepare({ messages }), { messages });
+  messages[0].content[0].text = "How?";
+  assert.deepEqual(await prepare({ messages }), { messages });
+});
+
+test("a message that the host copies is not uploaded again", async () => {
+  const fetch = recordingFetch();
+  const prepare = restoringStep(newClient({ fetch }), "anthropic");
+  const { messages } = await prepare({ messages: ask(file(png(30, 20))) });
+  await prepare({ messages: messages.map((message) => ({ ...message })) });
+  const sent = fetch.calls.map(({ body }) => body).join("");
+  assert.equal(sent.match(/iVBORw0KGgo/g).length, 1);
+});
+
+test("a host's own choice of model is kept", async () => {
+  const prepare = restoringStep(newClient(), "anthropic");
+  const step = {
+    model: "mine",
+    ...(await prepare({ model: claude, messages: ask() })),
+  };
+  assert.equal(step.model, "mine");
 });
 
 test("UI messages are stowed, and converted later", async () => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { Readable } from "node:stream";
 import { describe, test } from "node:test";
+import { restoringFetch } from "pannier";
 import { mockServer, newClient, reply } from "./fixture.js";
 
 const ok = reply(200, { bytes: 2 });
@@ -17,6 +18,7 @@ describe("a connection", { concurrency: true }, () => {
     "a busy service": busy("0"),
     "a proxy's 429": reply(429, "slow down"),
     "a proxy's 502": reply(502, "<html>"),
+    "a proxy's 503": reply(503, "<html>"),
     "a proxy's 504": reply(504, "null"),
     "a broken connection": (response) => response.destroy(),
     "half a reply": (response) => response.write("{", () => response.destroy()),
@@ -39,6 +41,11 @@ describe("a connection", { concurrency: true }, () => {
       "the service's own 502",
       reply(502, { code: "STORE_DENIED", detail: "no" }),
       "STORE_DENIED",
+    ],
+    [
+      "an outage of the store",
+      reply(503, { code: "STORE_UNAVAILABLE", detail: "down" }),
+      "STORE_UNAVAILABLE",
     ],
     ["a Retry-After of over a minute", busy("61"), "OVERLOADED"],
     [
@@ -127,6 +134,29 @@ describe("a connection", { concurrency: true }, () => {
       }
     },
   );
+
+  test("passes on a trace context that is well formed", async (t) => {
+    const { url, requests } = await mockServer(t, reply(200, "[]\n{}"));
+    const trace = (digit) => `00-${digit.repeat(32)}-${digit.repeat(16)}-01`;
+    const pannier = newClient({ url, traceparent: () => trace("1") });
+    await pannier.stow({});
+    await pannier.forSession("s", { traceparent: trace("2") }).stow({});
+    await pannier.stow({}, { traceparent: trace("3") });
+    await restoringFetch(
+      pannier,
+      "openai",
+      () => new Response(),
+    )("/responses", {
+      method: "POST",
+      headers: { "content-type": "application/json", traceparent: trace("4") },
+      body: "{}",
+    });
+    await pannier.stow({}, { traceparent: "no\ntrace" });
+    assert.deepEqual(
+      requests.map(({ headers }) => headers.traceparent),
+      [...[..."1234"].map(trace), undefined],
+    );
+  });
 
   test("keeps the path of the service's address", async (t) => {
     const { url, requests } = await mockServer(t, ok);

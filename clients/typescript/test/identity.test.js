@@ -11,7 +11,7 @@ test("ids map as the shared vectors say", async () => {
     readFileSync(new URL("../../../testdata/ids.json", import.meta.url)),
   );
   assert.ok(vectors.length > 20);
-  for (const { id, ...want } of vectors) {
+  for (const { id, ...want } of vectors.filter(({ id }) => id)) {
     assert.deepEqual(
       { tenant: await tenant(id), namespace: await namespace(id) },
       want,
@@ -20,8 +20,33 @@ test("ids map as the shared vectors say", async () => {
   }
 });
 
-test("a missing session is refused", async () => {
-  await assert.rejects(new Pannier(undefined).usage(), TypeError);
+test("an id that is given and empty is refused at once", async () => {
+  const pannier = newClient();
+  for (const id of [undefined, null, "", 7]) {
+    for (const make of [
+      () => new Pannier(id),
+      () => new Pannier("s", { tenant: id }),
+      () => new Pannier("s", { tenant: id, token: "a.b.c" }),
+      () => new Pannier("s", { ancestors: [id] }),
+      () => pannier.forSession(id),
+      () => pannier.forSession("s", { tenant: id }),
+    ])
+      assert.throws(make, /not empty/);
+    for (const claims of [{ session: id }, { session: "s", tenant: id }])
+      await assert.rejects(mintToken(secret, claims), /not empty/);
+    await assert.rejects(tenant(id), /not empty/);
+  }
+  assert.throws(() => newClient({ token: "" }), /token is empty/);
+  await new Pannier("s").forSession("t").usage();
+});
+
+test("a token of another tenant than the client's is refused", async () => {
+  const token = await mintToken(secret, { session: "s", tenant: "Acme" });
+  await new Pannier("s", { token, tenant: "Acme" }).usage();
+  await assert.rejects(
+    new Pannier("s", { token, tenant: "other" }).usage(),
+    /not for "other"/,
+  );
 });
 
 test("a minted token has only the right that its request needs", async () => {
@@ -40,7 +65,7 @@ test("a minted token has only the right that its request needs", async () => {
 });
 
 test("a supplied token is used in place of the secret", async () => {
-  const reader = newClient({
+  const reader = new Pannier("s", {
     token: await mintToken(secret, { session: "s", rights: ["read"] }),
   });
   await reader.tools();
@@ -48,7 +73,7 @@ test("a supplied token is used in place of the secret", async () => {
   assert.throws(() => reader.forSession("other"), /one session/);
 
   const expired = await mintToken(secret, { session: "s", ttlSeconds: -1 });
-  await assert.rejects(newClient({ token: expired }).usage(), {
+  await assert.rejects(new Pannier("s", { token: expired }).usage(), {
     code: "UNAUTHORIZED",
   });
 });

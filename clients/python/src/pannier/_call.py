@@ -6,15 +6,12 @@ from collections.abc import AsyncIterable, Callable, Coroutine, Iterable, Mappin
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, overload
 
 import httpx2
 
 from ._errors import Code, PannierError, error_from
 from ._tokens import Right
-
-if TYPE_CHECKING:
-    from ._client import AsyncClient, Client
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -45,6 +42,18 @@ class Call(Generic[T]):
             raise error_from(reply) from cause
 
 
+class Blocking(Protocol):
+    """A client that waits for its calls."""
+
+    def _send(self, call: Call[T]) -> T: ...
+
+
+class Awaiting(Protocol):
+    """A client whose calls are awaited."""
+
+    async def _send(self, call: Call[T]) -> T: ...
+
+
 class operation(Generic[P, T]):
     """Turns a method that returns a Call into one that makes the call.
 
@@ -58,11 +67,9 @@ class operation(Generic[P, T]):
     @overload
     def __get__(self, client: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, client: "Client", owner: type) -> Callable[P, T]: ...
+    def __get__(self, client: Blocking, owner: type) -> Callable[P, T]: ...
     @overload
-    def __get__(
-        self, client: "AsyncClient", owner: type
-    ) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    def __get__(self, client: Awaiting, owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
     def __get__(self, client: Any, owner: type) -> object:
         if client is None:
             return self
@@ -79,9 +86,10 @@ def pause_before_retry(outcome: httpx2.Response | httpx2.RequestError, retry: in
     if isinstance(outcome, httpx2.RequestError):
         lasting = httpx2.UnsupportedProtocol | httpx2.LocalProtocolError
         return None if isinstance(outcome, lasting) else backoff
-    # A 502 from the service means that its store is set up wrongly, which waiting will not mend.
-    status = outcome.status_code
-    if status == 503 or (status in (429, 502, 504) and error_from(outcome).code == Code.BAD_REPLY):
+    if outcome.status_code not in (429, 502, 503, 504):
+        return None
+    # The service has already tried its store again, and a turn should not wait out an outage.
+    if error_from(outcome).code in (Code.BAD_REPLY, Code.OVERLOADED, Code.TIMEOUT):
         asked = _seconds(outcome.headers.get("Retry-After", ""))
         return max(asked, backoff) if asked <= LONGEST_PAUSE else None
     return None

@@ -73,7 +73,7 @@ class Client(Operations[httpx2.Client]):
     def _send(self, call: Call[T]) -> T:
         outcome: httpx2.Response | httpx2.RequestError
         for retry in itertools.count():
-            token = self._token_for(call.right)
+            token = self._token_for(call)
             if not isinstance(token, str):
                 raise TypeError("a Client's token function must return a str")
             try:
@@ -133,7 +133,7 @@ class AsyncClient(Operations[httpx2.AsyncClient]):
     async def _send(self, call: Call[T]) -> T:
         outcome: httpx2.Response | httpx2.RequestError
         for retry in itertools.count():
-            token = self._token_for(call.right)
+            token = self._token_for(call)
             request = self._request(call, token if isinstance(token, str) else await token)
             try:
                 outcome = await self._http.send(request)

@@ -3,15 +3,15 @@
 import json
 import re
 from collections.abc import AsyncIterable, Iterable, Mapping
-from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 from urllib.parse import quote
 
 import httpx2
 
 from ._call import Call, operation
+from ._encoding import build, to_json
 from ._errors import Code, PannierError
 from ._session import HTTP, Session
 from ._tokens import Right, namespace, tenant
@@ -34,7 +34,7 @@ class Operations(Session[HTTP]):
         """Checks and stores files, all or none. Their bytes decide their types."""
 
         def parse(reply: httpx2.Response) -> list[Attachment]:
-            return [_build(Attachment, item["ref"], name=item["name"]) for item in reply.json()]
+            return [build(Attachment, item["ref"], name=item["name"]) for item in reply.json()]
 
         parts = [
             ("file", (name, data, "application/octet-stream")) for name, data in map(_named, files)
@@ -55,13 +55,13 @@ class Operations(Session[HTTP]):
             expires = datetime.fromisoformat(link["expires"])
             return Link(self._url + link["path"], link["path"], expires)
 
-        body = _json({"id": _id(item), "maxSide": max_side, "ttlSeconds": ttl})
+        body = to_json({"id": _id(item), "maxSide": max_side, "ttlSeconds": ttl})
         return Call("POST", "/v1/links", "read", parse, content=body)
 
     @operation
     def keep(self, *items: str) -> Call[int]:
         """Renews up to 1,000 items, so that they do not expire, and returns their number."""
-        body = _json({"items": [_id(item) for item in items]})
+        body = to_json({"items": [_id(item) for item in items]})
         return Call("POST", "/v1/keep", "write", lambda r: int(r.json()["kept"]), content=body)
 
     @operation
@@ -77,7 +77,7 @@ class Operations(Session[HTTP]):
     @operation
     def erase_tenant(self) -> Call[Erased]:
         """Erases all the tenant's attachments and spills."""
-        return _erase(f"/v1/tenants/{tenant(self._tenant)}", "erase-tenant")
+        return _erase(f"/v1/tenants/{tenant(self._tenant_id())}", "erase-tenant")
 
     @operation
     def usage(self) -> Call[Usage]:
@@ -85,8 +85,8 @@ class Operations(Session[HTTP]):
 
         def parse(reply: httpx2.Response) -> Usage:
             usage = reply.json()
-            parts = {part: _build(Tally, usage[part]) for part in ("attachments", "spills")}
-            return _build(Usage, usage, **parts)
+            parts = {part: build(Tally, usage[part]) for part in ("attachments", "spills")}
+            return build(Usage, usage, **parts)
 
         return Call("GET", "/v1/usage", "read", parse)
 
@@ -95,15 +95,15 @@ class Operations(Session[HTTP]):
         """Lists the model's tools. With strict, they suit the vendors' strict modes."""
 
         def parse(reply: httpx2.Response) -> list[Tool]:
-            return [_build(Tool, tool, strict=strict) for tool in reply.json()]
+            return [build(Tool, tool, strict=strict) for tool in reply.json()]
 
         return Call("GET", "/v1/tools", "read", parse, {"strict": strict})
 
     @operation
     def call_tool(self, name: str, arguments: Mapping[str, object] | str) -> Call[ToolResult]:
         """Runs a model's call. A mistake in its arguments is a result, for the model to read."""
-        path, body = f"/v1/tools/{quote(name, safe='')}", _json(arguments)
-        return Call("POST", path, "read", lambda r: _build(ToolResult, r.json()), content=body)
+        path, body = f"/v1/tools/{quote(name, safe='')}", to_json(arguments)
+        return Call("POST", path, "read", lambda r: build(ToolResult, r.json()), content=body)
 
     # A decorator cannot keep the types of the calls below, so each client wraps them itself.
 
@@ -122,9 +122,9 @@ class Operations(Session[HTTP]):
             edited: object = body
             if not isinstance(document, bytes):
                 edited = body.decode() if isinstance(document, str) else json.loads(body)
-            return cast(T, edited), [_build(Change, change) for change in json.loads(report)]
+            return cast(T, edited), [build(Change, change) for change in json.loads(report)]
 
-        return Call("POST", path, right, parse, {**params, "report": True}, _json(document))
+        return Call("POST", path, right, parse, {**params, "report": True}, to_json(document))
 
     def _report(self, edited: Edited[T]) -> T:
         document, changes = edited
@@ -139,37 +139,10 @@ class Operations(Session[HTTP]):
         charset: str | None,
     ) -> Call[Offloaded]:
         def parse(reply: httpx2.Response) -> Offloaded:
-            return _build(Offloaded, reply.json())
+            return build(Offloaded, reply.json())
 
         params = {"threshold": not always, "charset": charset}
         return Call("POST", "/v1/spills", "write", parse, params, content)
-
-
-def _build(kind: type[T], reply: Mapping[str, object], **overrides: object) -> T:
-    """Makes a dataclass from a reply's camelCase fields, leaving out any that it does not know."""
-    values = {re.sub("[A-Z]", r"_\g<0>", name).lower(): value for name, value in reply.items()}
-    values |= overrides
-    return kind(**{f.name: values[f.name] for f in fields(cast(Any, kind)) if f.name in values})
-
-
-def _json(document: object) -> bytes:
-    """Encodes a value as JSON. Text and bytes are taken to be JSON already."""
-    if isinstance(document, bytes):
-        return document
-    if not isinstance(document, str):
-        document = json.dumps(document, ensure_ascii=False, separators=(",", ":"), default=_plain)
-    # Half of a surrogate pair becomes \udXXX, which is its escape in JSON too.
-    return document.encode(errors="backslashreplace")
-
-
-def _plain(value: Any) -> object:
-    """Converts a pydantic model, such as a block of an SDK's reply, as the SDKs do to send it."""
-    if hasattr(value, "model_dump"):
-        omitted = getattr(value, "__api_exclude__", None)
-        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=omitted)
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise TypeError(f"{type(value).__name__} is not JSON; give media as base64 text")
 
 
 def _named(file: File) -> tuple[str, bytes]:
@@ -190,7 +163,7 @@ def _id(item: str) -> str:
 
 def _path(item: str) -> str:
     """Returns an item's route. A malformed item could otherwise name a whole session."""
-    if re.fullmatch(r"spill://[A-Za-z0-9][A-Za-z0-9._-]*/[0-9a-f]{64}", item):
+    if re.fullmatch(r"spill://(_|[A-Za-z0-9][A-Za-z0-9._-]*)/[0-9a-f]{64}", item):
         return "/v1/spills/" + item.removeprefix("spill://")
     if re.fullmatch(r"sha256:[0-9a-f]{64}", _id(item)):
         return "/v1/attachments/" + _id(item)
@@ -199,4 +172,4 @@ def _path(item: str) -> str:
 
 
 def _erase(path: str, right: Right) -> Call[Erased]:
-    return Call("DELETE", path, right, lambda reply: _build(Erased, reply.json()))
+    return Call("DELETE", path, right, lambda reply: build(Erased, reply.json()))

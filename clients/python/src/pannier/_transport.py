@@ -4,15 +4,29 @@ They are written for httpx2, which the SDKs use, and also work in the httpx of o
 """
 
 import importlib
+import json
 import re
 from collections.abc import Callable
 from types import ModuleType
+from typing import TypeVar
 
 import httpx2
 
 from ._client import AsyncClient, Client
+from ._encoding import to_json
 from ._errors import Code, PannierError
+from ._thinking import (
+    BETA,
+    RECOVERED,
+    REFUSAL,
+    dropping_invalid,
+    refusals,
+    wants_refusal,
+    without_thinking,
+)
 from ._types import Profile
+
+C = TypeVar("C", Client, AsyncClient)
 
 # The routes of the vendors' APIs that take a history. An SDK's other requests are
 # left alone, since some have credentials in their bodies, as an OAuth exchange does.
@@ -24,7 +38,10 @@ MODEL_PATH = re.compile(
 
 
 class Transport(httpx2.BaseTransport):
-    """Restores the requests of an SDK. Only their bodies go to Pannier, and never a header.
+    """Restores the requests of an SDK. Pannier gets their bodies, and no header but traceparent.
+
+    If Anthropic refuses thinking that follows a change, the request is sent again without
+    that thinking, and the client reports a change with the action "recovered".
 
     Args:
         client: The session's client, or a function that returns it for each request.
@@ -43,11 +60,16 @@ class Transport(httpx2.BaseTransport):
         self._client, self._profile, self._via = client, profile, via
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        if _needs_restoring(request):
-            client = self._client() if callable(self._client) else self._client
-            request = _with_body(request, client.restore(request.read(), self._profile))
         self._via = self._via or _library(request).Client()
-        return self._via.send(request, stream=True)
+        if not _needs_restoring(request):
+            return self._via.send(request, stream=True)
+        client = _client_for(request, self._client)
+        turn = _Turn(request, client.restore(request.read(), self._profile))
+        reply = self._via.send(turn.request(), stream=True)
+        if reply.status_code == 400 and turn.can_recover(reply.read()):
+            client._on_change(RECOVERED)
+            return self._via.send(turn.request(), stream=True)
+        return reply
 
     def close(self) -> None:
         if self._via:
@@ -67,16 +89,72 @@ class AsyncTransport(httpx2.AsyncBaseTransport):
         self._client, self._profile, self._via = client, profile, via
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        if _needs_restoring(request):
-            client = self._client() if callable(self._client) else self._client
-            body = await client.restore(await request.aread(), self._profile)
-            request = _with_body(request, body)
         self._via = self._via or _library(request).AsyncClient()
-        return await self._via.send(request, stream=True)
+        if not _needs_restoring(request):
+            return await self._via.send(request, stream=True)
+        client = _client_for(request, self._client)
+        turn = _Turn(request, await client.restore(await request.aread(), self._profile))
+        reply = await self._via.send(turn.request(), stream=True)
+        if reply.status_code == 400 and turn.can_recover(await reply.aread()):
+            client._on_change(RECOVERED)
+            return await self._via.send(turn.request(), stream=True)
+        return reply
 
     async def aclose(self) -> None:
         if self._via:
             await self._via.aclose()
+
+
+class _Turn:
+    """An SDK's request and its restored body, on their way to the provider."""
+
+    def __init__(self, stowed: httpx2.Request, restored: bytes) -> None:
+        self._stowed, self._restored = stowed, restored
+        self._mending = bool(refusals) and refusals.has(*self._conversation())
+
+    def request(self) -> httpx2.Request:
+        stowed, headers = self._stowed, self._stowed.headers.copy()
+        body = self._mend(headers) if self._mending else self._restored
+        headers.pop("Transfer-Encoding", None)
+        headers["Content-Length"] = str(len(body))
+        return type(stowed)(
+            stowed.method, stowed.url, headers=headers, content=body, extensions=stowed.extensions
+        )
+
+    def can_recover(self, error: bytes) -> bool:
+        """Reports whether mending cures the provider's error. If so, request() mends from now."""
+        if self._mending or REFUSAL.encode() not in error:
+            return False
+        if wants_refusal(json.loads(self._stowed.content).get("thinking")):
+            return False
+        refusals.add(*self._conversation())
+        self._mending = True
+        return True
+
+    def _conversation(self) -> tuple[object, list[object]]:
+        """Returns the model and the messages' contents, as Refusals takes them."""
+        body = json.loads(self._stowed.content)
+        if not isinstance(body, dict) or wants_refusal(body.get("thinking")):
+            return None, []
+        # Bedrock and Vertex name the model in the path.
+        model = body.get("model") or self._stowed.url.path
+        return model, [m.get("content") for m in body.get("messages", ()) if isinstance(m, dict)]
+
+    def _mend(self, headers: httpx2.Headers) -> bytes:
+        body, path = json.loads(self._restored), self._stowed.url.path
+        thinking = dropping_invalid(body.get("thinking"))
+        if not thinking or "/converse" in path:
+            messages = [m | {"content": without_thinking(m["content"])} for m in body["messages"]]
+            body["messages"] = [m for m in messages if m["content"]]
+        elif "/invoke" in path:  # Bedrock takes betas in the body.
+            body |= {
+                "thinking": thinking,
+                "anthropic_beta": [*body.get("anthropic_beta", ()), BETA],
+            }
+        else:
+            body["thinking"] = thinking
+            headers["anthropic-beta"] = ",".join([*headers.get_list("anthropic-beta"), BETA])
+        return to_json(body)
 
 
 def _needs_restoring(request: httpx2.Request) -> bool:
@@ -90,13 +168,9 @@ def _needs_restoring(request: httpx2.Request) -> bool:
     return True
 
 
-def _with_body(request: httpx2.Request, body: bytes) -> httpx2.Request:
-    headers = request.headers.copy()
-    headers.pop("Transfer-Encoding", None)
-    headers["Content-Length"] = str(len(body))
-    return type(request)(
-        request.method, request.url, headers=headers, content=body, extensions=request.extensions
-    )
+def _client_for(request: httpx2.Request, given: C | Callable[[], C]) -> C:
+    client = given() if callable(given) else given
+    return client._in_trace(request.headers.get("traceparent"))
 
 
 def _library(request: httpx2.Request) -> ModuleType:

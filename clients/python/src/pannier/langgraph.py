@@ -3,25 +3,46 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from operator import itemgetter
+from typing import Any, TypeVar
 
+from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import (
     BaseMessage,
     MessageLikeRepresentation,
     ToolMessage,
     convert_to_messages,
 )
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
+from langchain_core.runnables import (
+    Runnable,
+    RunnableBinding,
+    RunnableConfig,
+    RunnableLambda,
+    RunnableParallel,
+    ensure_config,
+)
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 from pydantic_core import to_jsonable_python
 
 from ._client import Client
+from ._thinking import (
+    BETA,
+    RECOVERED,
+    REFUSAL,
+    Json,
+    dropping_invalid,
+    refusals,
+    wants_refusal,
+    without_thinking,
+)
 from ._tools import Tool
 from ._types import Profile
 
 __all__ = ["Adapter"]
+
+Reply = TypeVar("Reply")
 
 _Step = Runnable[Sequence[MessageLikeRepresentation], list[BaseMessage]]
 _Result = ToolMessage | Command[Any]
@@ -49,8 +70,40 @@ class Adapter:
         return self._step("stow", lambda client, messages: client.stow(messages))
 
     def restore(self, profile: Profile | None) -> _Step:
-        """Returns a step that restores messages, to put before a model: restore(…) | model."""
+        """Returns a step that restores messages. To call a model with them, use wrap_model."""
         return self._step("restore", lambda client, messages: client.restore(messages, profile))
+
+    def wrap_model(
+        self, model: Runnable[LanguageModelInput, Reply], profile: Profile | None
+    ) -> Runnable[Sequence[MessageLikeRepresentation], Reply]:
+        """Returns a model, with its tools bound, that restores its messages before each call.
+
+        If Anthropic refuses thinking that follows a change, the call is made again without
+        that thinking, and the client reports a change with the action "recovered".
+        """
+        name = _setting(model, "model") or _setting(model, "model_id")
+        restored: Runnable[Json, list[BaseMessage]] = RunnableLambda(itemgetter("restored"))
+        mended = restored | _mended(model)
+
+        def recover(turn: Json, config: RunnableConfig) -> Runnable[Json, Reply]:
+            if REFUSAL not in str(turn["error"]) or wants_refusal(_setting(model, "thinking")):
+                raise turn["error"]
+            refusals.add(name, turn["stowed"])
+            self._client_for(config)._on_change(RECOVERED)
+            return mended
+
+        # A RunnableLambda that returns a Runnable runs it, so replies still stream.
+        fallback: Runnable[Json, Any] = RunnableLambda(recover)
+        as_it_is = (restored | model).with_fallbacks([fallback], exception_key="error")
+
+        def choose(turn: Json) -> Runnable[Json, Reply]:
+            return mended if refusals.has(name, turn["stowed"]) else as_it_is
+
+        def contents(given: Sequence[MessageLikeRepresentation]) -> list[object]:
+            return [message.content for message in convert_to_messages(given)]
+
+        call: Runnable[Json, Any] = RunnableLambda(choose)
+        return RunnableParallel(restored=self.restore(profile), stowed=contents) | call
 
     def tools(self) -> list[BaseTool]:
         """Returns the model's tools, which read the spills of the thread that calls them."""
@@ -70,8 +123,11 @@ class Adapter:
         return await asyncio.to_thread(self._stow_result, result, request.runtime.config)
 
     def _client_for_thread(self, config: RunnableConfig) -> Client:
-        thread = config.get("configurable", {}).get("thread_id")
-        return self._client if thread is None else self._client.for_session(str(thread))
+        settings = config.get("configurable", {})
+        if "thread_id" not in settings:
+            return self._client
+        thread = settings["thread_id"]
+        return self._client.for_session("" if thread is None else str(thread))
 
     def _step(self, name: str, edit: Callable[[Client, list[Any]], list[Any]]) -> _Step:
         def step(
@@ -122,3 +178,25 @@ class Adapter:
             func=call,
             handle_tool_error=True,
         )
+
+
+def _setting(model: object, name: str) -> Any:
+    """Returns a chat model's setting, which bind or bind_tools may have overridden."""
+    if isinstance(model, RunnableBinding):
+        return model.kwargs.get(name) or _setting(model.bound, name)
+    return getattr(model, name, None)
+
+
+def _mended(model: Runnable[LanguageModelInput, Reply]) -> Runnable[list[BaseMessage], Reply]:
+    """Returns the model in a form that takes a conversation whose thinking was refused."""
+    thinking = dropping_invalid(_setting(model, "thinking"))
+    # ChatAnthropic has betas, and passes other arguments on to Anthropic's SDK.
+    if thinking and hasattr(model, "betas"):
+        betas = [*(_setting(model, "betas") or ()), BETA]
+        body = {**(_setting(model, "extra_body") or {}), "thinking": thinking}
+        return model.bind(betas=betas, extra_body=body)
+
+    def strip(messages: list[BaseMessage]) -> list[BaseMessage]:
+        return [m.model_copy(update={"content": without_thinking(m.content)}) for m in messages]
+
+    return RunnableLambda(strip) | model

@@ -1,0 +1,85 @@
+// Recovery from Anthropic's refusal of thinking that follows a change to the conversation.
+//
+// Claude's newest models bind each thinking block to all that came before it. Restore
+// keeps that unchanged, but a new build may convert an image to other bytes, or a host
+// may reword a tool. Each later request is then refused, unless it lets the API drop
+// the invalid thinking.
+
+import { sha256 } from "./encoding.js";
+import type { Change } from "./replies.js";
+
+/** A message in any format that has its thinking among its content's blocks. */
+export interface Message {
+  content?: unknown;
+}
+
+/** Reports whether a provider's error is the one that leaving out thinking cures. */
+export function isRefusal(error: string): boolean {
+  return error.includes("bound to a different conversation");
+}
+
+/** Reports whether the API can drop invalid blocks itself under a type of thinking. */
+export function canDropInvalid(type: string | undefined): boolean {
+  return type === undefined || type === "adaptive" || type === "enabled";
+}
+
+export const recovered: Change = {
+  action: "recovered",
+  document: 0,
+  path: "",
+  detail:
+    "the provider refused thinking that follows a change to the conversation, so this request and later ones go without that thinking",
+};
+
+/** Returns messages with no thinking, and without any that had nothing else. */
+export function withoutThinking<M extends Message>(messages: M[]): M[] {
+  return messages.flatMap((message) => {
+    if (!Array.isArray(message.content)) return [message];
+    const content = message.content.filter((block) => !isThinking(block));
+    return content.length > 0 ? [{ ...message, content }] : [];
+  });
+}
+
+/** Recognises thinking in the formats of Anthropic, Bedrock's Converse and the AI SDK. */
+function isThinking(block: unknown): boolean {
+  if (typeof block !== "object" || block === null) return false;
+  const types: unknown[] = ["thinking", "redacted_thinking", "reasoning"];
+  return (
+    "reasoningContent" in block ||
+    ("type" in block && types.includes(block.type))
+  );
+}
+
+/**
+ * The conversations that were last refused, whose requests are mended before they are
+ * sent. A conversation is known by its model and its first thinking block.
+ */
+class Refusals {
+  readonly #keys: string[] = [];
+
+  get isEmpty(): boolean {
+    return this.#keys.length === 0;
+  }
+
+  async add(model: string, messages: Message[]): Promise<void> {
+    const key = await conversationKey(model, messages);
+    if (key && this.#keys.push(key) > 1000) this.#keys.shift();
+  }
+
+  async has(model: string, messages: Message[]): Promise<boolean> {
+    return (
+      !this.isEmpty &&
+      this.#keys.includes(await conversationKey(model, messages))
+    );
+  }
+}
+
+export const refusals = new Refusals();
+
+async function conversationKey(
+  model: string,
+  messages: Message[],
+): Promise<string> {
+  const first = messages.flatMap(({ content }) => content).find(isThinking);
+  return first ? sha256(JSON.stringify([model, first])) : "";
+}
