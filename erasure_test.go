@@ -82,8 +82,9 @@ func (f *fleet) nodeOn(b store.Backend, o pannier.Options) *pannier.Pannier {
 
 // stored reports whether a new process can read the image, and the spill.
 func (f *fleet) stored() (image, text bool) {
-	_, imageErr := f.node().Attachments().Open(f.t.Context(), f.ref)
-	_, textErr := f.node().Spills().Page(f.t.Context(), f.scope, f.loc, spill.PageRequest{})
+	p := f.nodeOn(f, pannier.Options{NoRenew: true})
+	_, imageErr := p.Attachments().Open(f.t.Context(), f.ref)
+	_, textErr := p.Spills().Page(f.t.Context(), f.scope, f.loc, spill.PageRequest{})
 	return imageErr == nil, textErr == nil
 }
 

@@ -92,11 +92,9 @@ func TestWhatIsUsedDailyIsThereOnDay90(t *testing.T) {
 	}
 }
 
-func TestPlainReadsAndNoRenewWriteNothing(t *testing.T) {
+func TestNoRenewWritesNothing(t *testing.T) {
 	withFleet(t, func(_ *testing.T, f *fleet) {
 		time.Sleep(20 * oneDay)
-		f.stored()
-		f.wantRequests("plain reads", memstore.Counts{Get: 2})
 		f.use(f.nodeOn(f, pannier.Options{NoRenew: true}))
 		f.wantRequests("NoRenew", memstore.Counts{Get: 2})
 	})

@@ -3,6 +3,8 @@ package pannier
 import (
 	"context"
 
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/store"
 )
 
@@ -12,6 +14,14 @@ type Usage struct {
 	store.Tally             // the sum of the other two
 	Attachments store.Tally `json:"attachments"`
 	Spills      store.Tally `json:"spills"`
+}
+
+func newUsage(attachments, spills store.Tally) Usage {
+	return Usage{Tally: sum(attachments, spills), Attachments: attachments, Spills: spills}
+}
+
+func sum(a, b store.Tally) store.Tally {
+	return store.Tally{Objects: a.Objects + b.Objects, Bytes: a.Bytes + b.Bytes}
 }
 
 // Usage lists all the tenant's objects and counts them. It reads no content, and
@@ -25,6 +35,24 @@ func (p *Pannier) Usage(ctx context.Context) (Usage, error) {
 	if err != nil {
 		return Usage{}, err
 	}
-	sum := store.Tally{Objects: attachments.Objects + spills.Objects, Bytes: attachments.Bytes + spills.Bytes}
-	return Usage{Tally: sum, Attachments: attachments, Spills: spills}, nil
+	return newUsage(attachments, spills), nil
+}
+
+// UsageByTenant is [Pannier.Usage] for every tenant that has content in a backend.
+func UsageByTenant(ctx context.Context, backend store.Backend) (map[string]Usage, error) {
+	attachments, err := objects.CountByTenant(ctx, backend, layout.Attachments.Prefix())
+	if err != nil {
+		return nil, err
+	}
+	spills, err := objects.CountByTenant(ctx, backend, layout.Spills.Prefix())
+	if err != nil {
+		return nil, err
+	}
+	usage := make(map[string]Usage)
+	for _, area := range []map[layout.Tenant]store.Tally{attachments, spills} {
+		for tenant := range area {
+			usage[string(tenant)] = newUsage(attachments[tenant], spills[tenant])
+		}
+	}
+	return usage, nil
 }

@@ -153,8 +153,10 @@ func TestRenewIsThrottledAndNeverBringsBackWhatWasErased(t *testing.T) {
 	b := memstore.Backend{Now: clock}
 	s := newStore(t, &b, attachment.Options{Now: clock})
 	ref := admit(t, s, admission.Input{Data: picture})
-	content, err := s.Open(t.Context(), ref)
-	must(t, err)
+	renew := func() {
+		s.Renew(t.Context(), ref.ID)
+		must(t, s.FinishRenewals(t.Context()))
+	}
 	for _, step := range []struct {
 		wait                 time.Duration
 		lists, gets, creates int
@@ -163,16 +165,16 @@ func TestRenewIsThrottledAndNeverBringsBackWhatWasErased(t *testing.T) {
 	} {
 		b.TakeCounts()
 		now = now.Add(step.wait)
-		must(t, content.Renew(t.Context()))
+		renew()
 		if got := b.TakeCounts(); got.List != step.lists || got.Get != step.gets || got.Create != step.creates {
 			t.Errorf("%+v: got %+v", step, got)
 		}
 	}
-	_, err = newStore(t, &b, attachment.Options{}).Erase(t.Context(), ref.ID)
+	_, err := newStore(t, &b, attachment.Options{}).Erase(t.Context(), ref.ID)
 	must(t, err)
 	b.TakeCounts()
 	now = now.Add(2 * time.Hour)
-	if wantCode(t, content.Renew(t.Context()), errcode.AttachmentNotFound); b.TakeCounts().Create > 0 {
+	if renew(); b.TakeCounts().Create > 0 {
 		t.Errorf("stored again: %q", b.Keys())
 	}
 }
@@ -236,8 +238,8 @@ func TestHookSeesDuplicatesDamageAndTheCache(t *testing.T) {
 
 func TestNewContentVerifies(t *testing.T) {
 	ref := admit(t, newStore(t, new(memstore.Backend), attachment.Options{}), admission.Input{Data: picture})
-	content, err := attachment.NewContent(ref, picture)
-	must(t, errors.Join(err, content.Renew(t.Context())))
+	_, err := attachment.NewContent(ref, picture)
+	must(t, err)
 	_, err = attachment.NewContent(ref, picture[1:])
 	wantCode(t, err, errcode.AttachmentDigestMismatch)
 }

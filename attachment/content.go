@@ -13,7 +13,6 @@ import (
 type Content struct {
 	ref      Ref
 	verified *verified
-	store    *Store // nil if the bytes came from elsewhere
 }
 
 // verified is bytes that matched their digest.
@@ -33,12 +32,12 @@ func NewContent(ref Ref, data []byte) (Content, error) {
 	if v.ref.ID != ref.ID {
 		return Content{}, errcode.New(errcode.AttachmentDigestMismatch, "the bytes are not those of %s", ref.ID)
 	}
-	return v.as(ref, nil)
+	return v.as(ref)
 }
 
 // as returns the bytes with ref attached, if ref describes them. Only the four
 // image types can be told from the bytes, so any other media type is believed.
-func (v *verified) as(ref Ref, s *Store) (Content, error) {
+func (v *verified) as(ref Ref) (Content, error) {
 	actual := v.ref
 	if !admission.IsImage(actual.MediaType) && !admission.IsImage(ref.MediaType) {
 		actual.MediaType = ref.MediaType
@@ -48,7 +47,7 @@ func (v *verified) as(ref Ref, s *Store) (Content, error) {
 			"the reference to %s says %s, %d bytes, %dx%d, but the attachment is %s, %d bytes, %dx%d; use the reference as it was returned",
 			ref.ID, ref.MediaType, ref.Bytes, ref.Width, ref.Height, actual.MediaType, actual.Bytes, actual.Width, actual.Height)
 	}
-	return Content{ref: ref, verified: v, store: s}, nil
+	return Content{ref: ref, verified: v}, nil
 }
 
 // Ref returns the reference that the bytes were verified against.

@@ -8,8 +8,10 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// Keep renews attachments for a session that is resumed or forked, with the
-// same promise as admitting them again. It needs only each reference's id.
+// Keep renews attachments with the same promise as admitting them again. It needs
+// only each reference's id. A session's view makes them the session's own, whoever
+// admitted them. The tenant's view keeps them for their present owners, so they
+// still go when those sessions are erased.
 //
 // It keeps all that it can. If some are gone or fail, the error is an
 // [*errcode.Partial] that lists them.
@@ -31,7 +33,7 @@ func (s *Store) Keep(ctx context.Context, refs ...Ref) error {
 // cache is never the source, since it could bring back what was erased.
 func (s *Store) stored(sum layout.Digest) objects.Content {
 	return objects.Content{
-		Base: s.tenant.Attachment(sum),
+		Base: s.base(sum), Borrowed: s.owner == "", Memory: s.copying,
 		Check: func(ctx context.Context, b store.Backend, key string) error {
 			return objects.CheckDigest(ctx, b, key, sum)
 		},

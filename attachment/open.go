@@ -15,53 +15,88 @@ import (
 )
 
 // Open returns an attachment once all its bytes have matched the id, and ref's
-// type and size have matched the bytes. It takes one request, or none if the node has
-// it cached. Finding a copy, after the first object has expired or was damaged,
-// takes two more, once on each node.
+// type and size have matched the bytes. It takes one request even if the node has the
+// bytes cached, so it never returns what was erased. Finding another owner's object,
+// or a copy after the first has expired or was damaged, takes two more, once on each node.
 //
 // It fails with ATTACHMENT_NOT_FOUND only if the store was reached and does not
 // hold it, with ATTACHMENT_DIGEST_MISMATCH if no copy is sound, and with
 // ATTACHMENT_BAD_REF if ref is malformed or untrue.
 func (s *Store) Open(ctx context.Context, ref Ref) (Content, error) {
+	return s.openRef(ctx, ref, s.checkNow)
+}
+
+// OpenCached is [Store.Open] for building a request, which needs the same attachments
+// at every turn. It serves cached bytes on the terms of [Store.Confirm].
+func (s *Store) OpenCached(ctx context.Context, ref Ref) (Content, error) {
+	return s.openRef(ctx, ref, s.checkLately)
+}
+
+func (s *Store) openRef(ctx context.Context, ref Ref, check presenceCheck) (Content, error) {
 	if err := ref.Validate(); err != nil {
 		return Content{}, err
 	}
-	v, err := s.open(ctx, ref.ID, ref.Bytes)
+	v, err := s.open(ctx, ref.ID, ref.Bytes, check)
 	if err != nil {
 		return Content{}, err
 	}
-	return v.as(ref, s)
+	return v.as(ref)
 }
 
 // OpenID is [Store.Open] for a caller that has only the id. The reference is
 // worked out from the bytes, so for a file that is not an image, its media
 // type may be less exact than the one it was admitted with.
 func (s *Store) OpenID(ctx context.Context, id ID) (Content, error) {
-	v, err := s.open(ctx, id, anySize)
+	v, err := s.open(ctx, id, anySize, s.checkNow)
 	if err != nil {
 		return Content{}, err
 	}
-	return v.as(v.ref, s)
+	return v.as(v.ref)
 }
 
 // anySize is the expected size of an attachment whose reference is not at hand.
 const anySize = math.MaxInt64
 
-func (s *Store) open(ctx context.Context, id ID, size int64) (*verified, error) {
+func (s *Store) open(ctx context.Context, id ID, size int64, check presenceCheck) (*verified, error) {
 	sum, err := id.digest()
 	if err != nil {
 		return nil, err
 	}
-	v, err := s.opened.Get(ctx, s.tenant.Attachment(sum), func() (*verified, error) { return s.fetch(ctx, sum, size) })
-	if err == nil {
-		s.Renew(ctx, id)
+	fetched := false
+	v, err := s.opened.Get(ctx, s.tenant.Attachment(sum), func() (*verified, error) {
+		fetched = true
+		return s.fetch(ctx, sum, size)
+	})
+	// Bytes from the cache, or from a fetch that began before this call, may have been erased since.
+	if err == nil && !fetched {
+		if err = check(ctx, s.base(sum)); errors.Is(err, store.ErrNotFound) {
+			s.opened.Remove(s.tenant.Attachment(sum))
+		}
 	}
-	return v, err
+	if err != nil {
+		return nil, coded(err, id)
+	}
+	s.Renew(ctx, id)
+	return v, nil
+}
+
+// Size returns an attachment's length, for a caller that must find room for it before
+// it is opened. It takes no request if the node has the bytes cached.
+func (s *Store) Size(ctx context.Context, id ID) (int64, error) {
+	sum, err := id.digest()
+	if err != nil {
+		return 0, err
+	}
+	if v, ok := s.opened.Lookup(s.tenant.Attachment(sum)); ok {
+		return v.ref.Bytes, nil
+	}
+	info, err := s.objects.Stat(ctx, s.base(sum))
+	return info.Size, coded(err, id)
 }
 
 // fetch reads an attachment from the backend.
 func (s *Store) fetch(ctx context.Context, sum layout.Digest, size int64) (v *verified, err error) {
-	err = s.objects.Fetch(ctx, s.tenant.Attachment(sum), func(key string) (err error) {
+	err = s.objects.Fetch(ctx, s.base(sum), func(key string) (err error) {
 		v, err = s.read(ctx, key, sum, size)
 		return err
 	})

@@ -3,8 +3,11 @@
 // spill nor lifecycle.
 //
 // After Admit or Keep succeeds, the attachment is readable on every node for at
-// least three quarters of the store's maximum age. [Store.Renewing] and
-// [Store.Renew] keep it for as long as it is used.
+// least three quarters of the store's maximum age. Every read renews it, so it
+// stays for as long as it is used.
+//
+// What is admitted through [Store.ForSession] belongs to that session, and goes when
+// the last session that holds it is erased. Anything else belongs to the tenant.
 package attachment
 
 import (
@@ -12,12 +15,16 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/admission"
+	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/base/cache"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/store"
 )
+
+// copyingBytes bounds the attachments that Keep and renewals hold while they copy them.
+const copyingBytes = 32 << 20
 
 // Options set up a [Store]. The zero value gives the defaults.
 type Options struct {
@@ -42,8 +49,10 @@ type Options struct {
 // A Store holds one tenant's attachments. It is safe for concurrent use.
 type Store struct {
 	tenant    layout.Tenant
+	owner     layout.Owner // a session, or the zero value for the tenant itself
 	objects   *objects.Store
 	renewer   *objects.Renewer
+	copying   *objects.Memory
 	checker   *admission.Checker
 	opened    *cache.Cache[*verified]
 	validated *cache.Cache[layout.Digest] // by fingerprint
@@ -60,6 +69,7 @@ func New(backend store.Backend, o Options) (*Store, error) {
 	}
 	s := Store{
 		objects: objects.New(backend, layout.Attachments, o.Now, o.Hook),
+		copying: objects.NewMemory(copyingBytes),
 		checker: checker,
 		opened: cache.New(cache.Config[*verified]{
 			Name: "attachments", MaxBytes: cmp.Or(o.CacheBytes, 256<<20), MaxAge: cmp.Or(o.CacheAge, cache.DefaultAge),
@@ -70,21 +80,42 @@ func New(backend store.Backend, o Options) (*Store, error) {
 		}),
 	}
 	s.renewer = objects.NewRenewer(s.objects, o.NoRenew)
-	return s.ForTenant(o.Tenant)
+	return s.ForTenant(cmp.Or(o.Tenant, layout.DefaultTenant))
 }
 
 // ForTenant returns another tenant's store in the same backend. It is cheap.
 // The two draw on the same memory bounds, and never see each other's
-// attachments, stored or cached.
+// attachments, stored or cached. An empty name is an error.
 func (s *Store) ForTenant(name string) (*Store, error) {
+	if name == "" {
+		return nil, errcode.New(errcode.StoreMisconfigured, "the tenant is empty; give each user's own, or \"default\" to share one")
+	}
 	tenant, err := layout.ParseTenant(name)
 	if err != nil {
 		return nil, err
 	}
 	view := *s
-	view.tenant = tenant
+	view.tenant, view.owner = tenant, ""
 	return &view, nil
 }
+
+// ForSession returns the store as one session of the tenant uses it. It is cheap. What
+// the view admits or keeps belongs to the session, which has an object of its own for
+// it. The view still reads all of the tenant's attachments.
+//
+// A namespace that is empty or malformed is SPILL_BAD_REQUEST, as it is for spills.
+func (s *Store) ForSession(ns string) (*Store, error) {
+	if !layout.IsNamespace(ns) {
+		return nil, errcode.New(errcode.SpillBadRequest,
+			`the session %.40q must be 1 to 128 letters, digits, ".", "_" and "-", starting with a letter or digit`, ns)
+	}
+	view := *s
+	view.owner = layout.SessionOwner(ns)
+	return &view, nil
+}
+
+// base returns the base key under which this view stores an attachment, and looks for it first.
+func (s *Store) base(sum layout.Digest) string { return s.owner.Base(s.tenant.Attachment(sum)) }
 
 // Tenant returns the name of the store's tenant.
 func (s *Store) Tenant() string { return string(s.tenant) }

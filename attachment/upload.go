@@ -65,7 +65,7 @@ func (s *Store) validate(ctx context.Context, uploads []upload) error {
 // calls verdict, which waits for validation and returns its error.
 func (s *Store) publish(ctx context.Context, u upload, verdict func() error) error {
 	return s.objects.Publish(ctx, objects.Content{
-		Base:  s.tenant.Attachment(u.sum()),
+		Base:  s.base(u.sum()),
 		Check: u.check,
 		Write: func(_ context.Context, put objects.Put) error {
 			if err := verdict(); err != nil {

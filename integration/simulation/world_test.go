@@ -174,6 +174,7 @@ func (w *world) every(name string, mean time.Duration, act func(*rand.Rand)) {
 func (w *world) newNode(r *rand.Rand, v variant, l link) node {
 	n := node{name: l.node, clockError: upTo(r, w.firstAge/50) - w.firstAge/100, cacheAge: oneOf(r, 0, 15*time.Minute, w.firstAge/2)}
 	o := pannier.Options{CacheAge: n.cacheAge, Now: func() time.Time { return time.Now().Add(n.clockError) }}
+	o.NoRenew = l.node == "reader"
 	if n.cacheAge == 0 {
 		o.CacheBytes = -1
 	}

@@ -5,7 +5,6 @@ package layout
 
 import (
 	"cmp"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
@@ -18,13 +17,8 @@ const (
 	Root = "v1/"
 	// PolicyKey holds the maximum ages.
 	PolicyKey = Root + "policy.json"
-
-	markerTag = "gone-"
-
-	// The random part of a key has this many hex digits. Only its length tells a
-	// renewal from another copy, so that every release reads both.
-	randomDigits  = 32
-	renewalDigits = 30
+	// DefaultTenant is the tenant of a caller that names none.
+	DefaultTenant = "default"
 )
 
 // An Area is one of the two stores.
@@ -72,7 +66,8 @@ func ParseTenant(name string) (Tenant, error) {
 // Prefix starts the tenant's keys in an area.
 func (t Tenant) Prefix(a Area) string { return a.Prefix() + string(t) + "/" }
 
-// Attachment returns an attachment's base key.
+// Attachment returns the tenant's own base key for an attachment. It starts the keys
+// of every owner's objects with that content.
 func (t Tenant) Attachment(sum Digest) string {
 	name := hex.EncodeToString(sum[:])
 	return t.Prefix(Attachments) + name[:2] + "/" + name
@@ -88,56 +83,12 @@ func (t Tenant) Session(ns string) string {
 // Spill returns a spill's base key.
 func (t Tenant) Spill(ns string, id Digest) string { return t.Session(ns) + hex.EncodeToString(id[:]) }
 
-// NewCopy returns a key for a copy of base that has never been used.
-func NewCopy(base string) string { return base + "." + randomHex(randomDigits) }
-
-// NewRenewal is [NewCopy] for a copy that is written because the content was read.
-func NewRenewal(base string) string { return base + "." + randomHex(renewalDigits) }
-
-// IsRenewal reports whether the key of a base or a copy came from [NewRenewal].
-func IsRenewal(key string) bool {
-	_, suffix := Split(key)
-	return len(suffix) == renewalDigits
-}
-
-// NewMarker returns a key for a marker of base that has never been used.
-func NewMarker(base string) string { return base + "." + markerTag + randomHex(randomDigits) }
-
-// MarkerFor returns the key of a marker that warns of an object's deletion. A
-// copy's marker repeats the copy's random digits. A base key's is new each time.
-func MarkerFor(key string) string {
-	base, suffix := Split(key)
-	if suffix == "" {
-		return NewMarker(base)
-	}
-	return base + "." + markerTag + suffix
-}
-
-// IsHidden reports whether key is a copy whose own marker is among markers. Readers
-// pass over such a copy. No marker hides a base key.
-func IsHidden(key string, markers map[string]bool) bool {
-	_, suffix := Split(key)
-	return suffix != "" && markers[MarkerFor(key)]
-}
-
-// Split cuts a key that [Parse] accepts into its base key and what follows the dot.
-func Split(key string) (base, suffix string) {
-	base, suffix, _ = strings.Cut(key, ".")
-	return base, suffix
-}
-
-func randomHex(digits int) string {
-	b := make([]byte, digits/2)
-	rand.Read(b)
-	return hex.EncodeToString(b)
-}
-
 // A Role is what an object is to its content.
 type Role int
 
 // The roles.
 const (
-	Base   Role = iota // the first object written
+	Base   Role = iota // the first object that an owner wrote
 	Copy               // the same content, written later
 	Marker             // warns that a DELETE may be on its way
 )
@@ -147,7 +98,8 @@ type Key struct {
 	Area   Area
 	Tenant Tenant
 	Digest Digest
-	Base   string // the base key of the same content
+	Owner  Owner
+	Base   string // the base key of the same content and owner
 	Role   Role
 }
 
@@ -163,9 +115,9 @@ func Parse(key string) (Key, bool) {
 	if !rooted || !named || !isTenant(tenant) {
 		return Key{}, false
 	}
-	k := Key{Area: Area(area), Tenant: Tenant(tenant), Digest: digest, Base: base}
+	k := Key{Area: Area(area), Tenant: Tenant(tenant), Digest: digest, Owner: ownerOf(key), Base: BaseOf(key)}
 	ok := k.Area == Attachments && folder == name[:2] || k.Area == Spills && len(folder) == len(name) && isHex(folder)
-	if hasSuffix {
+	if hasSuffix && key != k.Base {
 		digits, isMarker := strings.CutPrefix(suffix, markerTag)
 		if k.Role = Copy; isMarker {
 			k.Role = Marker

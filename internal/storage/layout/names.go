@@ -2,6 +2,7 @@ package layout
 
 import (
 	"encoding/hex"
+	"regexp"
 	"strings"
 )
 
@@ -10,6 +11,11 @@ const (
 	IDPrefix      = "sha256:"
 	LocatorPrefix = "spill://"
 )
+
+var namespacePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+
+// IsNamespace reports whether ns can name a session.
+func IsNamespace(ns string) bool { return namespacePattern.MatchString(ns) }
 
 // ID returns the id of an attachment.
 func ID(sum Digest) string { return IDPrefix + hex.EncodeToString(sum[:]) }

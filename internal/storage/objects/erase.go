@@ -16,15 +16,26 @@ import (
 // maxPasses bounds the listings of one Erase. It seldom needs more than two.
 const maxPasses = 8
 
-// Erase deletes the base keys and copies under prefix, and counts those it
-// deleted, even if it then fails. It goes on past objects that it may not
+// Erase deletes every owner's base keys and copies under prefix, and counts those
+// it deleted, even if it then fails. It goes on past objects that it may not
 // delete, and returns the first error.
 //
 // Markers hold no content and are left to expire: each stands for a DELETE that
 // may still land, and keeps a later write from relying on the key.
 func (s *Store) Erase(ctx context.Context, prefix string) (store.Tally, error) {
 	defer s.live.sightings.Forget(prefix)
-	e := eraser{Store: s, prefix: prefix}
+	e := eraser{Store: s, prefix: prefix, selects: func(layout.Key) bool { return true }, erased: func(string) {}}
+	return e.run(ctx)
+}
+
+// EraseOwned is [Store.Erase] for one owner's objects. It calls erased, from several
+// goroutines, with the tenant's base key for each object that it tried to delete.
+func (s *Store) EraseOwned(ctx context.Context, prefix string, owner layout.Owner, erased func(content string)) (store.Tally, error) {
+	e := eraser{Store: s, prefix: prefix, selects: func(k layout.Key) bool { return k.Owner == owner }, erased: erased}
+	return e.run(ctx)
+}
+
+func (e *eraser) run(ctx context.Context) (store.Tally, error) {
 	// A renewal that landed after a listing, and found its source still there, has
 	// no reason to withdraw its copy. The next listing shows that copy, which may
 	// in turn be renewed before it is deleted. Anything else that is new comes from
@@ -42,6 +53,8 @@ func (s *Store) Erase(ctx context.Context, prefix string) (store.Tally, error) {
 type eraser struct {
 	*Store
 	prefix  string
+	selects func(layout.Key) bool
+	erased  func(content string)
 	removed store.Tally
 
 	// erase removes one object. It is nil until the first object is found.
@@ -61,7 +74,7 @@ func (e *eraser) pass(ctx context.Context) (foundRenewal bool, err error) {
 			break
 		}
 		key, ours := layout.Parse(info.Key)
-		if !ours || key.Role == layout.Marker {
+		if !ours || key.Role == layout.Marker || !e.selects(key) {
 			continue
 		}
 		if err := e.chooseErase(ctx, key.Base); err != nil {
@@ -70,6 +83,10 @@ func (e *eraser) pass(ctx context.Context) (foundRenewal bool, err error) {
 		foundRenewal = foundRenewal || layout.IsRenewal(info.Key)
 		g.Go(func() error {
 			err := e.erase(ctx, info.Key)
+			content, _ := layout.Split(info.Key)
+			e.live.drop(key.Base, info.Key)
+			e.presence.forget(content)
+			e.erased(content)
 			mu.Lock()
 			defer mu.Unlock()
 			switch {

@@ -12,9 +12,10 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// liveKeys remembers the newest object that this node has seen of each content,
-// by base key. It saves a read the search for a copy, and a renewal the request
-// for an age. It holds no bytes, and may be out of date.
+// liveKeys remembers, by base key, the newest object that this node has seen. For
+// an owner with no object of its own, that is another owner's. It saves a read
+// the search for a copy, and a renewal the request for an age. It holds no bytes,
+// and may be out of date.
 type liveKeys struct {
 	now       func() time.Time
 	mu        sync.Mutex // makes a lookup and the change that follows it one step
@@ -25,7 +26,14 @@ type liveKeys struct {
 type sighting struct {
 	store.Info
 	seen  time.Time // when it was last written, listed or, if it is a base key, read
-	sound time.Time // when this node wrote it or verified all of it; zero if it never has
+	sound proof
+}
+
+// A proof records that this node wrote an object or verified all of it. The zero
+// value means that it never has.
+type proof struct {
+	at   time.Time
+	etag string // the object's at that time, if it is known
 }
 
 func newLiveKeys(now func() time.Time) *liveKeys {
@@ -41,23 +49,21 @@ func (l *liveKeys) recent(base string) (sighting, bool) {
 }
 
 // note records an object, unless a newer one of the same content was seen lately.
-func (l *liveKeys) note(info store.Info, sound time.Time) {
-	base, _ := layout.Split(info.Key)
+func (l *liveKeys) note(base string, info store.Info, sound proof) {
 	now := l.now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch old, _ := l.get(base); {
 	case old.Key != info.Key && old.Modified.After(info.Modified) && now.Sub(old.seen) < recheckAfter:
 		return
-	case old.Key == info.Key && old.Size == info.Size && sound.IsZero():
+	case old.Key == info.Key && old.Size == info.Size && sound.at.IsZero():
 		sound = old.sound
 	}
 	l.sightings.Put(base, sighting{Info: info, seen: now, sound: sound})
 }
 
 // drop forgets an object that turned out to be missing or damaged.
-func (l *liveKeys) drop(key string) {
-	base, _ := layout.Split(key)
+func (l *liveKeys) drop(base, key string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if old, _ := l.get(base); old.Key == key {
@@ -75,8 +81,8 @@ type noting struct {
 
 func (b noting) Get(ctx context.Context, key string, r store.Range) (io.ReadCloser, store.Info, error) {
 	body, info, err := b.Backend.Get(ctx, key, r)
-	if _, suffix := layout.Split(key); err == nil && suffix == "" {
-		b.live.note(store.Info{Key: key, Size: info.Size, Modified: info.Modified}, time.Time{})
+	if err == nil && key == layout.BaseOf(key) {
+		b.live.note(key, store.Info{Key: key, Size: info.Size, Modified: info.Modified}, proof{})
 	}
 	return body, info, err
 }

@@ -3,7 +3,10 @@ package objects
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/storage/layout"
@@ -13,7 +16,12 @@ import (
 
 // Content is something to publish or renew.
 type Content struct {
+	// Base is the base key of the owner that the call is made for.
 	Base string
+
+	// Borrowed says that the call must not make an owner of one who is none. If only
+	// others hold the content, the promise then rests on their objects.
+	Borrowed bool
 
 	// Check reads a listed object back through the given backend. It returns
 	// nil, [ErrDamaged], [store.ErrNotFound] or the store's failure.
@@ -27,21 +35,45 @@ type Content struct {
 	// own. It is called only if something has to be written, so it may wait for
 	// validation, or fetch the bytes.
 	Write func(ctx context.Context, put Put) error
+
+	// Memory, if it is set, is what Write draws on to hold a stored object whole.
+	Memory *Memory
+}
+
+// Memory bounds the bytes that all copies from one object to another hold at once.
+type Memory struct {
+	limit int64
+	free  *semaphore.Weighted
+}
+
+// NewMemory returns a bound of limit bytes. An object that is larger takes it all.
+func NewMemory(limit int64) *Memory { return &Memory{limit, semaphore.NewWeighted(limit)} }
+
+// write calls Write once there is memory for an object of the given size.
+func (c Content) write(ctx context.Context, size int64, put Put) error {
+	if m := c.Memory; m != nil {
+		size = min(max(size, 0), m.limit)
+		if err := m.free.Acquire(ctx, size); err != nil {
+			return err
+		}
+		defer m.free.Release(size)
+	}
+	return c.Write(ctx, put)
 }
 
 // A Put stores a body. It does not read the body after it returns.
 type Put func(store.Body) error
 
-// Publish makes sure that a sound object holds c, and that it is young enough
-// to last three quarters of the maximum age from now. It never changes an
-// object: age is renewed, and damage repaired, by a copy under a new name.
+// Publish makes sure that the owner has a sound object that holds c, and that it is
+// young enough to last three quarters of the maximum age from now. It never changes
+// an object: age is renewed, and damage repaired, by a copy under a new name.
 func (s *Store) Publish(ctx context.Context, c Content) error {
 	// Equal calls share their work. But work that began before this call may rest
 	// on an object that has been erased or has aged since, so its success does not
 	// count. The work after it begins later than this call, and does.
 	for range 2 {
 		didTheWork := false
-		_, err := s.writes.Do(ctx, c.Base+" "+c.TrustFor.String(), func() (struct{}, error) {
+		_, err := s.writes.Do(ctx, fmt.Sprint(c.Base, c.TrustFor, c.Borrowed), func() (struct{}, error) {
 			didTheWork = true
 			return struct{}{}, s.publish(ctx, c)
 		})
@@ -54,73 +86,95 @@ func (s *Store) Publish(ctx context.Context, c Content) error {
 }
 
 func (s *Store) publish(ctx context.Context, c Content) error {
-	start := s.now()
-	for attempt := range 4 {
-		l, err := s.list(ctx, c.Base)
+	start := s.presence.begin()
+	l, err := s.listOwn(ctx, c.Base)
+	if err != nil {
+		return err
+	}
+	holdings := []holding{l.of(c.Base)}
+	if others := l.reliedOn(c.Base); c.Borrowed && len(others) > 0 {
+		holdings = others
+	}
+	for _, h := range holdings {
+		key, err := s.publishIn(ctx, c, h, l.largest(), start.at)
 		if err != nil {
 			return err
 		}
-		if found, err := s.findReliable(ctx, c, l, start); found || err != nil {
-			return err
+		s.presence.found(start, key)
+	}
+	return nil
+}
+
+// publishIn makes the promise for one owner, and returns the key that it rests on.
+func (s *Store) publishIn(ctx context.Context, c Content, h holding, size int64, start time.Time) (string, error) {
+	for attempt := range 4 {
+		if key, err := s.findReliable(ctx, c, h, start); key != "" || err != nil {
+			return key, err
 		}
 		// The base key is tried only once, because MinIO can answer "exists" for a
 		// key that it does not list.
-		key := c.Base
-		if len(l.entries) > 0 || l.marked || attempt > 0 {
-			key = layout.NewCopy(c.Base)
+		key := h.base
+		if len(h.entries) > 0 || h.marked || attempt > 0 {
+			key = layout.NewCopy(h.base)
+		}
+		err := c.write(ctx, size, func(body store.Body) error { return s.create(ctx, key, body) })
+		if !errors.Is(err, store.ErrExists) {
+			return key, err
 		}
 		// "Exists" proves neither age nor soundness, so the next listing decides.
-		err = c.Write(ctx, func(body store.Body) error { return s.create(ctx, key, body) })
-		if !errors.Is(err, store.ErrExists) {
-			return err
+		l, err := s.listOwn(ctx, h.base)
+		if err != nil {
+			return "", err
 		}
+		h = l.of(h.base)
 	}
-	return errcode.New(errcode.StoreUnavailable, "the store keeps calling new objects taken, yet does not return them; try again")
+	return "", errcode.New(errcode.StoreUnavailable, "the store keeps calling new objects taken, yet does not return them; try again")
 }
 
-// findReliable reports whether a listing holds an object that a promise made at
-// the given time can rest on.
-func (s *Store) findReliable(ctx context.Context, c Content, l listing, start time.Time) (bool, error) {
-	for _, entry := range l.entries {
+// findReliable returns the key of an owner's object that a promise made at the
+// given time can rest on, or "" if there is none.
+func (s *Store) findReliable(ctx context.Context, c Content, h holding, start time.Time) (string, error) {
+	for _, entry := range h.entries {
 		// A renewal does not count, because the node that wrote it may yet withdraw it.
-		if l.doomed(entry) || layout.IsRenewal(entry.Key) {
+		if h.doomed(entry) || layout.IsRenewal(entry.Key) {
 			continue
 		}
-		if ok, err := young(ctx, s.policy.Current, entry.Modified, start); !ok {
-			return false, err
+		if ok, err := young(ctx, s.policy.Current, entry, start); !ok {
+			return "", err
 		}
-		err := s.check(ctx, c, entry)
+		err := s.check(ctx, c, h.base, entry)
 		if err == nil {
 			s.emit(observe.Duplicate)
+			return entry.Key, nil
 		}
-		if !s.tryAnother(entry.Key, err) {
-			return err == nil, err
+		if !s.tryAnother(h.base, entry.Key, err) {
+			return "", err
 		}
 	}
-	return false, nil
+	return "", nil
 }
 
 // check returns nil if a listed object is sound.
-func (s *Store) check(ctx context.Context, c Content, entry store.Info) error {
+func (s *Store) check(ctx context.Context, c Content, base string, entry store.Info) error {
 	now := s.now()
-	if live, _ := s.live.get(c.Base); live.Key == entry.Key && live.Size == entry.Size && now.Sub(live.sound) < c.TrustFor {
+	if live, _ := s.live.get(base); live.Key == entry.Key && live.Size == entry.Size && now.Sub(live.sound.at) < c.TrustFor {
 		return nil
 	}
 	err := c.Check(ctx, asListed{s.Backend, entry.Modified}, entry.Key)
 	if err == nil {
-		s.live.note(entry, now)
+		s.live.note(base, entry, proof{at: now})
 	}
 	return err
 }
 
-// create stores content under its base key or a copy's.
+// create stores content under a base key or a copy's.
 func (s *Store) create(ctx context.Context, key string, body store.Body) error {
-	now := s.now()
+	now, base := s.now(), layout.BaseOf(key)
 	if err := s.Backend.Create(ctx, key, body); err != nil {
 		return err
 	}
-	s.live.note(store.Info{Key: key, Size: body.Size(), Modified: now}, now)
-	if _, suffix := layout.Split(key); suffix != "" {
+	s.live.note(base, store.Info{Key: key, Size: body.Size(), Modified: now}, proof{at: now})
+	if key != base {
 		s.emit(observe.Copy)
 	}
 	return nil

@@ -3,7 +3,6 @@ package objects
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/pannier/pannier/internal/storage/layout"
@@ -18,48 +17,61 @@ const (
 	withdrawTimeout = time.Minute
 )
 
-// renew writes a copy of content that has no young object. It differs from
-// Publish in three ways: it promises nothing, it believes the listing and reads
-// nothing back, and it takes its copy back if an Erase raced with it.
-//
-// It returns [store.ErrNotFound] if the content is gone.
-func (s *Store) renew(ctx context.Context, c Content) error {
+// renew writes a copy for each owner that a user of the content relies on, and that
+// has no young object. It never makes anyone an owner. It differs from Publish in
+// three more ways: it promises nothing, it believes the listing and reads nothing
+// back, and it takes its copy back if an Erase raced with it.
+func (r *Renewer) renew(ctx context.Context, c Content) error {
+	s := r.store
 	// A read has usually just shown the age, and only the policy is still to be learned.
 	if live, seen := s.live.recent(c.Base); seen {
-		if ok, err := young(ctx, s.policy.Recent, live.Modified, s.now()); ok || err != nil {
+		if ok, err := young(ctx, s.policy.Recent, live.Info, s.now()); ok || err != nil {
 			return err
 		}
 	}
-	l, err := s.list(ctx, c.Base)
+	start := s.presence.begin()
+	l, err := s.listOwn(ctx, c.Base)
+	if err == nil && l.partial && len(l.of(c.Base).entries) == 0 {
+		l, err = s.list(ctx, c.Base)
+	}
 	if err != nil {
 		return err
 	}
-	if len(l.entries) == 0 {
-		return store.ErrNotFound
+	s.learn(start, c.Base, l)
+	var errs []error
+	for _, h := range l.reliedOn(c.Base) {
+		errs = append(errs, r.renewIn(ctx, c, h))
 	}
-	if i := slices.IndexFunc(l.entries, func(e store.Info) bool { return !l.doomed(e) }); i >= 0 {
-		s.live.note(l.entries[i], time.Time{})
-		if ok, err := young(ctx, s.policy.Recent, l.entries[i].Modified, s.now()); ok || err != nil {
+	return errors.Join(errs...)
+}
+
+func (r *Renewer) renewIn(ctx context.Context, c Content, h holding) error {
+	s := r.store
+	if newest, found := h.newest(); found {
+		if ok, err := young(ctx, s.policy.Recent, newest, s.now()); ok || err != nil {
 			return err
 		}
 	}
-
-	source := l.entries[0]
+	if err := r.copying.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer r.copying.Release(1)
+	source := h.entries[0]
 	if source.Size > probeAbove {
 		// A marker is the one harmless thing to write: it only says not to rely on
 		// the base key, which is too old for that anyway.
-		if err := Mark(ctx, s.Backend, layout.NewMarker(c.Base)); err != nil {
+		if err := Mark(ctx, s.Backend, layout.NewMarker(h.base)); err != nil {
 			return err
 		}
 	}
-	return c.Write(ctx, func(body store.Body) error { return s.copyUnlessErased(ctx, source.Key, body) })
+	return c.write(ctx, source.Size, func(body store.Body) error { return s.copyUnlessErased(ctx, source.Key, body) })
 }
 
 // copyUnlessErased writes a renewal, and withdraws it unless the object that it
 // renews is still there afterwards. An Erase that deletes that object later than
 // this check also finds the renewal, because it lists again when it is done.
 func (s *Store) copyUnlessErased(ctx context.Context, source string, body store.Body) error {
-	base, _ := layout.Split(source)
+	base := layout.BaseOf(source)
 	key := layout.NewRenewal(base)
 	err := s.create(ctx, key, body)
 	// The name is new, so "exists" means that a retry met its own first attempt.
@@ -75,6 +87,6 @@ func (s *Store) copyUnlessErased(ctx context.Context, source string, body store.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTimeout)
 	defer cancel()
 	_ = s.remove(ctx, key) // the hook sees a failure, and nothing more can be done
-	s.live.drop(key)
+	s.live.drop(base, key)
 	return err
 }

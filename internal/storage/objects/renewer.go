@@ -6,11 +6,11 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/base/cache"
 	"github.com/pannier/pannier/internal/storage/layout"
-	"github.com/pannier/pannier/internal/storage/policy"
-	"github.com/pannier/pannier/store"
 )
 
 const (
@@ -18,164 +18,112 @@ const (
 	maxWait = 2 * time.Second
 	// renewTimeout ends a renewal. It is long enough for the largest spill.
 	renewTimeout = 30 * time.Minute
-	// maxRenewing and maxQueued bound the renewals that run at once, and those
-	// that wait their turn. Any more are left for the content's next use.
-	maxRenewing = 8
-	maxQueued   = 10_000
+	// maxCopying bounds the renewals that transfer content at once.
+	maxCopying = 8
 
 	// recheckAfter is how long a renewer believes what it has seen of an object.
 	// It is well under a quarter of the shortest maximum age.
 	recheckAfter = time.Hour
 	// retryAfter keeps a renewal that fails from being tried at every use.
 	retryAfter = 5 * time.Minute
+	// steadyUse is the longest pause between two uses after which the second does not
+	// wait for a renewal. Such a process is not about to exit.
+	steadyUse = 5 * time.Minute
 )
 
 // A Renewer keeps content from expiring while it is in use. It decides when a
 // renewal is worth a request, and keeps callers from waiting long for one.
 type Renewer struct {
-	store  *Store
-	off    bool
-	paused *cache.Cache[time.Time] // by base key or tenant: the time before which no renewal is tried
-
-	mu      sync.Mutex
-	pending map[string]*renewal // queued or running, by base key
-	queue   []*renewal
-	workers int
-	slow    bool // a caller's wait has timed out, so no caller waits until the queue is empty
-}
-
-type renewal struct {
-	ctx     context.Context // the caller's values, without its deadline
-	content Content
-	done    chan struct{}
-	err     error
+	store   *Store
+	off     bool
+	paused  *cache.Cache[time.Time] // by base key or tenant: the time before which no renewal is tried
+	inUse   *cache.Cache[struct{}]  // the base keys that are in steady use
+	copying *semaphore.Weighted
 }
 
 // NewRenewer returns a renewer of a store's content. If off is set, it does nothing.
 func NewRenewer(s *Store, off bool) *Renewer {
 	return &Renewer{
-		store: s, off: off, pending: make(map[string]*renewal),
+		store: s, off: off, copying: semaphore.NewWeighted(maxCopying),
 		paused: cache.New(cache.Config[time.Time]{MaxBytes: 16 << 20, MaxAge: recheckAfter, Now: s.now}),
+		inUse:  cache.New(cache.Config[struct{}]{MaxBytes: 16 << 20, MaxAge: steadyUse, WhileUsed: true, Now: s.now}),
 	}
 }
 
-// Renew renews those of a tenant's contents that are not known to be young. It
-// waits a short time for that, and any renewal that takes longer goes on in the
-// background. The error is that of the first renewal that was seen to fail.
+type withoutRenewalKey struct{}
+
+// WithoutRenewal returns a context for reads that are no use of the content, such as an export's.
+func WithoutRenewal(ctx context.Context) context.Context {
+	return context.WithValue(ctx, withoutRenewalKey{}, true)
+}
+
+// Renew renews those of a tenant's contents that are not known to be young, or gone.
+// It waits a short time for that, and any renewal that takes longer goes on in the
+// background. Its only error is ctx's.
 func (r *Renewer) Renew(ctx context.Context, tenant layout.Tenant, contents ...Content) error {
-	if r.off || r.isPaused(string(tenant)) {
-		return nil
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	started, wait := r.start(context.WithoutCancel(ctx), contents)
-	if !wait {
-		return nil
-	}
-	patience, cancel := context.WithTimeout(ctx, maxWait)
-	defer cancel()
-	if await(patience, started) != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.slow = r.slow || ctx.Err() == nil && len(r.pending) > 0
+	if r.off || ctx.Err() != nil || ctx.Value(withoutRenewalKey{}) != nil || r.isPaused(string(tenant)) {
 		return ctx.Err()
 	}
-	for _, job := range started {
-		if job.err != nil {
-			return job.err
-		}
+	type dueContent struct {
+		Content
+		inUse bool
 	}
-	return nil
-}
-
-// Finish waits for the renewals that are under way. Its only error is ctx's.
-func (r *Renewer) Finish(ctx context.Context) error {
-	r.mu.Lock()
-	jobs := make([]*renewal, 0, len(r.pending))
-	for _, job := range r.pending {
-		jobs = append(jobs, job)
-	}
-	r.mu.Unlock()
-	return await(ctx, jobs)
-}
-
-func await(ctx context.Context, jobs []*renewal) error {
-	for _, job := range jobs {
-		select {
-		case <-job.done:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-// start queues the renewals that are due, and says whether to wait for them.
-func (r *Renewer) start(ctx context.Context, contents []Content) (started []*renewal, wait bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	var due []dueContent
+	var unseen []string
 	for _, c := range contents {
-		if r.pending[c.Base] != nil || len(r.queue) >= maxQueued || r.isPaused(c.Base) || r.knownYoung(c.Base) {
-			continue
+		_, inUse := r.inUse.Lookup(c.Base)
+		if !inUse {
+			r.inUse.Put(c.Base, struct{}{})
 		}
-		job := &renewal{ctx: ctx, content: c, done: make(chan struct{})}
-		r.pending[c.Base] = job
-		r.queue = append(r.queue, job)
-		started = append(started, job)
-		if r.workers < maxRenewing {
-			r.workers++
-			go r.work()
+		if r.isDue(c.Base) {
+			due = append(due, dueContent{c, inUse})
+			if _, seen := r.store.live.recent(c.Base); !seen {
+				unseen = append(unseen, c.Base)
+			}
 		}
 	}
-	return started, len(started) > 0 && !r.slow
+	background := context.WithoutCancel(ctx)
+	lookUp := sync.OnceValue(func() error {
+		ctx, cancel := context.WithTimeout(background, renewTimeout)
+		defer cancel()
+		_, err := r.store.lookUp(ctx, unseen, func() {})
+		return err
+	})
+	var awaited []*job
+	for _, c := range due {
+		j := r.store.background.add(c.Base, func() { r.run(background, tenant, c.Content, lookUp) })
+		if j != nil && !c.inUse {
+			awaited = append(awaited, j)
+		}
+	}
+	if !r.store.presence.inOutage() {
+		r.store.background.waitBriefly(ctx, awaited)
+	}
+	return ctx.Err()
 }
 
-// work runs queued renewals, and ends when there are none.
-func (r *Renewer) work() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for len(r.queue) > 0 {
-		job := r.queue[0]
-		r.queue[0], r.queue = nil, r.queue[1:]
-		r.mu.Unlock()
-		job.err = r.run(job.ctx, job.content)
-		r.mu.Lock()
-		delete(r.pending, job.content.Base)
-		r.slow = r.slow && len(r.pending) > 0
-		close(job.done)
-	}
-	r.workers--
+// Finish waits for the work that is going on in the background. Its only error is ctx's.
+func (r *Renewer) Finish(ctx context.Context) error { return r.store.background.finish(ctx) }
+
+// isDue reports whether a use of content is worth a request. A history can name
+// content that has expired for ever, so that is not looked for at every turn.
+func (r *Renewer) isDue(base string) bool {
+	return !r.store.knownYoung(base) && !r.store.knownGone(base) && !r.isPaused(base)
 }
 
-func (r *Renewer) run(ctx context.Context, c Content) error {
-	key, _ := layout.Parse(c.Base)
-	if r.isPaused(string(key.Tenant)) {
-		return nil
+// run is one renewal. It starts with the bulk lookup that all renewals of one call share.
+func (r *Renewer) run(ctx context.Context, tenant layout.Tenant, c Content, lookUp func() error) {
+	err := lookUp()
+	if err == nil && r.isDue(c.Base) && !r.isPaused(string(tenant)) {
+		ctx, cancel := context.WithTimeout(ctx, renewTimeout)
+		defer cancel()
+		err = r.renew(ctx, c)
 	}
-	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
-	defer cancel()
-	err := r.store.renew(ctx, c)
-	switch now := r.store.now(); {
-	case isRefusal(err): // as with read-only credentials
-		r.paused.Put(string(key.Tenant), now.Add(recheckAfter))
-	case errors.Is(err, store.ErrNotFound): // a history can name expired content for ever
-		r.paused.Put(c.Base, now.Add(recheckAfter))
-	case err != nil:
+	if now := r.store.now(); isRefusal(err) { // as with read-only credentials
+		r.paused.Put(string(tenant), now.Add(recheckAfter))
+	} else if err != nil {
 		r.paused.Put(c.Base, now.Add(retryAfter))
 	}
-	return err
-}
-
-// knownYoung reports whether this node can tell, without a request, that content is young.
-func (r *Renewer) knownYoung(base string) bool {
-	live, seen := r.store.live.recent(base)
-	if !seen {
-		return false
-	}
-	now := r.store.now()
-	terms, known := r.store.policy.Remembered()
-	return now.Sub(live.Modified) < policy.AlwaysYoung || known && terms.Young(live.Modified, now)
 }
 
 func (r *Renewer) isPaused(name string) bool {

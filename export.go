@@ -1,0 +1,212 @@
+package pannier
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/pannier/pannier/attachment"
+	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/base/ordered"
+	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/objects"
+	"github.com/pannier/pannier/spill"
+	"github.com/pannier/pannier/store"
+)
+
+// An export opens the next few files while it writes one. These bound how many, and
+// the attachments' bytes that they hold; a larger attachment is opened alone.
+const (
+	exportAheadFiles = 8
+	exportAheadBytes = 16 << 20
+)
+
+// An ExportWriter stores one file of an export. The name is a relative path with
+// slashes, and content has exactly size bytes. Calls never overlap.
+type ExportWriter func(name string, size int64, content io.Reader) error
+
+// An ExportIndex describes an export, and is its last file, index.json.
+type ExportIndex struct {
+	Tenant  string         `json:"tenant"`
+	Session string         `json:"session,omitempty"`
+	Files   []ExportedFile `json:"files"`
+	Damaged []string       `json:"damaged"` // the ids and locators of what has no sound copy
+}
+
+// An ExportedFile is one attachment or spill in an export.
+type ExportedFile struct {
+	Path      string    `json:"path"`
+	Item      string    `json:"item"` // its id or locator
+	MediaType string    `json:"mediaType"`
+	Bytes     int64     `json:"bytes"`
+	Saved     time.Time `json:"saved"` // when it was last written or renewed
+}
+
+// ExportSession passes all that a session holds to write as ordinary files:
+// attachments/<id>.<extension>, spills/<session>/<id>.txt, and last index.json. It
+// streams, verifies every byte, and renews nothing.
+//
+// What is erased or expires meanwhile is left out. So is what turns out to be damaged
+// when it is opened: the export is then finished, and the error is an
+// [*errcode.Partial]. Any other error ends it, and it has no index.
+func (p *Pannier) ExportSession(ctx context.Context, ns string, write ExportWriter) (ExportIndex, error) {
+	scope, err := spill.NewScope(ns)
+	if err != nil {
+		return ExportIndex{}, err
+	}
+	attachments, err := p.attachments.ForSession(ns)
+	if err != nil {
+		return ExportIndex{}, err
+	}
+	spills, err := p.spills.List(ctx, scope)
+	if err != nil {
+		return ExportIndex{}, err
+	}
+	e := &export{attachments: attachments, spills: p.spills, write: write, index: ExportIndex{Session: ns}}
+	return e.run(ctx, spills)
+}
+
+// ExportTenant is [Pannier.ExportSession] for all of the tenant's content.
+func (p *Pannier) ExportTenant(ctx context.Context, write ExportWriter) (ExportIndex, error) {
+	e := &export{attachments: p.attachments, spills: p.spills, write: write}
+	spills, err := p.spills.ListAll(ctx)
+	if errors.Is(err, errcode.SpillDigestMismatch) {
+		// A session whose spills are all damaged cannot even be named.
+		e.damaged.Failures = append(e.damaged.Failures, errcode.Failure{Item: layout.LocatorPrefix + "?", Err: err})
+	} else if err != nil {
+		return ExportIndex{}, err
+	}
+	return e.run(ctx, spills)
+}
+
+// An export is one call of ExportSession or ExportTenant.
+type export struct {
+	attachments *attachment.Store
+	spills      *spill.Store
+	write       ExportWriter
+
+	index   ExportIndex
+	damaged errcode.Partial
+
+	ahead      ordered.Queue[openedFile]
+	aheadBytes int64
+}
+
+// An openedFile is ready to be written, unless it has an error.
+type openedFile struct {
+	ExportedFile
+	content io.ReadCloser
+	err     error
+	held    int64 // what it counts for in aheadBytes
+}
+
+func (e *export) run(ctx context.Context, spills []spill.Entry) (ExportIndex, error) {
+	e.index.Tenant, e.index.Files, e.index.Damaged = e.attachments.Tenant(), []ExportedFile{}, []string{}
+	if err := e.writeContent(ctx, spills); err != nil {
+		return e.index, err
+	}
+	for _, f := range e.damaged.Failures {
+		e.index.Damaged = append(e.index.Damaged, f.Item)
+	}
+	text, err := json.MarshalIndent(e.index, "", "  ")
+	if err == nil {
+		err = e.write("index.json", int64(len(text))+1, bytes.NewReader(append(text, '\n')))
+	}
+	if err == nil && len(e.damaged.Failures) > 0 {
+		err = &e.damaged
+	}
+	return e.index, err
+}
+
+func (e *export) writeContent(ctx context.Context, spills []spill.Entry) error {
+	attachments, err := e.attachments.List(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(objects.WithoutRenewal(ctx))
+	defer func() {
+		for cancel(); e.ahead.Len() > 0; {
+			if f := e.ahead.Next(); f.err == nil {
+				f.content.Close()
+			}
+		}
+	}()
+	for _, entry := range attachments {
+		if err := e.add(entry.Bytes, func() openedFile { return e.openAttachment(ctx, entry) }); err != nil {
+			return err
+		}
+	}
+	for _, entry := range spills {
+		// An open spill holds a connection, which must not lie idle behind a long text.
+		if err := e.add(entry.StoredBytes*exportAheadFiles, func() openedFile { return e.openSpill(ctx, entry) }); err != nil {
+			return err
+		}
+	}
+	for e.ahead.Len() > 0 {
+		if err := e.writeNext(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add starts to open a file, once enough of those before it are written to make room.
+func (e *export) add(size int64, open func() openedFile) error {
+	for e.ahead.Len() >= exportAheadFiles || e.ahead.Len() > 0 && e.aheadBytes+size > exportAheadBytes {
+		if err := e.writeNext(); err != nil {
+			return err
+		}
+	}
+	e.aheadBytes += size
+	e.ahead.Go(func() openedFile {
+		f := open()
+		f.held = size
+		return f
+	})
+	return nil
+}
+
+func (e *export) writeNext() error {
+	f := e.ahead.Next()
+	e.aheadBytes -= f.held
+	failure := errcode.Failure{Item: f.Item, Err: f.err}
+	switch code := errcode.Of(f.err); {
+	case failure.Gone():
+		return nil
+	case code == errcode.AttachmentDigestMismatch || code == errcode.SpillDigestMismatch:
+		e.damaged.Failures = append(e.damaged.Failures, failure)
+		return nil
+	case f.err != nil:
+		return f.err
+	}
+	defer f.content.Close()
+	if err := e.write(f.Path, f.Bytes, f.content); err != nil {
+		return err
+	}
+	e.index.Files = append(e.index.Files, f.ExportedFile)
+	return nil
+}
+
+func (e *export) openAttachment(ctx context.Context, entry attachment.Entry) openedFile {
+	content, err := e.attachments.OpenID(ctx, entry.ID)
+	ref := content.Ref()
+	name := strings.TrimPrefix(string(entry.ID), layout.IDPrefix) + attachment.Extension(ref.MediaType)
+	return openedFile{content: io.NopCloser(content.Reader()), err: err, ExportedFile: ExportedFile{
+		Path: path.Join("attachments", name), Item: string(entry.ID), MediaType: ref.MediaType, Bytes: ref.Bytes, Saved: entry.Saved,
+	}}
+}
+
+func (e *export) openSpill(ctx context.Context, entry spill.Entry) openedFile {
+	name := strings.TrimPrefix(string(entry.Locator), layout.LocatorPrefix) + ".txt"
+	f := openedFile{ExportedFile: ExportedFile{Path: path.Join("spills", name), Item: string(entry.Locator), MediaType: "text/plain", Saved: entry.Saved}}
+	var owner spill.Scope
+	if owner, f.err = spill.NewScope(entry.Locator.Namespace()); f.err == nil {
+		f.content, f.Bytes, f.err = e.spills.ReadRange(ctx, owner, entry.Locator, store.Range{})
+	}
+	return f
+}

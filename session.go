@@ -1,0 +1,18 @@
+package pannier
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/pannier/pannier/store"
+)
+
+// EraseSession deletes a session's spills and its attachments, and counts what it
+// removed, even if it then fails. What another session has stowed or adopted too
+// stays, and so does an attachment that was admitted with no session. See
+// [attachment.Store.Erase] for what it cannot reach.
+func (p *Pannier) EraseSession(ctx context.Context, ns string) (store.Tally, error) {
+	spills, spillErr := p.spills.EraseSession(ctx, ns)
+	attachments, err := p.attachments.EraseSession(ctx, ns)
+	return sum(attachments, spills), cmp.Or(spillErr, err)
+}
