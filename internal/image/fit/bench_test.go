@@ -23,10 +23,7 @@ import (
 // and their ratio. The time that the vips command takes to start is reported
 // apart and not counted, since a program that links the library does not pay it.
 func BenchmarkAgainstLibvips(b *testing.B) {
-	dir := os.Getenv("PANNIER_BENCH_IMAGES")
-	if dir == "" {
-		b.Skip("PANNIER_BENCH_IMAGES names no folder of images")
-	}
+	dir := imageFolder(b)
 	entries, err := os.ReadDir(dir)
 	formattest.Must(b, err)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
@@ -60,6 +57,14 @@ func BenchmarkAgainstLibvips(b *testing.B) {
 			b.ReportMetric(float64(len(r.Data)), "bytes")
 		})
 	}
+}
+
+func imageFolder(b *testing.B) string {
+	dir := os.Getenv("PANNIER_BENCH_IMAGES")
+	if dir == "" {
+		b.Skip("PANNIER_BENCH_IMAGES names no folder of images")
+	}
+	return dir
 }
 
 func processorTime(b *testing.B) time.Duration {

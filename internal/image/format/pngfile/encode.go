@@ -20,7 +20,7 @@ const compressionLevel = 3
 
 // Encode writes a PNG of an RGB image whose rows can be read more than once, with
 // an ICC profile unless that is empty. Go's own encoder tries five filters on
-// every row, which takes longer than all the rest of a screenshot's conversion.
+// every row, and at its fastest takes more than twice as long.
 func Encode(w io.Writer, m raster.Image, profile []byte) error {
 	palette := paletteOf(m)
 	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(m.Size.X)), uint32(m.Size.Y))

@@ -3,13 +3,12 @@ package pngfile
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
 
-	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/zlib"
 
 	"github.com/pannier/pannier/internal/image/format"
 )
@@ -66,13 +65,12 @@ func (s *chunkStream) Read(p []byte) (int, error) {
 type inflater struct {
 	source   chunkStream
 	buffered *bufio.Reader // the inflater has a fast path for this type
-	flate    io.ReadCloser
+	zlib     io.ReadCloser // nil until a stream has had a valid header
 	out      [32 << 10]byte
 }
 
 var inflaters = sync.Pool{New: func() any {
-	buffered := bufio.NewReader(nil)
-	return &inflater{buffered: buffered, flate: flate.NewReader(buffered)}
+	return &inflater{buffered: bufio.NewReader(nil)}
 }}
 
 func (f *inflater) release() {
@@ -88,12 +86,10 @@ func (f *inflater) check(source chunkStream, passes [7]pass) error {
 	if err := f.start(); err != nil {
 		return inflateError(err)
 	}
-	sum := uint32(adlerStart)
 	for _, pass := range passes {
 		nextRow := int64(0) // where the next row begins in the next piece that is read
 		for left := pass.rows * pass.rowLen; left > 0; {
-			n, err := f.flate.Read(f.out[:min(left, int64(len(f.out)))])
-			sum = updateAdler(sum, f.out[:n])
+			n, err := f.zlib.Read(f.out[:min(left, int64(len(f.out)))])
 			for left -= int64(n); nextRow < int64(n); nextRow += pass.rowLen {
 				if filter := f.out[nextRow]; filter > 4 {
 					return fmt.Errorf("a row has the unknown filter type %d", filter)
@@ -108,40 +104,30 @@ func (f *inflater) check(source chunkStream, passes [7]pass) error {
 			}
 		}
 	}
-	switch _, err := io.ReadFull(f.flate, f.out[:1]); {
+	switch _, err := io.ReadFull(f.zlib, f.out[:1]); {
 	case err == nil:
 		return errors.New("it has more image data than its size calls for")
 	case !errors.Is(err, io.EOF):
 		return inflateError(err)
 	}
-	trailer, err := f.buffered.Peek(4)
-	if err != nil {
-		return inflateError(err)
-	}
-	if binary.BigEndian.Uint32(trailer) != sum {
-		return errors.New("its image data fails its checksum")
-	}
 	return nil
 }
 
-// start reads the zlib header. Package zlib is not used, because it would
-// bring in the slower checksum of hash/adler32.
-func (f *inflater) start() error {
-	header := f.out[:2]
-	if _, err := io.ReadFull(f.buffered, header); err != nil {
-		return err
+// start reads the zlib header.
+func (f *inflater) start() (err error) {
+	if reusable, ok := f.zlib.(zlib.Resetter); ok {
+		return reusable.Reset(f.buffered, nil)
 	}
-	// PNG allows only deflate, a window of up to 32 KiB, and no preset dictionary.
-	method, window, dictionary := header[0]&0x0f, header[0]>>4, header[1]&0x20
-	if method != 8 || window > 7 || dictionary != 0 || binary.BigEndian.Uint16(header)%31 != 0 {
-		return errors.New("invalid zlib header")
-	}
-	return f.flate.(flate.Resetter).Reset(f.buffered, nil)
+	f.zlib, err = zlib.NewReader(f.buffered)
+	return err
 }
 
 func inflateError(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return format.ErrShortData
+	case errors.Is(err, zlib.ErrChecksum):
+		return errors.New("its image data fails its checksum")
 	}
 	return fmt.Errorf("its image data does not decompress (%w)", err)
 }
