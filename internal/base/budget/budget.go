@@ -4,7 +4,9 @@ package budget
 
 import (
 	"context"
+	"math/bits"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -14,12 +16,25 @@ import (
 type Budget struct {
 	total int64
 	free  *semaphore.Weighted
+
+	// lanes limit what the jobs of each size may hold or queue for together. The
+	// work of the jobs in one lane differs by less than a factor of four.
+	lanes    [33]*semaphore.Weighted
+	laneSize int64
+
+	// Waited, if it is set before the budget is used, is told how long each call
+	// of [Budget.AcquireFairly] waited.
+	Waited func(time.Duration)
 }
 
 // New returns a budget of the given size, which is at least one byte.
 func New(bytes int64) *Budget {
 	bytes = max(bytes, 1)
-	return &Budget{total: bytes, free: semaphore.NewWeighted(bytes)}
+	b := &Budget{total: bytes, free: semaphore.NewWeighted(bytes), laneSize: bytes - bytes/4}
+	for i := range b.lanes {
+		b.lanes[i] = semaphore.NewWeighted(b.laneSize)
+	}
+	return b
 }
 
 // Acquire waits until n bytes are free or ctx ends. A request above the whole
@@ -33,4 +48,30 @@ func (b *Budget) Acquire(ctx context.Context, n int64) (release func(), err erro
 		return nil, err
 	}
 	return sync.OnceFunc(func() { b.free.Release(n) }), nil
+}
+
+// AcquireFairly is [Budget.Acquire] for jobs that differ greatly in how long they
+// run. Work measures that, in any unit, such as pixels.
+//
+// Jobs of about the same work wait among themselves for three quarters of the
+// budget, and only then join the common queue. So however many large jobs have
+// arrived, a small one finds room beside them, or waits for one that takes more
+// than their share. No job is passed over for ever.
+func (b *Budget) AcquireFairly(ctx context.Context, n, work int64) (release func(), err error) {
+	if b.Waited != nil {
+		defer func(start time.Time) { b.Waited(time.Since(start)) }(time.Now())
+	}
+	lane, share := b.lanes[bits.Len64(uint64(work))/2], min(max(n, 0), b.laneSize)
+	if err := lane.Acquire(ctx, share); err != nil {
+		return nil, err
+	}
+	releaseBytes, err := b.Acquire(ctx, n)
+	if err != nil {
+		lane.Release(share)
+		return nil, err
+	}
+	return sync.OnceFunc(func() {
+		releaseBytes()
+		lane.Release(share)
+	}), nil
 }

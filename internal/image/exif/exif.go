@@ -5,20 +5,30 @@ package exif
 
 import "encoding/binary"
 
+const (
+	tagOrientation, tagGPS = 0x0112, 0x8825
+	typeShort, typeLong    = 3, 4
+	entryLen               = 12
+)
+
 // Tags is what [Read] finds.
 type Tags struct {
 	Orientation int  // from 1 to 8, where 1 is upright
 	HasLocation bool // there is a directory of GPS tags
 }
 
+// OnlyOrientation returns a TIFF structure whose only tag is the orientation.
+func OnlyOrientation(orientation int) []byte {
+	return []byte{
+		'M', 'M', 0, '*', 0, 0, 0, 8, // big-endian, and the directory comes next
+		0, 1, tagOrientation >> 8, tagOrientation & 0xff, 0, typeShort, 0, 0, 0, 1, 0, byte(orientation), 0, 0,
+		0, 0, 0, 0, // no further directory
+	}
+}
+
 // Read reads the first directory of a TIFF structure. Like viewers, it takes
 // what is missing or malformed to mean an upright picture.
 func Read(tiff []byte) Tags {
-	const (
-		tagOrientation, tagGPS = 0x0112, 0x8825
-		typeShort, typeLong    = 3, 4
-		entryLen               = 12
-	)
 	tags := Tags{Orientation: 1}
 	var order binary.ByteOrder
 	switch {

@@ -23,7 +23,7 @@ func (s *source) convert(ctx context.Context, t Target, region image.Rectangle, 
 	if err != nil {
 		return encoding{}, false, err
 	}
-	release, err := mem.Acquire(ctx, s.memoryFor(view, t))
+	release, err := mem.AcquireFairly(ctx, s.memoryFor(view, t), raster.Area(s.Size()))
 	if err != nil {
 		return encoding{}, false, err
 	}

@@ -117,7 +117,7 @@ func TestConversionsGiveKnownBytes(t *testing.T) {
 }
 
 func viewAndMemory(t *testing.T, data []byte, target Target) (raster.View, int64, error) {
-	s, err := readSource(t.Context(), data, nil)
+	s, err := readSource(t.Context(), data)
 	formattest.Must(t, err)
 	view, err := s.affordableView(target, image.Rectangle{Max: s.Size()})
 	return view, s.memoryFor(view, target), err

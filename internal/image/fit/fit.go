@@ -14,6 +14,8 @@ import (
 	"slices"
 
 	"github.com/pannier/pannier/internal/base/budget"
+	"github.com/pannier/pannier/internal/image/format"
+	"github.com/pannier/pannier/internal/image/format/jpegfile"
 	"github.com/pannier/pannier/internal/image/raster"
 )
 
@@ -60,7 +62,7 @@ func Image(ctx context.Context, data []byte, t Target, mem *budget.Budget) (r Re
 			r, err = Result{Reasons: r.Reasons, Problem: string(errUndecodable)}, nil
 		}
 	}()
-	s, err := readSource(ctx, data, mem)
+	s, err := readSource(ctx, data)
 	if err != nil {
 		return Result{Problem: string(errUndecodable)}, ctx.Err()
 	}
@@ -92,8 +94,15 @@ func Image(ctx context.Context, data []byte, t Target, mem *budget.Budget) (r Re
 	}
 	if r.Usable && len(edits) > 0 {
 		r.Data = s.edited(t)
+		data = r.Data
 	}
-	return r, nil
+	// Finding stray bytes takes a walk over the image data, which a conversion is spared.
+	if r.Usable && s.MediaType == format.JPEG {
+		if clean := jpegfile.WithoutStrayBytes(ctx, data, walkMemory); clean != nil {
+			r.Data, r.Reasons = clean, slices.Compact(append(r.Reasons, Repair))
+		}
+	}
+	return r, ctx.Err()
 }
 
 // misses returns the reasons, short of transparency, for which a region of the

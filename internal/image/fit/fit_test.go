@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 
 	"github.com/pannier/pannier/internal/base/budget"
+	"github.com/pannier/pannier/internal/image/exif"
 	"github.com/pannier/pannier/internal/image/format"
 	"github.com/pannier/pannier/internal/image/format/formattest"
 	"github.com/pannier/pannier/internal/image/format/jpegfile"
@@ -201,8 +202,8 @@ func TestWhatCannotBeDecodedIsSentIfItCanBe(t *testing.T) {
 	if r := fitTo(t, withEXIF(broken, tiff(binary.BigEndian, 6)), roomy()); !r.Usable || r.Data != nil || r.Problem != string(errUndecodable) {
 		t.Errorf("sideways: %+v", r)
 	}
-	if r := fitTo(t, withEXIF(broken, tiff(binary.BigEndian, 6, tagGPS)), roomy()); !r.Usable || !bytes.Equal(r.Data, broken) {
-		t.Errorf("sideways, it keeps its location: %+v", r)
+	if r := fitTo(t, withEXIF(broken, tiff(binary.BigEndian, 6, tagGPS)), roomy()); !r.Usable || !bytes.Equal(r.Data, withEXIF(broken, exif.OnlyOrientation(6))) {
+		t.Errorf("sideways, it keeps its location: %v", r.Reasons)
 	}
 	if r := fitTo(t, broken, roomy(format.PNG)); r.Usable || r.Problem != string(errUndecodable) {
 		t.Errorf("of the wrong type: %+v", r)

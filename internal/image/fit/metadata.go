@@ -2,6 +2,7 @@ package fit
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"iter"
 
@@ -9,6 +10,17 @@ import (
 	"github.com/pannier/pannier/internal/image/format"
 	"github.com/pannier/pannier/internal/image/raster"
 )
+
+// WithoutLocation returns an admitted image without the parts that say where it
+// was taken, and without appended data. It returns nil if there is nothing to cut.
+// It decodes no pixels.
+func WithoutLocation(ctx context.Context, data []byte) ([]byte, error) {
+	s, err := readSource(ctx, data)
+	if err != nil || s.edits(Target{}) == nil {
+		return nil, err
+	}
+	return s.edited(Target{}), nil
+}
 
 // metadata is what a file holds beside its picture.
 type metadata struct {
@@ -86,10 +98,19 @@ func (m metadata) drops(kind format.Kind, t Target) bool {
 	return m.located[kind]
 }
 
+// keptParts yields the parts that are not dropped. A picture whose EXIF is dropped
+// keeps its orientation, or it would be shown sideways.
 func (s *source) keptParts(t Target) iter.Seq[format.Part] {
 	return func(yield func(format.Part) bool) {
+		needsOrientation := s.orientation != raster.Upright
 		for part := range s.parts {
-			if !s.drops(part.Kind, t) && !yield(part) {
+			if s.drops(part.Kind, t) {
+				if part.Kind != format.EXIF || !needsOrientation {
+					continue
+				}
+				part, needsOrientation = format.Part{Kind: format.EXIF, Raw: s.wrapEXIF(exif.OnlyOrientation(int(s.orientation)))}, false
+			}
+			if !yield(part) {
 				return
 			}
 		}

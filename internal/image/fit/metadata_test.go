@@ -66,9 +66,25 @@ func TestLocationAndAppendedDataAreCutOutWithoutReencoding(t *testing.T) {
 	}
 }
 
+func TestCuttingTheLocationKeepsTheOrientation(t *testing.T) {
+	for _, plain := range [][]byte{testimage.JPEG(30, 20, 1), testimage.PNG(30, 20, 1), testimage.WebP(30, 20, 1)} {
+		if cut, err := WithoutLocation(t.Context(), plain); cut != nil || err != nil {
+			t.Errorf("an image with no location was changed: %v", err)
+		}
+		cut, err := WithoutLocation(t.Context(), withEXIF(plain, tiff(binary.LittleEndian, 6, tagGPS)))
+		formattest.Must(t, err)
+		formattest.Must(t, formattest.Validate(cut))
+		s, err := readSource(t.Context(), cut)
+		if err != nil || s.orientation != 6 || s.located[format.EXIF] {
+			t.Errorf("got %+v, %v", s, err)
+		}
+	}
+}
+
 func TestSmallFaultsAreRepairedWithoutReencoding(t *testing.T) {
 	photo, drawing := formattest.Sample(t, "progressive.jpg"), withChunk(testimage.PNG(30, 20, 1), "tEXt", []byte("good\x00text"))
-	open := photo[:len(photo)-2]
+	open, baseline := photo[:len(photo)-2], formattest.Sample(t, "baseline.jpg")
+	stray := bytes.ReplaceAll(testtext.Noise(3000, 1), []byte{0xff}, []byte{0xff, 0})
 	for name, c := range map[string]struct {
 		data, want []byte
 		keep       bool
@@ -76,6 +92,8 @@ func TestSmallFaultsAreRepairedWithoutReencoding(t *testing.T) {
 	}{
 		"a bad checksum":     {formattest.Patched(withChunk(drawing, "tEXt", []byte("a\x00b")), 33+8, 'z'), drawing, true, []Reason{Repair}},
 		"text that explodes": {withChunk(drawing, "zTXt", []byte("a\x00\x00"+deflated(strings.Repeat("a", 5<<20)))), drawing, false, []Reason{Repair}},
+		"stray bytes":        {slices.Concat(open, stray, photo[len(open):]), photo, false, []Reason{Repair}},
+		"in a baseline file": {slices.Concat(baseline[:len(baseline)-2], stray, photo[len(open):], []byte(video)), baseline, false, []Reason{Metadata, Repair}},
 		"no end marker":      {open, photo, false, []Reason{Repair}},
 		"and a trailer":      {slices.Concat(open, []byte(video)), photo, false, []Reason{Metadata, Repair}},
 		"that is kept":       {slices.Concat(open, []byte(video)), slices.Concat(photo, []byte(video)), true, []Reason{Repair}},
@@ -117,7 +135,7 @@ func TestAConversionKeepsAnRGBProfile(t *testing.T) {
 		for _, target := range []Target{roomy(format.JPEG), roomy(format.PNG)} {
 			target.MaxSide = 20
 			converted(t, c.data, target)
-			s, err := readSource(t.Context(), fitTo(t, c.data, target).Data, nil)
+			s, err := readSource(t.Context(), fitTo(t, c.data, target).Data)
 			formattest.Must(t, err)
 			if string(s.profile) != c.want || s.has[format.Profile] != (c.want != "") {
 				t.Errorf("%s as %v: got a profile of %d bytes, want %d", name, target.Types, len(s.profile), len(c.want))

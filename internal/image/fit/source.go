@@ -24,6 +24,7 @@ type source struct {
 	animated bool
 	parts    iter.Seq[format.Part]
 	join     func(iter.Seq[format.Part]) []byte
+	wrapEXIF func(tiff []byte) []byte // nil for GIF, which has no EXIF
 	decoder  decoder
 	metadata
 }
@@ -41,7 +42,11 @@ type decoder struct {
 	render func(context.Context, raster.View, *raster.Backdrop) (raster.Image, error)
 }
 
-func readSource(ctx context.Context, data []byte, mem *budget.Budget) (*source, error) {
+// walkMemory is for finding where a progressive JPEG ends. It is apart from the
+// memory for pixels, so that an image which fits never waits for a conversion.
+var walkMemory = budget.New(16 << 20)
+
+func readSource(ctx context.Context, data []byte) (*source, error) {
 	header, err := imagecheck.ReadHeader(data)
 	if err != nil {
 		return nil, err
@@ -50,7 +55,7 @@ func readSource(ctx context.Context, data []byte, mem *budget.Budget) (*source, 
 	s := &source{Header: header, animated: frames.Count > 1, join: format.Concat}
 	switch header.MediaType {
 	case format.JPEG:
-		err = s.readJPEG(ctx, data, mem)
+		err = s.readJPEG(ctx, data)
 	case format.PNG:
 		s.readPNG(data)
 	case format.GIF:
@@ -65,7 +70,7 @@ func readSource(ctx context.Context, data []byte, mem *budget.Budget) (*source, 
 	return s, nil
 }
 
-func (s *source) readJPEG(ctx context.Context, data []byte, mem *budget.Budget) error {
+func (s *source) readJPEG(ctx context.Context, data []byte) error {
 	d, err := jpegfile.NewDecoder(data)
 	if err != nil {
 		return err
@@ -78,12 +83,14 @@ func (s *source) readJPEG(ctx context.Context, data []byte, mem *budget.Budget) 
 		}
 		return m.Render(ctx, v)
 	}
-	s.parts, err = jpegfile.Parts(ctx, data, mem)
+	s.wrapEXIF = jpegfile.WrapEXIF
+	s.parts, err = jpegfile.Parts(ctx, data, walkMemory)
 	return err
 }
 
 func (s *source) readPNG(data []byte) {
 	d := pngfile.NewDecoder(data, s.Header)
+	s.wrapEXIF = pngfile.WrapEXIF
 	s.parts, s.decoder = pngfile.Parts(data), decoder{hasAlpha: d.HasAlpha(), memory: forAnyView(d.Memory())}
 	s.decoder.render = func(ctx context.Context, v raster.View, b *raster.Backdrop) (raster.Image, error) {
 		m, err := d.Decode(ctx, b)
@@ -116,7 +123,7 @@ func (s *source) readWebP(ctx context.Context, data []byte) error {
 	if err != nil {
 		return err
 	}
-	s.animated, s.join = webpfile.IsAnimation(data), webpfile.Join
+	s.animated, s.join, s.wrapEXIF = webpfile.IsAnimation(data), webpfile.Join, webpfile.WrapEXIF
 	s.decoder = decoder{colors: d.Colors(), lossy: d.Lossy(), hasAlpha: d.Colors() == raster.RGB}
 	// Finding this decodes part of a lossless file, so it waits until a conversion needs it.
 	memory := sync.OnceValue(func() int64 { return d.Memory(ctx) })

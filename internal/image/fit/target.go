@@ -89,5 +89,5 @@ const (
 // The reasons for which a file is edited, with its image data left as it is.
 const (
 	Metadata Reason = "metadata" // it says where it was taken, or has data appended
-	Repair   Reason = "repair"   // it has a damaged chunk, or lacks its end marker
+	Repair   Reason = "repair"   // it has a damaged chunk or stray bytes, or lacks its end marker
 )

@@ -17,10 +17,12 @@ const (
 	maxUnitLen = 2560
 
 	// maxStray is how many bytes other than padding may follow the last
-	// block before a marker. Some cameras leave a few. Many mean that the walk
-	// went through damage and finished early.
+	// block before a marker. Some cameras leave a few. Many can mean that the walk
+	// went through damage and finished early, which ending.go looks into.
 	maxStray = 16
 )
+
+var errStrayBytes = errors.New("its image data does not end where its size says")
 
 // bitReader reads the entropy-coded data between two markers. It removes byte
 // stuffing a buffer at a time, so that the loops over blocks need not test for it.
@@ -107,7 +109,7 @@ func (b *bitReader) finish(ctx context.Context) ([]byte, error) {
 			stray += len(left) - bytes.Count(left, []byte{0}) - bytes.Count(left, []byte{0xff})
 		}
 		if stray > maxStray {
-			return nil, errors.New("its image data does not end where its size says")
+			return nil, errStrayBytes
 		}
 		if b.atMarker {
 			return b.rest, nil

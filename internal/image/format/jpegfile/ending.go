@@ -2,11 +2,27 @@ package jpegfile
 
 import (
 	"bytes"
+	"context"
 	"slices"
+
+	"github.com/pannier/pannier/internal/base/budget"
 )
 
-// Some phones and webcams write every block of a picture, and then no
-// end-of-image marker. This file tells such a JPEG from one that was cut short.
+// Some phones and webcams write every block of a picture, and then stray bytes or
+// no end-of-image marker. This file tells such a JPEG from a damaged one.
+
+// WithoutStrayBytes returns a file that has passed [Validate] without the bytes
+// between its last block and its end marker. It returns nil if there are only a
+// few, which decoders tolerate, or if ctx ends.
+func WithoutStrayBytes(ctx context.Context, data []byte, mem *budget.Budget) []byte {
+	w := walker{memory: mem}
+	end, marked := markedEnd(data)
+	if !marked || w.walk(ctx, data) != nil || !w.hasStrayBytes {
+		return nil
+	}
+	_, rest := w.afterLastBlock()
+	return slices.Concat(data[:len(data)-len(rest)], data[end-2:])
+}
 
 // markedEnd returns the offset after the end-of-image marker. It decodes
 // nothing, and fails if it first meets a marker that has no place in an image.
@@ -46,16 +62,32 @@ func (w *walker) afterLastBlock() (last byte, rest []byte) {
 	return last, rest
 }
 
-// lacksOnlyEOI reports whether a file whose blocks were all read, and whose walk
-// failed after that, is whole but for its end marker. Damaged data can also fill
-// every block, so the last one must end as an encoder would have ended it.
-func (w *walker) lacksOnlyEOI(data []byte) bool {
-	if _, ok := markedEnd(data); ok {
-		return false // it has the marker, so its fault is another
+// holdsMoreUnits reports whether the last interval of a sequential file goes on
+// after its units with further ones, which end exactly where the data does. Such
+// bytes are not stray: the header's size is wrong, or damage has added blocks.
+func (w *walker) holdsMoreUnits(ctx context.Context, unit []unitBlock, units int) bool {
+	b := &w.bits
+	if w.frame.progressive || b.start(ctx, w.lastInterval) != nil {
+		return false
 	}
+	for n := units; b.skipSequential(ctx, unit, n) == nil; n = 1 {
+		if left := b.end - b.pos; b.atMarker && left < 8 && b.window(b.pos)>>(64-left) == 1<<left-1 {
+			return true
+		}
+	}
+	return false
+}
+
+// isWhole reports whether a file whose blocks were all read, and whose walk failed
+// after that, has only stray bytes or lacks only its end marker. Damaged data can
+// also fill every block, so the last one must end as an encoder would have ended it.
+func (w *walker) isWhole(data []byte) bool {
 	last, rest := w.afterLastBlock()
 	if padding := byte(1)<<(-w.lastBits&7) - 1; last&padding != padding {
 		return false
+	}
+	if _, marked := markedEnd(data); marked {
+		return w.hasStrayBytes
 	}
 	// An unfinished download may be filled up with zeros, which decode as blocks.
 	if last == 0 && len(rest) > 0 && len(bytes.TrimLeft(rest, "\x00")) == 0 {

@@ -44,6 +44,11 @@ func Parts(ctx context.Context, data []byte, mem *budget.Budget) (iter.Seq[forma
 	}, nil
 }
 
+// WrapEXIF returns the segment that holds a TIFF structure.
+func WrapEXIF(tiff []byte) []byte {
+	return appendSegment(nil, markerAPP1, []byte(format.EXIFPrefix), tiff)
+}
+
 func classify(marker byte, body []byte) (kind format.Kind, content []byte) {
 	switch {
 	case marker == markerAPP1 && format.HasAt(body, 0, format.EXIFPrefix):

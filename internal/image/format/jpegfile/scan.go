@@ -72,10 +72,12 @@ func (w *walker) scan(ctx context.Context, header, data []byte) ([]byte, error) 
 		if err := w.walkInterval(ctx, &s, done, min(done+interval, s.units)); err != nil {
 			return nil, err
 		}
-		if done+interval >= s.units && w.hasEveryBit() {
+		last := done+interval >= s.units && w.hasEveryBit()
+		if last {
 			w.lastInterval, w.lastBits = data, w.bits.dropped+int64(w.bits.pos)
 		}
 		if data, err = w.bits.finish(ctx); err != nil {
+			w.hasStrayBytes = last && errors.Is(err, errStrayBytes) && !w.holdsMoreUnits(ctx, s.unit, s.units-done)
 			return nil, err
 		}
 	}

@@ -43,6 +43,8 @@ type walker struct {
 	// from the start of the last restart interval, and lastBits is its length.
 	lastInterval []byte
 	lastBits     int64
+	// hasStrayBytes says that the last block is followed by many bytes that are not image data.
+	hasStrayBytes bool
 
 	*scratch
 }
@@ -69,7 +71,7 @@ func (w *walker) walk(ctx context.Context, data []byte) error {
 		scratches.Put(w.scratch)
 	}()
 	err := w.walkSegments(ctx, data)
-	if err != nil && w.lastInterval != nil && ctx.Err() == nil && w.lacksOnlyEOI(data) {
+	if err != nil && w.lastInterval != nil && ctx.Err() == nil && w.isWhole(data) {
 		return nil
 	}
 	return err

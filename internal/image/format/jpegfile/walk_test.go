@@ -15,6 +15,7 @@ import (
 	"github.com/pannier/pannier/internal/image/format/jpegfile"
 	"github.com/pannier/pannier/internal/image/imagecheck"
 	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testtext"
 )
 
 type verdict formattest.Verdict
@@ -244,7 +245,7 @@ func TestDamageIsNotTakenForAMissingEndMarker(t *testing.T) {
 		{"filled up with zeros", slices.Concat(photo[:len(photo)/2], make([]byte, 10*len(photo))), "ends before"},
 		{"padded with zero bits", bytes.TrimSuffix(greyJPEG(markerSOF0, 8, 8, []byte{0}, greyScan(0, 63, 0, "00 000100")), []byte{0xff, markerEOI}), "ends before"},
 		{"more data than blocks", formattest.Patched(open, sof+5, 0, 16), "does not end"},
-		{"stray bytes and then the marker", inserted(photo, len(open), strings.Repeat("stray", 9)), "does not end"},
+		{"more data than blocks, and the marker", formattest.Patched(photo, sof+5, 0, 16), "does not end"},
 	}
 	for _, name := range []string{"progressive.jpg", "three-scans.jpg"} {
 		data := formattest.Sample(t, name)
@@ -253,6 +254,38 @@ func TestDamageIsNotTakenForAMissingEndMarker(t *testing.T) {
 		}
 	}
 	formattest.CheckVerdicts(t, verdicts)
+}
+
+func TestStrayBytesBeforeTheEndMarkerAreAdmittedAndCut(t *testing.T) {
+	tried, refused := 0, 0
+	for name, data := range formattest.Samples(t, ".jpg") {
+		for seed := range byte(20) {
+			noise := testtext.Noise(100+200*int(seed), seed)
+			for _, stray := range []string{strings.ReplaceAll(string(noise), "\xff", "\xff\x00"), strings.Repeat("stray", 9+40*int(seed))} {
+				file := inserted(data, len(data)-2, stray)
+				if tried++; formattest.Validate(file) != nil {
+					refused++
+				} else if !bytes.Equal(jpegfile.WithoutStrayBytes(t.Context(), file, budget.New(1<<20)), data) {
+					t.Errorf("%s keeps some of %d stray bytes", name, len(stray))
+				}
+			}
+		}
+	}
+	// By chance, noise can read as whole blocks that end exactly at the marker.
+	if refused > tried/100 {
+		t.Errorf("%d of %d were refused", refused, tried)
+	}
+}
+
+// Bytes that are put into the middle of a scan push its last blocks past the picture's end.
+func TestDamageIsNotTakenForStrayBytes(t *testing.T) {
+	photo := testimage.JPEG(200, 150, 1)
+	start := markers(photo, markerSOS)[0] + 20
+	for at := start; at < len(photo)-1000; at += 13 {
+		if jpegfile.WithoutStrayBytes(t.Context(), inserted(photo, at, string(photo[at+100:at+500])), budget.New(1<<20)) != nil {
+			t.Errorf("damage at %d passes", at)
+		}
+	}
 }
 
 func TestTimeAndMemory(t *testing.T) {

@@ -37,6 +37,9 @@ func Parts(data []byte) iter.Seq[format.Part] {
 	}
 }
 
+// WrapEXIF returns the chunk that holds a TIFF structure.
+func WrapEXIF(tiff []byte) []byte { return appendChunk(nil, "eXIf", tiff) }
+
 // A metadataReader unwraps the metadata of one file.
 type metadataReader struct {
 	allowance int64 // bytes that it may still decompress

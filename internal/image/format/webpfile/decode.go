@@ -99,19 +99,15 @@ func widenVideoRange(m *image.YCbCr) {
 // still returns the frame as a file of its own, with no metadata.
 func (f frame) still() []byte {
 	out := append(make([]byte, 0, 48+len(f.alpha)+len(f.stream)), "RIFF....WEBP"...)
-	chunk := func(name string, body []byte) {
-		out = binary.LittleEndian.AppendUint32(append(out, name...), uint32(len(body)))
-		out = append(append(out, body...), "\x00"[:len(body)&1]...)
-	}
 	if f.alpha != nil {
 		w, h := f.bounds.Dx()-1, f.bounds.Dy()-1
-		chunk("VP8X", []byte{flagAlpha, 0, 0, 0, byte(w), byte(w >> 8), 0, byte(h), byte(h >> 8), 0})
-		chunk("ALPH", f.alpha)
+		out = appendChunk(out, "VP8X", []byte{flagAlpha, 0, 0, 0, byte(w), byte(w >> 8), 0, byte(h), byte(h >> 8), 0})
+		out = appendChunk(out, "ALPH", f.alpha)
 	}
 	if f.lossless {
-		chunk("VP8L", f.stream)
+		out = appendChunk(out, "VP8L", f.stream)
 	} else {
-		chunk("VP8 ", f.stream)
+		out = appendChunk(out, "VP8 ", f.stream)
 	}
 	binary.LittleEndian.PutUint32(out[4:], uint32(len(out)-8))
 	return out

@@ -30,6 +30,14 @@ func Parts(data []byte) (iter.Seq[format.Part], error) {
 	}, nil
 }
 
+// WrapEXIF returns the chunk that holds a TIFF structure.
+func WrapEXIF(tiff []byte) []byte { return appendChunk(nil, "EXIF", tiff) }
+
+func appendChunk(out []byte, name string, body []byte) []byte {
+	out = binary.LittleEndian.AppendUint32(append(out, name...), uint32(len(body)))
+	return append(append(out, body...), "\x00"[:len(body)&1]...)
+}
+
 func classify(chunkName string) format.Kind {
 	switch chunkName {
 	case "EXIF":
