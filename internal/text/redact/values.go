@@ -19,7 +19,7 @@ const (
 var (
 	// assignment matches what stands between a name and its value, as in NAME=x, "name": "x" and
 	// env["name"] = x. In the lists that Kubernetes and others use, a field called "value" comes next.
-	assignment = regexp.MustCompile(`^` + quote + `?\]?(?:,?\s*` + quote + `?[Vv]alue` + quote + `?)?` + gap +
+	assignment = regexp.MustCompile(`^` + quote + `?(?:\]|\s+value|,\s*` + quote + `[Vv]alue` + quote + `)?` + gap +
 		`(?::=|=>|=|:)` + gap + `(?:[|>][-+]?\r?\n[ \t]+)?`)
 	spaces = regexp.MustCompile(`^` + colour + ` ` + gap)
 
