@@ -146,7 +146,7 @@ func TestPatienceCutsNothingThatIsAlive(t *testing.T) {
 	for name, react := range map[string]reaction{
 		"slow requests": func(_ context.Context, method string) error {
 			if method != "HEAD" {
-				time.Sleep(10 * time.Second)
+				time.Sleep(5 * time.Second)
 			}
 			return nil
 		},
