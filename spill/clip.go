@@ -6,7 +6,7 @@ import (
 	"github.com/pannier/pannier/internal/text/shown"
 )
 
-// For a model, the parts of a long line share about sharedWidth bytes, but each
+// The parts of a long line share about sharedWidth bytes, but each
 // shows at least leastWidth bytes around its match.
 const (
 	sharedWidth = 2880
@@ -32,10 +32,8 @@ func (c *collector) eachPart(at span, take func(Line) error) error {
 	switch {
 	case err != nil:
 		return err
-	case s.Invert || !s.ForModel && !line.Clipped:
+	case s.Invert:
 		return take(line)
-	case !s.ForModel:
-		return c.firstPart(at, line, take)
 	case line.Clipped || at.start < s.Offset:
 		return c.allParts(at, line, take)
 	}
@@ -47,24 +45,6 @@ func (c *collector) eachPart(at span, take func(Line) error) error {
 		c.result.Occurrences += count
 	}
 	return err
-}
-
-// firstPart takes the part of a long line around its first match. If the
-// pattern matches only empty text, it takes the line's start.
-func (c *collector) firstPart(at span, start Line, take func(Line) error) error {
-	part, shownTo := start, int64(-1)
-	err := c.search.eachOccurrence(at, func(o occurrence) (err error) {
-		if shownTo < 0 {
-			part, shownTo, err = c.clip(at, o, c.width)
-		} else if o.end > shownTo {
-			part.MoreMatches, err = true, errEnough
-		}
-		return err
-	})
-	if err := unlessEnough(err); err != nil {
-		return err
-	}
-	return take(part)
 }
 
 // allParts takes as many parts of a long line as show all its matches. The more
@@ -105,9 +85,9 @@ func (c *collector) allParts(at span, start Line, take func(Line) error) error {
 }
 
 // lineStart returns a line, or its start if it is long. Of a line that was
-// redrawn, a model is shown the last state.
+// redrawn, that is the last state.
 func (c *collector) lineStart(at span) (Line, error) {
-	if c.search.ForModel && at.end-at.start <= c.view.reach(c.width) {
+	if !c.search.AsStored && at.end-at.start <= c.view.reach(c.width) {
 		raw, err := c.search.text.bytes(at.start, at.end)
 		if text, loss := shown.Line(raw); len(text) <= c.width || err != nil {
 			return Line{Number: at.number, Match: at.match, Text: text, Offset: at.start, Clipped: loss.Redrawn, Lossy: loss.Replaced}, err
@@ -132,7 +112,7 @@ func (c *collector) clip(at span, o occurrence, width int) (Line, int64, error) 
 	whole := len(raw)
 	start, end := min(int(o.start-from), whole), int(min(o.end-from, int64(whole)))
 	skip := 0
-	if c.search.ForModel { // as shown, a carriage return ends a line
+	if !c.search.AsStored { // as shown, a carriage return ends a line
 		skip = bytes.LastIndexByte(raw[:start], '\r') + 1
 		if i := bytes.IndexByte(raw[end:], '\r'); i >= 0 && end+i > 0 {
 			raw = raw[:end+i]

@@ -1,15 +1,12 @@
 package spill
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 const (
-	// lineCost is what a result's line takes from the budget besides its text.
+	// lineCost is room for what is printed around a line's text: its number and offset.
 	lineCost = 64
-	// leastPrintedCost is what an empty line of context takes when ForModel.
-	leastPrintedCost = len("1-\n" + separator)
+	// leastCost is charged for even the shortest line, which bounds their number.
+	leastCost = 8
 	// maxLineWidth is the most that a result shows of a line in one piece.
 	maxLineWidth = 1 << 10
 )
@@ -27,19 +24,36 @@ type collector struct {
 	full   bool  // a line did not fit
 }
 
-func newCollector(s *search) *collector {
-	room := min(cmp.Or(s.MaxBytes, s.text.store.limits.PageBytes), maxPageBytes)
-	mostLines := room / lineCost
-	if s.ForModel {
-		mostLines = room / leastPrintedCost
-	}
-	s.Before = min(s.Before, mostLines+1) // more could never be shown
-	s.mayStop = true
+func newCollector(s *search, room int) *collector {
+	s.Before = min(s.Before, room/leastCost+1) // more could never be shown
 	return &collector{
-		search: s, view: view{dropEscapes: s.ForModel},
+		search: s, view: view{dropEscapes: !s.AsStored},
 		room: room, width: max(8, min(maxLineWidth, room/2-lineCost)),
 		result: SearchResult{Lines: []Line{}, Skipped: s.skipped}, cursor: s.Offset,
 	}
+}
+
+// collect runs the search until the result is full.
+func (c *collector) collect() (SearchResult, error) {
+	s := c.search
+	err := s.run(c.add)
+	result := c.result
+	switch {
+	case s.timedOut(err):
+		result.TimedOut, result.NextOffset = true, max(c.cursor, s.reached)
+		if result.Matches > 0 || result.NextOffset > s.Offset {
+			err = nil
+		}
+	case err != nil:
+		return SearchResult{}, err
+	case c.full || s.limited():
+		result.NextOffset = c.cursor
+	default:
+		result.NextOffset = s.text.size
+	}
+	result.NextOffset = min(result.NextOffset, s.text.size)
+	result.EOF = result.NextOffset == s.text.size
+	return result, err
 }
 
 // add takes a matching line with the context before it, or a line of context
@@ -70,7 +84,7 @@ func (c *collector) add(before []span, at span) error {
 // its context gives way to leave half the budget for what follows.
 func (c *collector) addMatch(before []span, match Line) error {
 	first := c.parts == 0
-	if !c.spend(match) && !first || c.search.ForModel && c.parts == c.search.MaxMatches {
+	if !c.spend(match) && !first || c.parts == c.search.MaxMatches {
 		return c.stop()
 	}
 	group := []Line{match}
@@ -127,12 +141,9 @@ func (c *collector) spend(line Line) bool {
 }
 
 func (c *collector) cost(line Line) int {
-	if !c.search.ForModel {
-		return len(line.Text) + lineCost
-	}
 	printed := len(GrepFormat{LineNumbers: true}.Format([]Line{line}))
 	if c.search.hasContext() {
 		printed += len(separator)
 	}
-	return printed
+	return max(printed, leastCost)
 }

@@ -63,6 +63,7 @@ func (s *Store) SaveDrafts(ctx context.Context, ns string, drafts ...Draft) erro
 	if err := checkNamespace(ns); err != nil {
 		return err
 	}
+	ctx = forTurn(ctx)
 	held := s.inventoryOf(ns)
 	for _, d := range drafts {
 		// A recent listing is enough, since saving a text twice does no harm.

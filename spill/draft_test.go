@@ -1,6 +1,7 @@
 package spill_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/spill"
+	"github.com/pannier/pannier/store"
 )
 
 func (f fixture) drafts(from, to int) (drafts []spill.Draft) {
@@ -178,5 +180,40 @@ func TestACommandsOutputIsReadToItsEndBeforeAnyRequest(t *testing.T) {
 				t.Errorf("got %d bytes, %v", len(got), err)
 			}
 		}
+	}
+}
+
+func TestSecretsAreMaskedBeforeSavingOnlyOnRequest(t *testing.T) {
+	f := newFixture(t, spill.Options{})
+	const text = "start\nDB_PASSWORD=hunter2hunter2\n"
+	if got, _ := f.readAll(f.save(text)); got != text {
+		t.Errorf("by default, got %q", got)
+	}
+	f.Store = f.WithRedaction()
+	d, err := f.Draft(text)
+	must(t, err)
+	out, err := f.SpillCommand(background, "s", strings.NewReader(text), spill.Command{Ending: func() (int, string) { return 0, "" }})
+	must(t, err)
+	for _, loc := range []spill.Locator{f.save(text), d.Locator, out.Ref.Locator} {
+		if got, err := f.readAll(loc); got != "start\nDB_PASSWORD=[REDACTED]\n" {
+			t.Errorf("got %q, %v", got, err)
+		}
+	}
+}
+
+func TestATurnDoesNotWaitOutAnOutage(t *testing.T) {
+	f := newFixture(t, spill.Options{})
+	f.backend.Before = func(ctx context.Context, call, _ string) error {
+		if store.Patience(ctx) == 0 {
+			t.Errorf("a %s would have made all its attempts", call)
+		}
+		return errcode.New(errcode.StoreUnavailable, "the store is down")
+	}
+	out, err := f.Offload(background, "s", strings.NewReader(strings.Repeat("line\n", 20_000)))
+	wantCode(t, err, errcode.StoreUnavailable)
+	wantAll(t, out.Text, "could not be saved", "line\n")
+	wantCode(t, f.SaveDrafts(background, "s", f.drafts(0, 3)...), errcode.StoreUnavailable)
+	if got := f.Renew(background, f.as, f.drafts(0, 1)[0].Locator); got != nil {
+		t.Errorf("what could not be checked was called unreadable: %q", got)
 	}
 }

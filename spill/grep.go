@@ -33,6 +33,15 @@ func (f GrepFormat) Format(lines []Line) string {
 	return string(out)
 }
 
+// FormatAll returns the lines of a [SessionResult], each spill's under its locator.
+func (f GrepFormat) FormatAll(spills []SpillLines) string {
+	var out []byte
+	for _, s := range spills {
+		out = fmt.Appendf(out, "%s\n%s", s.Locator, f.Format(s.Lines))
+	}
+	return string(out)
+}
+
 const separator = "--\n"
 
 func (f GrepFormat) appendSeparator(out []byte, previous, number int64) []byte {
@@ -56,8 +65,7 @@ func (f GrepFormat) appendNumber(out []byte, number int64, match bool) []byte {
 // number of matching lines. Lines are written whole and exactly as stored,
 // however long, in bounded memory; [Store.Search] is the one for models.
 func (s *Store) Grep(ctx context.Context, w io.Writer, as Scope, loc Locator, q Query, format GrepFormat) (int64, error) {
-	q.ForModel = false
-	search, err := s.search(ctx, as, loc, q)
+	search, err := s.search(ctx, as, loc, q, false)
 	if err != nil {
 		return 0, err
 	}

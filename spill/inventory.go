@@ -48,13 +48,13 @@ func (s *Store) inventoryOf(ns string) *inventory {
 // takeInventory lists a session.
 func (s *Store) takeInventory(ctx context.Context, ns string) (*inventory, error) {
 	key := s.tenant.Session(ns)
-	newest, err := s.newest(ctx, key)
+	newest, err := s.objects.Survey(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	v := &inventory{listed: true, ids: make(map[layout.Digest]bool, len(newest))}
-	for _, o := range newest {
-		v.ids[o.id] = true
+	for base := range newest {
+		v.ids[idOf(base)] = true
 	}
 	s.inventories.Put(key, v)
 	return v, nil

@@ -30,12 +30,12 @@ type Entry struct {
 // List returns the spills that a scope may read, newest first. It lets a
 // session find locators that were dropped when its history was compacted.
 func (s *Store) List(ctx context.Context, as Scope) ([]Entry, error) {
-	sessions := make([]map[string]listed, len(as.namespaces))
+	sessions := make([]map[string]store.Info, len(as.namespaces))
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(parallelListings)
 	for i, ns := range as.namespaces {
 		g.Go(func() (err error) {
-			sessions[i], err = s.newest(ctx, s.tenant.Session(ns))
+			sessions[i], err = s.objects.Survey(ctx, s.tenant.Session(ns))
 			return err
 		})
 	}
@@ -45,7 +45,7 @@ func (s *Store) List(ctx context.Context, as Scope) ([]Entry, error) {
 	entries := []Entry{}
 	for i, newest := range sessions {
 		for _, o := range newest {
-			entries = append(entries, o.entry(as.namespaces[i]))
+			entries = append(entries, newEntry(as.namespaces[i], o))
 		}
 	}
 	return sorted(entries), nil
@@ -55,7 +55,7 @@ func (s *Store) List(ctx context.Context, as Scope) ([]Entry, error) {
 // it reads one index for each session, to learn its namespace. If a session
 // has no sound index, the rest are returned with SPILL_DIGEST_MISMATCH.
 func (s *Store) ListAll(ctx context.Context) ([]Entry, error) {
-	newest, err := s.newest(ctx, s.tenant.Prefix(layout.Spills))
+	newest, err := s.objects.Survey(ctx, s.tenant.Prefix(layout.Spills))
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (s *Store) ListAll(ctx context.Context) ([]Entry, error) {
 	entries := []Entry{}
 	for base, o := range newest {
 		if ns := namespaces[path.Dir(base)]; ns != "" {
-			entries = append(entries, o.entry(ns))
+			entries = append(entries, newEntry(ns, o))
 		}
 	}
 	if slices.ContainsFunc(damaged, func(folder string) bool { return namespaces[folder] == "" }) {
@@ -85,38 +85,14 @@ func (s *Store) ListAll(ctx context.Context) ([]Entry, error) {
 	return sorted(entries), err
 }
 
-type listed struct {
-	store.Info
-	id layout.Digest
+// idOf returns the id in a key that a listing gave.
+func idOf(key string) layout.Digest {
+	parsed, _ := layout.Parse(key)
+	return parsed.Digest
 }
 
-func (o listed) entry(ns string) Entry {
-	return Entry{Locator: newLocator(ns, o.id), Saved: o.Modified.UTC(), StoredBytes: o.Size}
-}
-
-// newest returns the latest copy of each spill under prefix, by base key. Like
-// a reader, it leaves out a copy that has a marker of its own.
-func (s *Store) newest(ctx context.Context, prefix string) (map[string]listed, error) {
-	var stored []listed
-	markers := make(map[string]bool)
-	for info, err := range s.objects.Backend.List(ctx, prefix) {
-		if err != nil {
-			return nil, err
-		}
-		if key, ours := layout.Parse(info.Key); ours && key.Role == layout.Marker {
-			markers[info.Key] = true
-		} else if ours {
-			stored = append(stored, listed{info, key.Digest})
-		}
-	}
-	newest := make(map[string]listed)
-	for _, o := range stored {
-		base, _ := layout.Split(o.Key)
-		if o.Modified.After(newest[base].Modified) && !layout.IsHidden(o.Key, markers) {
-			newest[base] = o
-		}
-	}
-	return newest, nil
+func newEntry(ns string, o store.Info) Entry {
+	return Entry{Locator: newLocator(ns, idOf(o.Key)), Saved: o.Modified.UTC(), StoredBytes: o.Size}
 }
 
 func sorted(entries []Entry) []Entry {

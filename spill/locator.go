@@ -59,24 +59,18 @@ func (l Locator) split() (ns string, id layout.Digest, err error) {
 	rest, hasScheme := strings.CutPrefix(string(l), scheme)
 	ns, digits, _ := strings.Cut(rest, "/")
 	id, ok := layout.ParseDigest(digits)
-	if !hasScheme || !ok || ns != Own && !isNamespace(ns) {
+	if !hasScheme || !ok || ns != Own && !layout.IsNamespace(ns) {
 		return "", id, errcode.New(errcode.SpillBadLocator,
 			"a locator is spill://<session>/<64 lower-case hex digits>; copy it exactly as it was given")
 	}
 	return ns, id, nil
 }
 
-func isNamespace(ns string) bool {
-	return ns != "" && len(ns) <= 128 && !strings.Contains("._-", ns[:1]) && !strings.ContainsFunc(ns, func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '_' && r != '-'
-	})
-}
-
 func checkNamespace(ns string) error {
 	if ns == "" {
 		return errcode.New(errcode.SpillBadRequest, "the session is empty; give each conversation an id of its own")
 	}
-	if !isNamespace(ns) {
+	if !layout.IsNamespace(ns) {
 		return errcode.New(errcode.SpillBadRequest,
 			`the namespace %.40q must be 1 to 128 letters, digits, ".", "_" and "-", starting with a letter or digit; `+
 				`for any other session id, use "%s" and its SHA-256 in hex`, ns, hashedPrefix)
@@ -91,7 +85,7 @@ const hashedPrefix = "sha256-"
 // other becomes "sha256-" and the hex SHA-256 of its bytes. The empty id stays
 // empty, and is refused wherever it is used, or else all who lack an id would share a session.
 func Namespace(sessionID string) string {
-	if sessionID == "" || isNamespace(sessionID) && !strings.HasPrefix(sessionID, hashedPrefix) {
+	if sessionID == "" || layout.IsNamespace(sessionID) && !strings.HasPrefix(sessionID, hashedPrefix) {
 		return sessionID
 	}
 	sum := sha256.Sum256([]byte(sessionID))

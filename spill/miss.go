@@ -30,19 +30,24 @@ func escaped(class string) *regexp.Regexp {
 	return regexp.MustCompile(`(?:^|[^\\])(?:\\\\)*\\` + class)
 }
 
+func (q Query) syntaxHints() (hints []string) {
+	for _, h := range syntaxHints {
+		if h.fixed == q.Fixed && !q.Invert && h.sign.MatchString(q.Pattern) {
+			hints = append(hints, h.hint)
+		}
+	}
+	return hints
+}
+
 // ExplainMiss says in a few sentences why a query may have found nothing,
 // although what was sought is there: the pattern is in the syntax of another
 // grep, or the text is not UTF-8. It returns "" if it knows no such reason.
+// After [Store.SearchAll], give it no locator.
 func (s *Store) ExplainMiss(ctx context.Context, as Scope, loc Locator, q Query) string {
 	if q.Invert {
 		return ""
 	}
-	var hints []string
-	for _, h := range syntaxHints {
-		if h.fixed == q.Fixed && h.sign.MatchString(q.Pattern) {
-			hints = append(hints, h.hint)
-		}
-	}
+	hints := q.syntaxHints()
 	if t, err := s.open(ctx, as, loc); err == nil {
 		defer t.release()
 		// ASCII is spelt the same in most encodings, and the others, such as

@@ -15,7 +15,11 @@ import (
 // last matches.
 const maxRemembered = 100_000
 
-// A Query selects lines as grep does.
+// A Query selects lines as grep does. Its defaults are those that suit a model.
+//
+// A line matches if it does as it is stored, or as it is shown: without terminal
+// escapes, with the escapes of JSON strings decoded, and with the text between
+// carriage returns as lines of their own.
 //
 // Memory is bounded whatever the text. The price is that in a line longer than
 // 1 MiB, only matches of up to 64 KiB are sure to be found.
@@ -25,33 +29,31 @@ type Query struct {
 	Pattern    string
 	Fixed      bool // Pattern is plain text
 	IgnoreCase bool // by Unicode's simple case folding
+	Word       bool // match only whole words, as with grep -w
+	Invert     bool // select the lines that do not match, as with grep -v
 
-	Context    int   // lines to add before and after each match
-	MaxMatches int64 // stop after so many matching lines, unless it is 0
-	Offset     int64 // where to start, such as a result's NextOffset
+	// AsStored matches only the stored bytes, and keeps terminal escapes in the results.
+	AsStored bool
 
-	// MaxBytes bounds the lines of a [Store.Search] result, counting 64 bytes for
-	// each beside its text. It is the store's PageBytes by default.
-	MaxBytes int
+	AsShown, ForModel bool // no longer read; they go once the service has stopped setting them
 
+	Context       int  // lines to add before and after each match
 	Before, After int  // lines of context on one side, in place of Context unless 0
-	Word          bool // match only whole words, as with grep -w
-	Invert        bool // select the lines that do not match, as with grep -v
 	OnlyMatching  bool // give each match in place of its line, as with grep -o
 
-	// Last skips all but the last so many matching lines, unless it is 0. Where
-	// a line's matches are given one by one, it counts those. It reads the whole text.
+	Offset int64 // where to start, such as a result's NextOffset
+
+	// MaxMatches, unless it is 0, stops the search after so many matching lines.
+	// Where a line's matches are given one by one, it counts those.
+	MaxMatches int64
+
+	// Last, unless it is 0, skips all but the last so many matches, counted in the
+	// same way. It reads the whole text.
 	Last int
 
-	// AsShown also matches each line as a notice shows it: without terminal
-	// escapes, and with the text between carriage returns as lines of their own.
-	AsShown bool
-
-	// ForModel makes a [Store.Search] result that is to be printed for a model
-	// with [GrepFormat.Format]. MaxBytes then bounds the printed text, which has
-	// no terminal escapes. A long line comes as several clipped Lines, so that
-	// each of its matches is shown, and each of them counts toward MaxMatches.
-	ForModel bool
+	// MaxBytes bounds a result as [GrepFormat.Format] prints it. It is the store's
+	// PageBytes by default.
+	MaxBytes int
 }
 
 // A search is a query running over a text.
@@ -59,32 +61,54 @@ type search struct {
 	Query
 	text    *text
 	pattern *match.Pattern
+	paged   bool  // the result has a budget, so a long line comes in parts
 	mayStop bool  // the search is likely to end before the text does
 	matches int64 // the matching lines so far
 	skipped int64 // the matches that Last has left out
 	reached int64 // after run, every match before this offset has been emitted
 }
 
-// search checks a query and opens its text, which the caller releases.
-func (s *Store) search(ctx context.Context, as Scope, loc Locator, q Query) (*search, error) {
+// newSearch checks a query, and returns a search that has no text yet.
+func newSearch(q Query, paged bool) (search, error) {
 	if min(q.Context, q.Before, q.After, q.Last, q.MaxBytes) < 0 || min(q.MaxMatches, q.Offset) < 0 ||
 		max(q.Context, q.Before, q.After, q.Last) > maxRemembered {
-		return nil, errcode.New(errcode.SpillBadRequest,
+		return search{}, errcode.New(errcode.SpillBadRequest,
 			"no number in a search can be negative, and context and last are at most %d lines", maxRemembered)
 	}
-	pattern, err := match.Compile(q.Pattern, match.Options{Fixed: q.Fixed, IgnoreCase: q.IgnoreCase, Word: q.Word, AsShown: q.AsShown})
+	pattern, err := match.Compile(q.Pattern, match.Options{Fixed: q.Fixed, IgnoreCase: q.IgnoreCase, Word: q.Word, AsShown: !q.AsStored})
 	if err != nil {
-		return nil, errcode.New(errcode.SpillBadRequest,
+		return search{}, errcode.New(errcode.SpillBadRequest,
 			"the pattern cannot be used: %v; write it in RE2 syntax, which has no lookaround or backreferences, or search for it as a fixed string", err)
+	}
+	s := search{Query: q, pattern: pattern, paged: paged, mayStop: paged || q.MaxMatches > 0}
+	s.Before, s.After = cmp.Or(q.Before, q.Context), cmp.Or(q.After, q.Context)
+	s.MaxMatches = cmp.Or(q.MaxMatches, math.MaxInt64)
+	if paged && q.OnlyMatching {
+		if s.Before, s.After = 0, 0; q.Invert {
+			return search{}, errInvertedMatches()
+		}
+	}
+	return s, nil
+}
+
+// over returns the same search over a text, which the caller releases.
+func (s search) over(t *text) *search {
+	t.hold = wholeLine/chunkSize + 3 // so that a line just matched need not be fetched again
+	s.text = t
+	return &s
+}
+
+// search checks a query and opens its text, which the caller releases.
+func (s *Store) search(ctx context.Context, as Scope, loc Locator, q Query, paged bool) (*search, error) {
+	checked, err := newSearch(q, paged)
+	if err != nil {
+		return nil, err
 	}
 	t, err := s.open(ctx, as, loc)
 	if err != nil {
 		return nil, err
 	}
-	t.hold = wholeLine/chunkSize + 3 // so that a line just matched need not be fetched again
-	search := &search{Query: q, text: t, pattern: pattern, mayStop: q.MaxMatches > 0}
-	search.Before, search.After = cmp.Or(q.Before, q.Context), cmp.Or(q.After, q.Context)
-	search.MaxMatches = cmp.Or(q.MaxMatches, math.MaxInt64)
+	search := checked.over(t)
 	if q.Last > 0 {
 		if err := search.skipToLast(); err != nil {
 			t.release()
@@ -101,7 +125,7 @@ func (s *search) limited() bool { return s.matches == s.MaxMatches }
 
 // splitsLines reports whether a line's matches may be given one by one, so that
 // a cursor may point inside a line.
-func (s *search) splitsLines() bool { return (s.OnlyMatching || s.ForModel) && !s.Invert }
+func (s *search) splitsLines() bool { return (s.OnlyMatching || s.paged) && !s.Invert }
 
 // timedOut reports whether err came of the deadline of the search's context.
 func (s *search) timedOut(err error) bool {

@@ -53,7 +53,7 @@ func (s *Store) Renew(ctx context.Context, as Scope, locs ...Locator) (unreadabl
 			}
 		}
 	}
-	s.listSessions(ctx, toList, known, len(as.namespaces)+maxEmptySessions)
+	s.listSessions(forTurn(ctx), toList, known, len(as.namespaces)+maxEmptySessions)
 
 	var renewals []objects.Content
 	for _, spill := range sought {

@@ -10,6 +10,7 @@ import (
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/internal/text/bom"
+	"github.com/pannier/pannier/internal/text/redact"
 	"github.com/pannier/pannier/internal/text/spillfile"
 	"github.com/pannier/pannier/store"
 )
@@ -42,6 +43,9 @@ func (s *Store) prepare(output io.Reader) (text io.Reader, converted bool) {
 	text = io.MultiReader(bytes.NewReader(start), output)
 	if converted = bom.IsUTF16(start); converted {
 		text = bom.Reader(text)
+	}
+	if s.limits.Redact {
+		text = redact.NewReader(text)
 	}
 	return text, converted
 }

@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/pannier/pannier/errcode"
@@ -16,9 +17,7 @@ type SearchResult struct {
 	NextOffset int64 `json:"nextOffset"`
 	EOF        bool  `json:"eof"`
 
-	// Occurrences is how many matches Lines shows, of which a line can hold
-	// several. It is counted only for OnlyMatching and ForModel.
-	Occurrences int64 `json:"occurrences,omitempty"`
+	Occurrences int64 `json:"occurrences,omitempty"` // how many matches Lines shows, since a line can hold several
 
 	Skipped    int64 `json:"skipped,omitempty"`    // the earlier matches that Last left out
 	ContextCut bool  `json:"contextCut,omitempty"` // some lines of context did not fit
@@ -30,16 +29,12 @@ type Line struct {
 	Number int64 `json:"line"`
 	Match  bool  `json:"match"`
 
-	// Text is valid UTF-8 with no NUL and no line ending. If the line is long,
-	// Clipped is set, and Text is the part around the first match, or its start.
+	// Text is valid UTF-8 with no NUL and no line ending. A long line comes as
+	// several Lines with Clipped set, each the part around some of its matches.
 	Text    string `json:"text"`
 	Offset  int64  `json:"offset"` // of Text's first byte in the spill
 	Clipped bool   `json:"clipped,omitempty"`
 	Lossy   bool   `json:"lossy,omitempty"` // as in a [Page]
-
-	// MoreMatches says that a clipped line matches again after Text. A query
-	// with OnlyMatching or ForModel gives those matches too.
-	MoreMatches bool `json:"moreMatches,omitempty"`
 }
 
 // Search returns the next matching lines, within a byte budget and sized for a
@@ -47,41 +42,18 @@ type Line struct {
 // the result holds at least one, with as much context as fits.
 //
 // If ctx reaches its deadline, Search returns what it has found, with TimedOut
-// and a cursor. If that is nothing, it returns the error as well, unless the
-// query is ForModel and the cursor has moved.
+// and a cursor. Only if the cursor has not moved does it return the error as well.
 func (s *Store) Search(ctx context.Context, as Scope, loc Locator, q Query) (SearchResult, error) {
-	if q.OnlyMatching {
-		if q.Invert {
-			return SearchResult{}, errInvertedMatches()
-		}
-		q.Context, q.Before, q.After = 0, 0, 0
-	}
-	search, err := s.search(ctx, as, loc, q)
+	search, err := s.search(ctx, as, loc, q, true)
 	if err != nil {
 		return SearchResult{}, err
 	}
 	defer search.text.release()
-	c := newCollector(search)
-	err = search.run(c.add)
-
-	result, size := c.result, search.text.size
-	switch {
-	case search.timedOut(err):
-		result.TimedOut, result.NextOffset = true, max(c.cursor, search.reached)
-		if result.Matches > 0 || q.ForModel && result.NextOffset > q.Offset {
-			err = nil
-		}
-	case err != nil:
-		return SearchResult{}, err
-	case c.full || search.limited():
-		result.NextOffset = c.cursor
-	default:
-		result.NextOffset = size
-	}
-	result.NextOffset = min(result.NextOffset, size)
-	result.EOF = result.NextOffset == size
-	return result, err
+	return newCollector(search, s.budget(q)).collect()
 }
+
+// budget returns the bytes that the result of a query may take.
+func (s *Store) budget(q Query) int { return min(cmp.Or(q.MaxBytes, s.limits.PageBytes), maxPageBytes) }
 
 func errInvertedMatches() error {
 	return errcode.New(errcode.SpillBadRequest, "an inverted search selects lines with no match, so it has no matches to list or tally")
@@ -89,8 +61,8 @@ func errInvertedMatches() error {
 
 // Count returns the number of matching lines.
 func (s *Store) Count(ctx context.Context, as Scope, loc Locator, q Query) (int64, error) {
-	q.Context, q.Before, q.After, q.ForModel = 0, 0, 0, false
-	search, err := s.search(ctx, as, loc, q)
+	q.Context, q.Before, q.After = 0, 0, 0
+	search, err := s.search(ctx, as, loc, q, false)
 	if err != nil {
 		return 0, err
 	}

@@ -46,7 +46,7 @@ func TestResultsEqualGNUGrep(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text, q := drawSearch(t)
 		args := []string{"-an", "-E", "-e", q.Pattern}
-		q.AsShown = rapid.Bool().Draw(t, "as shown") // which changes nothing in plain text
+		q.AsStored = rapid.Bool().Draw(t, "as stored") // which changes nothing in plain text
 		for _, flag := range []struct {
 			name string
 			set  *bool
@@ -110,12 +110,12 @@ func TestFollowingTheSearchCursorFindsEachMatchOnce(t *testing.T) {
 		for done := false; !done; {
 			result, err := f.Search(background, f.as, loc, q)
 			must(t, err)
-			cost := 0
+			cost := len(spill.GrepFormat{LineNumbers: true}.Format(result.Lines))
 			for _, line := range result.Lines {
 				if !strings.HasPrefix(text[line.Offset:], line.Text) || line.Number != int64(strings.Count(text[:line.Offset], "\n"))+1 {
 					t.Fatalf("%+v is not where it says", line)
 				}
-				if cost += len(line.Text) + 64; line.Match {
+				if line.Match {
 					got = append(got, fmt.Sprint(line.Number))
 				}
 			}
@@ -124,7 +124,7 @@ func TestFollowingTheSearchCursorFindsEachMatchOnce(t *testing.T) {
 			}
 			q.Offset, done = result.NextOffset, result.EOF
 		}
-		if !slices.Equal(got, want) {
+		if !slices.Equal(slices.Compact(got), want) { // a long line comes in parts
 			t.Fatalf("got lines %v, want %v", got, want)
 		}
 	})
@@ -134,7 +134,7 @@ func TestDollarMatchesBeforeCRLF(t *testing.T) {
 	f := newFixture(t, spill.Options{})
 	loc := f.save("needle\r\nneedles\r\n\r\nneedle\r\nneedle\rx\n")
 	for pattern, want := range map[string]string{"needle$": "1:needle\r\n4:needle\r\n", "^$": "3:\r\n", `s\r$`: "2:needles\r\n"} {
-		if got := f.grep(loc, spill.Query{Pattern: pattern}); got != want {
+		if got := f.grep(loc, spill.Query{Pattern: pattern, AsStored: true}); got != want {
 			t.Errorf("%s: got %q, want %q", pattern, got, want)
 		}
 	}
@@ -254,10 +254,10 @@ func BenchmarkSearch(b *testing.B) {
 	const size = 32 << 20
 	loc := f.save(string(testtext.Log(size, 1)))
 	for name, q := range map[string]spill.Query{
-		"rare":     {Pattern: "fatal|panic", IgnoreCase: true},
-		"as shown": {Pattern: "fatal|panic", IgnoreCase: true, AsShown: true},
-		"common":   {Pattern: "warning.*[0-9]", Context: 1},
-		"only":     {Pattern: "warning.*[0-9]", OnlyMatching: true},
+		"rare":      {Pattern: "fatal|panic", IgnoreCase: true},
+		"as stored": {Pattern: "fatal|panic", IgnoreCase: true, AsStored: true},
+		"common":    {Pattern: "warning.*[0-9]", Context: 1},
+		"only":      {Pattern: "warning.*[0-9]", OnlyMatching: true},
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(size)

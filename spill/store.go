@@ -83,7 +83,7 @@ func New(backend store.Backend, o Options) (*Store, error) {
 	if o.CacheBytes >= 0 {
 		s.trustFor = cacheAge
 	}
-	return s.ForTenant(cmp.Or(o.Tenant, "default"))
+	return s.ForTenant(cmp.Or(o.Tenant, layout.DefaultTenant))
 }
 
 // ForTenant returns another tenant's store in the same backend. It is cheap.

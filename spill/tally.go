@@ -50,7 +50,7 @@ func (s *Store) Tally(ctx context.Context, as Scope, loc Locator, q Query) (Tall
 		return Tally{}, errInvertedMatches()
 	}
 	tally, err := s.tally(ctx, as, loc, q, tallyMemory)
-	room := cmp.Or(q.MaxBytes, s.limits.PageBytes)
+	room := s.budget(q)
 	for i, value := range tally.Values {
 		if room -= len(value.Text) + lineCost; room < 0 && i > 0 {
 			tally.Values = tally.Values[:i]
@@ -63,7 +63,7 @@ func (s *Store) Tally(ctx context.Context, as Scope, loc Locator, q Query) (Tall
 // tally counts matches, and keeps as many distinct ones as fit in memory bytes.
 func (s *Store) tally(ctx context.Context, as Scope, loc Locator, q Query, memory int) (Tally, error) {
 	q.Context, q.Before, q.After, q.OnlyMatching = 0, 0, 0, true
-	search, err := s.search(ctx, as, loc, q)
+	search, err := s.search(ctx, as, loc, q, false)
 	if err != nil {
 		return Tally{}, err
 	}
@@ -114,7 +114,7 @@ func (c *counter) add(o occurrence, line int64) {
 		c.Untallied++
 		return
 	}
-	text, _, clipped := view{dropEscapes: c.search.AsShown}.match(o, maxLineWidth)
+	text, _, clipped := view{dropEscapes: !c.search.AsStored}.match(o, maxLineWidth)
 	if clipped {
 		text += "…"
 	}

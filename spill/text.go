@@ -57,16 +57,12 @@ func (s *Store) load(ctx context.Context, at address) (*text, error) {
 		return t.object.IndexOnly(), nil
 	})
 	if err == nil && t.object == nil {
-		t.object = cached
+		t.object, t.size = cached, cached.Size()
 		if cached.Chunks() == 0 {
 			err = t.find(nil) // an empty spill has no chunk whose read would show that it is gone
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	t.size = t.object.Size()
-	return t, nil
+	return t, err
 }
 
 // cacheKey has all the sessions in it, so that no scope gets an index that another found.
@@ -84,7 +80,7 @@ func (t *text) find(test func(*spillfile.Object) error) error {
 				err = test(o)
 			}
 			if err == nil {
-				t.object = o
+				t.object, t.size = o, o.Size()
 			}
 			return err
 		})

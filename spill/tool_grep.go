@@ -11,10 +11,11 @@ import (
 )
 
 const grepDescription = `Search a long output saved under a spill:// locator, like grep -nE, ignoring colour codes. ` +
+	`With no locator, it searches all the outputs saved in this session. ` +
 	`Of a long line it shows the part around each match, with an offset for %s.`
 
 type grepArguments struct {
-	Locator      Locator `json:"locator" about:"The spill:// locator, exactly as given."`
+	Locator      Locator `json:"locator,omitempty" about:"The spill:// locator, exactly as given."`
 	Pattern      string  `json:"pattern" about:"An RE2 regular expression: a|b, no lookaround."`
 	Fixed        bool    `json:"fixed,omitempty" about:"Take the pattern as plain text."`
 	IgnoreCase   bool    `json:"ignore_case,omitempty"`
@@ -28,6 +29,7 @@ type grepArguments struct {
 	MaxMatches   int64   `json:"max_matches,omitempty" about:"Show at most this many; 100 by default."`
 	Last         int     `json:"last,omitempty" about:"Show only the last this many matches."`
 	Offset       int64   `json:"offset,omitempty" about:"Search from this byte, as a reply gave it."`
+	Cursor       string  `json:"cursor,omitempty" about:"With no locator, search on from here, as a reply gave it."`
 }
 
 const (
@@ -43,12 +45,19 @@ func (t tools) grep(ctx context.Context, args grepArguments) (string, error) {
 	q := Query{
 		Pattern: args.Pattern, Fixed: args.Fixed, IgnoreCase: args.IgnoreCase, Invert: args.Invert, OnlyMatching: args.OnlyMatching,
 		Context: args.Context, Before: args.Before, After: args.After, Last: args.Last, Offset: args.Offset,
-		AsShown: true, ForModel: true, MaxBytes: t.budget - grepWrapper,
+		MaxBytes: t.budget - grepWrapper,
 	}
 	most := cmp.Or(args.MaxMatches, max(defaultMaxMatches, int64(args.Last)))
 	switch {
 	case most < 0:
 		return "", errcode.New(errcode.SpillBadRequest, "max_matches cannot be negative")
+	case args.Locator == "" && (args.Count || args.Tally):
+		return "", errcode.New(errcode.SpillBadRequest, "count and tally need a locator; search without them to find one")
+	case args.Locator == "":
+		q.MaxMatches = most
+		return t.searchAll(ctx, q, args.Cursor)
+	case args.Cursor != "":
+		return "", errcode.New(errcode.SpillBadRequest, "a cursor is for a search with no locator; with one, use offset")
 	case args.Tally && args.Invert:
 		return "", errInvertedMatches()
 	case args.Tally:
@@ -72,7 +81,7 @@ func (t tools) search(ctx context.Context, loc Locator, q Query) (string, error)
 	if result.Matches == 0 && result.EOF {
 		return t.noMatch(ctx, loc, q), nil
 	}
-	reply := GrepFormat{LineNumbers: true, Separators: max(q.Context, q.Before, q.After) > 0 && !q.OnlyMatching}.Format(result.Lines)
+	reply := replyFormat(q).Format(result.Lines)
 	if slices.ContainsFunc(result.Lines, func(line Line) bool { return line.Lossy }) {
 		reply += replacedNote
 	}
@@ -93,6 +102,37 @@ func (t tools) search(ctx context.Context, loc Locator, q Query) (string, error)
 		notes = append(notes, "There are no more.")
 	}
 	return reply + summary(q, result.Matches, result.Occurrences, result.EOF, notes), nil
+}
+
+func replyFormat(q Query) GrepFormat {
+	return GrepFormat{LineNumbers: true, Separators: max(q.Context, q.Before, q.After) > 0 && !q.OnlyMatching}
+}
+
+func (t tools) searchAll(ctx context.Context, q Query, cursor string) (string, error) {
+	result, err := t.store.SearchAll(ctx, t.as, q, cursor)
+	if err != nil {
+		return "", err
+	}
+	reply := replyFormat(q).FormatAll(result.Spills)
+	if strings.Contains(reply, "�") {
+		reply += replacedNote
+	}
+	notes := []string{fmt.Sprintf("Matching lines: %d. Outputs searched: %d of %d, newest first.", result.Matches, result.Searched, result.Total)}
+	if len(result.Damaged) > 0 {
+		notes = append(notes, fmt.Sprintf("Too damaged to search: %d.", len(result.Damaged)))
+	}
+	if result.ContextCut {
+		notes = append(notes, "Some context did not fit.")
+	}
+	if result.TimedOut {
+		notes = append(notes, "The search ran out of time.")
+	}
+	if result.Cursor != "" {
+		notes = append(notes, fmt.Sprintf(`To search on, repeat the call with "cursor":%q.`, result.Cursor))
+	} else if result.Matches == 0 {
+		notes = append(notes, q.syntaxHints()...)
+	}
+	return reply + "[" + strings.Join(notes, " ") + "]", nil
 }
 
 // tally counts matches, and lists up to so many rows of distinct ones.

@@ -67,10 +67,8 @@ func TestEveryOccurrenceInOneLineIsShown(t *testing.T) {
 	if reply := f.ask("grep_spill", arguments{"locator": loc, "pattern": "failed", "last": 1}); !strings.Contains(reply, `"id":24,`) || !strings.Contains(reply, "not shown: 24") {
 		t.Errorf("the last is %s", reply)
 	}
-	for pattern, more := range map[string]bool{"failed": true, `"id":7,`: false} {
-		if result, err := f.Search(background, f.as, loc, spill.Query{Pattern: pattern}); err != nil || len(result.Lines) != 1 || result.Lines[0].MoreMatches != more {
-			t.Errorf("%s: got %+v, %v", pattern, result, err)
-		}
+	if result, err := f.Search(background, f.as, loc, spill.Query{Pattern: "failed"}); err != nil || result.Occurrences != 25 {
+		t.Errorf("by default, got %+v, %v", result, err)
 	}
 }
 
@@ -109,6 +107,12 @@ func TestLinesMatchAsStoredOrAsShown(t *testing.T) {
 		{"ok\nok\n\uFEFFerror\n", "^error", "3:error\n"},
 		{"step 1\rerror: disk full\rstep 2\r", "^error", "1:[part from offset 7] error: disk full\n"},
 		{"a\n10%\r\x1b[Kdone\nb\n", "^done", "2:[part from offset 6] done\n"},
+		{`{"log":"ok\nERROR x"}`, `\bERROR`, "1:"},
+		{"ok\n" + `{"log":"ok\r\nERROR x\n"}` + "\nok\n", `^ERROR x$`, "2:"},
+		{"ok\n" + `{"name":"Zo\u00eb \ud83d\udeb2"}` + "\nok\n", "Zoë 🚲", "2:"},
+		{`{"log":"\u001b[31mERROR\u001b[0m: a\/b \"c\""}`, `\bERROR: a/b "c"`, "1:"},
+		{`{"path":"C:\\new"}`, `\bew`, "[No line matches.]"},
+		{`C:\new`, `\bew`, "[No line matches.]"},
 		{"a\r\n\x1b[0mb\r\r\n", "^$", "[No line matches.]"},
 		{strings.Repeat("ok\n", chunk) + "\xb4\xed\xce\xf3\n", "错误", "[No line matches. The output is not all UTF-8"},
 		{strings.Repeat("正确\n", chunk), "错误", "[No line matches.]"},
@@ -203,7 +207,7 @@ func TestSearchOutOfTimeKeepsItsMatchesAndGivesACursor(t *testing.T) {
 	f.page(loc, spill.PageRequest{}) // caches the index
 	partial := 0
 	for checks := int64(0); checks < 150; checks += 17 {
-		q := spill.Query{Pattern: "needle", ForModel: checks%2 == 0}
+		q := spill.Query{Pattern: "needle"}
 		result, err := f.Search(expiringAfter(checks), f.as, loc, q)
 		if err != nil && (result.Matches > 0 || !errors.Is(err, context.DeadlineExceeded)) {
 			t.Fatalf("got %+v, %v", result, err)
@@ -220,5 +224,20 @@ func TestSearchOutOfTimeKeepsItsMatchesAndGivesACursor(t *testing.T) {
 	}
 	if partial == 0 {
 		t.Error("no search returned the matches that it had found")
+	}
+}
+
+func TestMatchesInJSONStringsAddToThoseAsStored(t *testing.T) {
+	f := newFixture(t, spill.Options{})
+	loc := f.save(`{"a":"ERROR 1\nERROR 2 Zo\u00eb\tERROR 3"} ERROR 4`)
+	for pattern, want := range map[string]string{
+		`\bERROR \d`: "1:ERROR 1\n1:ERROR 2\n1:ERROR 3\n1:ERROR 4\n",
+		`^\S+`:       `1:{"a":"ERROR` + "\n",
+		`Zoë`:        `1:Zo\u00eb` + "\n",
+		`1.*2`:       `1:1\nERROR 2` + "\n",
+	} {
+		if got := f.grep(loc, spill.Query{Pattern: pattern, OnlyMatching: true}); got != want {
+			t.Errorf("%s: got %q, want %q", pattern, got, want)
+		}
 	}
 }

@@ -38,7 +38,7 @@ type Tool struct {
 func (t Tool) StrictSchema() json.RawMessage { return modeltool.Strict(t.InputSchema) }
 
 // Tools returns read_spill, grep_spill and list_spills, bound to a scope. They
-// change no text, and renew the spills that they read: see [Store.Renewing].
+// change no text, and renew the spills that they read.
 func (s *Store) Tools(as Scope) []Tool {
 	t := tools{store: s, as: as, budget: s.limits.PageBytes}
 	names := s.toolNames

@@ -111,7 +111,7 @@ func TestReadAndGrep(t *testing.T) {
 		{"grep -in -C1 TWO", "1-one\n2:two\n3-three\n", 0},
 		{"grep -C0 one|five", "one\n--\nfive\x00\n", 0},
 		{"grep -c -m2 o", "2\n", 0},
-		{"grep --json -m1 t", `{"lines":[{"line":2,"match":true,"text":"two","offset":4}],"matches":1,"nextOffset":8,"eof":false}` + "\n", 0},
+		{"grep --json -m1 t", `{"lines":[{"line":2,"match":true,"text":"two","offset":4}],"matches":1,"nextOffset":8,"eof":false,"occurrences":1}` + "\n", 0},
 		{"grep -F t.o", "", 1},
 		{"grep -c absent", "0\n", 1},
 		{"grep -m0 o", "", 1},

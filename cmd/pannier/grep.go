@@ -1,14 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -22,43 +25,49 @@ const (
 const leastGrepBytes = 256
 
 type grepFlags struct {
-	as, patterns           []string
-	query                  spill.Query
-	format                 spill.GrepFormat
-	context                int
-	maxCount               int64
-	count, quiet, asStored bool
+	as, patterns                 []string
+	query                        spill.Query
+	format                       spill.GrepFormat
+	context                      int
+	maxCount                     int64
+	cursor                       string
+	count, quiet, wholeLine, all bool
 }
 
 func (a *app) grepCommand() *cobra.Command {
 	var g grepFlags
 	cmd := &cobra.Command{
-		Use:   "grep [flags] PATTERN LOCATOR",
-		Short: "Search a spill, as grep -E does",
+		Use:   "grep [flags] PATTERN {LOCATOR | --all}",
+		Short: "Search a spill or a whole session, as grep -E does",
 		Long: `Print the lines of a spill that match an RE2 pattern, as grep -aE would. A line
-also matches if it does as a terminal shows it: without colour codes, and with
-a \r starting or ending a line. The exit status is 0 if a line matched, 1 if
-none did, and 2 for trouble.
+also matches if it does as it is shown: without colour codes, with a \r starting
+or ending a line, and with the escapes of JSON strings decoded. The exit status
+is 0 if a line matched, 1 if none did, and 2 for trouble.
 
 With --max-bytes, the output is one page for a model: it has no colour codes, a
 long line is cut down to the parts around its matches, and stderr says how to
-go on. With --json, the result is one object of up to 64 MiB, in which a long
-line is cut down to the part around its first match.`,
+go on. With --json, the result is such a page of up to 64 MiB, as one object.
+With --all, it is such a page from all of a session's spills, newest first, with
+each one's lines under its locator.`,
 		Example: `  pannier grep -n -i -C 2 'fatal|panic' spill://build-42/9f2c…
   pannier grep -c -F -e '--- FAIL' spill://build-42/9f2c…
-  pannier grep -n --max-bytes 16384 error spill://build-42/9f2c…`,
+  pannier grep -n --max-bytes 16384 --as build-42 --all error`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if len(g.patterns) > 0 {
-				return cobra.ExactArgs(1)(cmd, args)
+			want := 2 - min(1, len(g.patterns))
+			if g.all {
+				want--
 			}
-			return cobra.ExactArgs(2)(cmd, args)
+			return cobra.ExactArgs(want)(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			last := len(args) - 1
-			if err := g.complete(cmd, args[:last]); err != nil {
+			var locator []string
+			if !g.all {
+				args, locator = args[:len(args)-1], args[len(args)-1:]
+			}
+			if err := g.complete(cmd, args); err != nil {
 				return err
 			}
-			r, err := a.reading(cmd, g.as, args[last])
+			r, err := a.reading(cmd, g.as, locator...)
 			if err != nil {
 				return exitError{exitGrepTrouble, err}
 			}
@@ -85,7 +94,12 @@ line is cut down to the part around its first match.`,
 	flags.BoolP("extended-regexp", "E", false, "take the pattern as a regular expression (the default)")
 	flags.BoolVarP(&g.query.Word, "word-regexp", "w", false, "match only whole words")
 	flags.BoolVarP(&g.query.Invert, "invert-match", "v", false, "select the lines that do not match")
-	flags.BoolVar(&g.asStored, "as-stored", false, "match only the stored bytes, colour codes and all")
+	flags.BoolP("perl-regexp", "P", false, "the same; lookaround and backreferences are refused")
+	flags.BoolP("text", "a", false, "take binary data as text (the default)")
+	flags.BoolVarP(&g.wholeLine, "line-regexp", "x", false, "match only whole lines")
+	flags.BoolVar(&g.query.AsStored, "as-stored", false, "match only the stored bytes, colour codes and all")
+	flags.BoolVar(&g.all, "all", false, "search all that the session may read, in place of one spill")
+	flags.StringVar(&g.cursor, "cursor", "", "with --all, search on from where the last page ended")
 	flags.BoolVarP(&g.count, "count", "c", false, "print only the number of matching lines")
 	flags.BoolVarP(&g.quiet, "quiet", "q", false, "print nothing, and stop at the first match")
 	flags.BoolVarP(&g.query.OnlyMatching, "only-matching", "o", false, "print each match in place of its line")
@@ -96,6 +110,8 @@ line is cut down to the part around its first match.`,
 	flags.Int64VarP(&g.maxCount, "max-count", "m", 0, "stop after `N` matching lines")
 	flags.IntVar(&g.query.MaxBytes, "max-bytes", 0, "print one page of at most `N` bytes")
 	flags.Int64Var(&g.query.Offset, "offset", 0, "search from byte `B` on, such as the JSON's nextOffset")
+	cmd.MarkFlagsMutuallyExclusive("all", "offset")
+	cmd.MarkFlagsMutuallyExclusive("all", "count")
 	addAsFlag(cmd, &g.as)
 	return cmd
 }
@@ -106,8 +122,16 @@ func (g *grepFlags) complete(cmd *cobra.Command, patterns []string) error {
 	if given("max-bytes") && g.query.MaxBytes < leastGrepBytes {
 		return usagef("--max-bytes must be at least %d", leastGrepBytes)
 	}
+	if given("cursor") && !g.all {
+		return usagef("--cursor needs --all; in one spill, use --offset")
+	}
 	g.query.Pattern = strings.Join(slices.Concat(patterns, g.patterns), "\n")
-	g.query.AsShown = !g.asStored
+	if g.wholeLine {
+		if g.query.Fixed {
+			g.query.Pattern, g.query.Fixed = regexp.QuoteMeta(g.query.Pattern), false
+		}
+		g.query.Pattern = "^(?:" + strings.ReplaceAll(g.query.Pattern, "\n", ")$\n^(?:") + ")$"
+	}
 	g.query.MaxMatches = max(0, g.maxCount) // to grep, -m -1 is no limit
 	if !given("before-context") {
 		g.query.Before = g.context
@@ -122,6 +146,8 @@ func (g *grepFlags) complete(cmd *cobra.Command, patterns []string) error {
 // grep prints what the flags ask for, and reports whether any line matched.
 func (a *app) grep(ctx context.Context, r reading, g grepFlags) (bool, error) {
 	switch {
+	case g.all:
+		return a.grepAll(ctx, r, g.paged())
 	case g.quiet:
 		g.query.MaxMatches = 1
 		n, err := r.spills.Count(ctx, r.scope, r.locator, g.query)
@@ -137,17 +163,22 @@ func (a *app) grep(ctx context.Context, r reading, g grepFlags) (bool, error) {
 		_, err = fmt.Fprintln(a.stdout, n)
 		return n > 0, err
 	case a.json || g.query.MaxBytes > 0:
-		return a.grepPage(ctx, r, g)
+		return a.grepPage(ctx, r, g.paged())
 	}
 	n, err := r.spills.Grep(ctx, a.stdout, r.scope, r.locator, g.query, g.format)
 	return n > 0, err
 }
 
+// paged returns the flags for a search whose result has a budget.
+func (g grepFlags) paged() grepFlags {
+	g.query.MaxBytes = cmp.Or(g.query.MaxBytes, 64<<20)
+	// The budget has room for separators only between lines of context.
+	g.format.Separators = max(g.query.Before, g.query.After) > 0 && !g.query.OnlyMatching
+	return g
+}
+
 // grepPage prints the matches that fit a budget, as JSON or for a model.
 func (a *app) grepPage(ctx context.Context, r reading, g grepFlags) (bool, error) {
-	if g.query.ForModel = !a.json; g.query.MaxBytes == 0 {
-		g.query.MaxBytes = 64 << 20
-	}
 	result, err := r.spills.Search(ctx, r.scope, r.locator, g.query)
 	if err != nil {
 		return false, err
@@ -155,14 +186,41 @@ func (a *app) grepPage(ctx context.Context, r reading, g grepFlags) (bool, error
 	if a.json {
 		return result.Matches > 0, printJSON(a.stdout, result)
 	}
-	// The budget has room for separators only between lines of context.
-	g.format.Separators = max(g.query.Before, g.query.After) > 0 && !g.query.OnlyMatching
 	_, err = io.WriteString(a.stdout, g.format.Format(result.Lines))
 	if result.ContextCut {
 		fmt.Fprintln(a.stderr, "pannier: some context did not fit")
 	}
 	if !result.EOF {
 		fmt.Fprintf(a.stderr, "pannier: there may be more matches; to search on, repeat the command with --offset %d\n", result.NextOffset)
+	}
+	return result.Matches > 0, err
+}
+
+// grepAll is grepPage for all of a session's spills.
+func (a *app) grepAll(ctx context.Context, r reading, g grepFlags) (bool, error) {
+	if g.quiet {
+		g.query.MaxMatches = 1
+	}
+	result, err := r.spills.SearchAll(ctx, r.scope, g.query, g.cursor)
+	switch {
+	case err != nil || g.quiet && result.Matches > 0:
+		return result.Matches > 0, err
+	case a.json && !g.quiet:
+		err = printJSON(a.stdout, result)
+	default:
+		_, err = io.WriteString(a.stdout, g.format.FormatAll(result.Spills))
+		if result.ContextCut {
+			fmt.Fprintln(a.stderr, "pannier: some context did not fit")
+		}
+		if result.Total == 0 {
+			fmt.Fprintf(a.stderr, "pannier: the session %s has no spills; name another with --as\n", r.scope.Session())
+		}
+		if result.Cursor != "" {
+			fmt.Fprintf(a.stderr, "pannier: there may be more matches; to search on, repeat the command with --cursor %s\n", result.Cursor)
+		}
+	}
+	if err == nil && len(result.Damaged) > 0 {
+		err = errcode.New(errcode.SpillDigestMismatch, "%d spills are too damaged to be searched, such as %s", len(result.Damaged), result.Damaged[0])
 	}
 	return result.Matches > 0, err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -21,6 +22,10 @@ func TestGrepAndReadFlags(t *testing.T) {
 		{"grep -A0 -e one -e -three", "one\n--\n-three\n", "", 0},
 		{"grep -C5 -B0 three", "-three\nfour\n", "", 0},
 		{"grep -B1 four", "-three\nfour\n", "", 0},
+		{"grep -ax f.*r", "four\n", "", 0},
+		{"grep -xF -e f.ur -e one -e thr", "one\n", "", 0},
+		{`grep -oP \w+(?:ur)`, "four\n", "", 0},
+		{"grep -P f(?=o)", "", "no lookaround", 2},
 		{"grep -q one", "", "", 0},
 		{`grep -q one\|two`, "", "", 1},
 		{`grep one\|two`, "", "write a|b", 1},
@@ -57,20 +62,42 @@ func TestGrepPagesAddUpToEveryMatch(t *testing.T) {
 	}
 }
 
-func TestReadAndGrepRenewWhatCatDoesNot(t *testing.T) {
+func TestGrepSearchesAWholeSession(t *testing.T) {
+	sh := newShell(t)
+	sh.ok("needle of the parent\n", "spill", "--ns", "thread:1")
+	sh.ok("needle of a stranger\n", "spill", "--ns", "thread:2")
+	t.Setenv("PANNIER_NS", "thread:3")
+	sh.ok("hay\nneedle of my own\n", "spill")
+	mine := sh.ok("", "grep", "-n", "--all", "needle")
+	if !regexp.MustCompile(`^spill://sha256-\S+\n2:needle of my own\n$`).MatchString(mine) {
+		t.Errorf("got %s", mine)
+	}
+	if got := sh.ok("", "cat", "spill://_/"+path.Base(strings.Fields(mine)[0])); got != "hay\nneedle of my own\n" {
+		t.Errorf("by the reader's own locator, got %q", got)
+	}
+	first, stderr, _ := sh.run("", "grep", "-m1", "--as", "thread:3,thread:1", "--all", "needle")
+	second := sh.ok("", "grep", "--cursor", regexp.MustCompile(`--cursor (\S+)`).FindStringSubmatch(stderr)[1], "--as", "thread:3,thread:1", "--all", "needle")
+	if both := first + second; strings.Count(both, "needle") != 2 || !strings.Contains(both, "parent") || !strings.Contains(both, "my own") {
+		t.Errorf("got %s", both)
+	}
+	if _, stderr, status := sh.run("text", "spill", "--ns", ""); status == 0 || !strings.Contains(stderr, "empty") {
+		t.Errorf("an empty session: status %d, %s", status, stderr)
+	}
+}
+
+func TestEveryReadRenews(t *testing.T) {
 	sh := newFolderShell(t)
 	sh.expect("retention set --days 30", 0)
-	uses := []struct {
-		command, locator string
-		laterStatus      int
-	}{{"read", sh.spill("one"), 0}, {"grep two", sh.spill("two"), 0}, {"cat", sh.spill("three"), 1}}
+	uses := map[string]string{"read": sh.spill("one"), "grep two": sh.spill("two"), "cat": sh.spill("three"), "query .": sh.spill("4")}
+	unused := sh.spill("five")
 	sh.age(20)
-	for _, use := range uses {
-		sh.expect(use.command+" "+use.locator, 0)
+	for command, locator := range uses {
+		sh.expect(command+" "+locator, 0)
 	}
 	sh.age(20)
 	sh.expect("sweep", 0)
-	for _, use := range uses {
-		sh.expect("cat "+use.locator, use.laterStatus)
+	for _, locator := range uses {
+		sh.expect("cat "+locator, 0)
 	}
+	sh.expect("cat "+unused, 1)
 }

@@ -61,7 +61,7 @@ cat gives the exact bytes.`,
 // explainPage says on stderr why a page holds less than the user may expect.
 func (a *app) explainPage(ctx context.Context, r reading, req spill.PageRequest, page spill.Page) {
 	if page.Lossy {
-		fmt.Fprintln(a.stderr, "pannier: the text is not all UTF-8: it is binary, or in another encoding such as UTF-16; "+
+		fmt.Fprintln(a.stderr, "pannier: the text is not all UTF-8: it is binary, or in another encoding such as GBK; "+
 			"cat gives the exact bytes, and saving it with --charset NAME would convert it")
 	}
 	switch {

@@ -25,8 +25,10 @@ func (a *app) spillCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "spill [flags] [FILE]",
 		Short: "Save long output, and print the notice that replaces it",
-		Long: `Save a file or stdin, exactly and whatever its length, under a session's
-namespace. Print the notice that a model gets in its place: the locator, the
+		Long: `Save a file or stdin under a session, whatever its length. It is stored exactly,
+except that UTF-16 with a byte order mark becomes UTF-8.
+
+Print the notice that a model gets in its place: the locator, the
 size, a preview, and the tool call to make next. The preview shows the failures
 in a log, the shape of JSON, the columns of a table or the files of a diff.`,
 		Example: `  make 2>&1 | pannier spill --ns build-42
@@ -56,6 +58,7 @@ func addSpillFlags(cmd *cobra.Command, l *spill.Limits) {
 	flags.Int64Var(&l.MaxBytes, "max-spill-bytes", 0, "longest text to save, up to 4 GiB (default 1 GiB)")
 	flags.IntVar(&l.NoticeBytes, "notice-bytes", 0, "longest notice (default 4096)")
 	flags.IntVar(&l.HeadPercent, "head-percent", 0, "preview only the two ends, and give the start this share; 100 leaves out the end")
+	flags.BoolVar(&l.Redact, "redact", false, "mask secrets in the saved text too, and not only in its notice")
 }
 
 // defaultNoticeBytes is the default of [spill.Limits.NoticeBytes].

@@ -63,13 +63,18 @@ func addAsFlag(cmd *cobra.Command, as *[]string) {
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 }
 
-func (a *app) reading(cmd *cobra.Command, as []string, locator string) (r reading, err error) {
-	if r.locator, err = spill.ParseLocator(locator); err != nil {
-		return r, err
+// reading prepares to read the spill that a locator names, or with none, a whole session.
+func (a *app) reading(cmd *cobra.Command, as []string, locator ...string) (r reading, err error) {
+	owner := namespaceOf(defaultNamespace())
+	if len(locator) > 0 {
+		if r.locator, err = spill.ParseLocator(locator[0]); err != nil {
+			return r, err
+		}
+		owner = ownerOf(r.locator)
 	}
 	// An empty --as, as from an unset variable, must not act as the owner.
-	if len(as) == 0 && !cmd.Flags().Changed("as") {
-		as = []string{ownerOf(r.locator)}
+	if !cmd.Flags().Changed("as") {
+		as = []string{owner}
 	}
 	if r.scope, err = scopeOf(as); err != nil {
 		return r, err

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/pannier/pannier/internal/text/bom"
 )
 
 // Lines returns where each matching line of text starts. Every line in text
@@ -26,7 +28,7 @@ func (p *Pattern) Lines(ctx context.Context, text []byte) []int32 {
 		from = end + 1
 	}
 	// A byte order mark starts any line at which two files were joined.
-	if p.AsShown && (looksDifferent(text) || bytes.Contains(text, byteOrderMark)) {
+	if p.AsShown && (looksDifferent(text) || p.hasQuotedEscape(text, false) || p.anchored && bytes.Contains(text, []byte(bom.UTF8))) {
 		return p.addShownLines(ctx, text, starts)
 	}
 	return starts
@@ -64,11 +66,32 @@ func (p *Pattern) firstHit(text []byte, from int, hits []hit) hit {
 // match includes the piece's last character. If ctx ends, matches are missing.
 //
 // With AsShown, they are the matches in the text as shown if there are any, and
-// otherwise those in the stored bytes. Positions are always in the stored bytes.
+// otherwise those in the stored bytes. To those are added any others that decoding
+// JSON strings brings out. Positions are always in the stored bytes.
 func (p *Pattern) Matches(ctx context.Context, piece []byte, from int, more bool) iter.Seq2[int, int] {
 	return func(yield func(start, end int) bool) {
-		if !p.AsShown || !looksDifferent(piece) || !p.eachShown(ctx, piece, from, more, yield) {
-			p.each(ctx, piece, from, more, yield)
+		var decoded [][2]int
+		if p.hasQuotedEscape(piece, from > 0) {
+			decoded = p.decodedMatches(ctx, piece, from, more, true)
+		}
+		wanted := true
+		merge := func(start, end int) bool {
+			if p.anchored {
+				decoded = nil // ^ and $ mean the stored line's edges if they can
+			}
+			for ; wanted && len(decoded) > 0 && decoded[0][0] < max(end, start+1); decoded = decoded[1:] {
+				if other := decoded[0]; other[0] < start && other[1] <= start {
+					wanted = yield(other[0], other[1])
+				}
+			}
+			wanted = wanted && yield(start, end)
+			return wanted
+		}
+		if !p.AsShown || !looksDifferent(piece) || !p.eachShown(ctx, piece, from, more, merge) {
+			p.each(ctx, piece, from, more, merge)
+		}
+		for ; wanted && len(decoded) > 0; decoded = decoded[1:] {
+			wanted = yield(decoded[0][0], decoded[0][1])
 		}
 	}
 }

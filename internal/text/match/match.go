@@ -1,5 +1,5 @@
 // Package match finds the lines of a text that match a pattern, as grep does.
-// Of Pannier, it imports only package shown.
+// Of Pannier, it imports only packages shown and bom.
 //
 // Go's regexp reads some ten megabytes a second when a pattern has no single
 // literal prefix. So the literals that any match must hold are derived from the
@@ -29,7 +29,7 @@ type Options struct {
 	Fixed      bool // the pattern is plain text
 	IgnoreCase bool
 	Word       bool // a match has no letter, digit or underscore beside it
-	AsShown    bool // a line also matches if it does as a terminal shows it
+	AsShown    bool // a line also matches if it does as a terminal shows it, or with its JSON strings decoded
 }
 
 // A Pattern is safe for concurrent use.
@@ -40,6 +40,8 @@ type Pattern struct {
 	filters []*filter
 
 	looksBack bool // a match depends on the character before it, as with ^ and \b
+	anchored  bool // the pattern has ^ or $
+	decodes   bool // a line is also matched with the escapes of its JSON strings decoded
 	lazy      bool // the pattern has a repeat such as *? that prefers less
 
 	// locators tell where a match is, as their only group. They are indexed by
@@ -60,6 +62,7 @@ func Compile(pattern string, o Options) (*Pattern, error) {
 	if p.size > maxSize {
 		return nil, errors.New("its counted repeats make it too large")
 	}
+	p.decodes = o.AsShown && (o.Word || dependsOnEscapes(tree))
 	needles := required(tree.Simplify())
 	needles.exact = needles.exact && !o.Word
 	p.filters = newFilters(needles)
@@ -132,15 +135,18 @@ func size(re *syntax.Regexp) int {
 }
 
 // rewrite turns each $ into \r?$ and removes capturing groups. On the way, it
-// sets looksBack and lazy.
+// sets looksBack, anchored and lazy.
 func (p *Pattern) rewrite(re *syntax.Regexp) *syntax.Regexp {
 	switch re.Op {
 	case syntax.OpEndText, syntax.OpEndLine:
+		p.anchored = true
 		cr := &syntax.Regexp{Op: syntax.OpLiteral, Rune: []rune{'\r'}}
 		return &syntax.Regexp{Op: syntax.OpConcat, Sub: []*syntax.Regexp{{Op: syntax.OpQuest, Sub: []*syntax.Regexp{cr}}, re}}
 	case syntax.OpCapture:
 		return p.rewrite(re.Sub[0])
-	case syntax.OpBeginText, syntax.OpBeginLine, syntax.OpWordBoundary, syntax.OpNoWordBoundary:
+	case syntax.OpBeginText, syntax.OpBeginLine:
+		p.looksBack, p.anchored = true, true
+	case syntax.OpWordBoundary, syntax.OpNoWordBoundary:
 		p.looksBack = true
 	}
 	p.lazy = p.lazy || re.Flags&syntax.NonGreedy != 0

@@ -5,6 +5,7 @@ import (
 	"context"
 	"sort"
 
+	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/shown"
 )
 
@@ -12,12 +13,10 @@ import (
 // between carriage returns is a line of its own. That covers both a progress
 // bar and a file whose lines end in a carriage return alone.
 
-var byteOrderMark = []byte("\uFEFF")
-
 // looksDifferent reports whether text may match otherwise as shown than as
 // stored. It looks for a byte order mark only at the start.
 func looksDifferent(text []byte) bool {
-	if bytes.IndexByte(text, shown.Escape) >= 0 || bytes.HasPrefix(text, byteOrderMark) {
+	if bytes.IndexByte(text, shown.Escape) >= 0 || len(bom.Trim(text)) < len(text) {
 		return true
 	}
 	for {
@@ -38,9 +37,11 @@ func (p *Pattern) addShownLines(ctx context.Context, text []byte, stored []int32
 	var at int32
 	stop := func(int, int) bool { return false }
 	for line := range bytes.Lines(text) {
-		if len(stored) > 0 && stored[0] == at {
+		switch content := line[:len(line)-1]; {
+		case len(stored) > 0 && stored[0] == at:
 			starts, stored = append(starts, at), stored[1:]
-		} else if looksDifferent(line) && p.eachShown(ctx, line[:len(line)-1], 0, false, stop) {
+		case looksDifferent(line) && p.eachShown(ctx, content, 0, false, stop),
+			p.hasQuotedEscape(line, false) && p.decodedMatches(ctx, content, 0, false, false) != nil:
 			starts = append(starts, at)
 		}
 		at += int32(len(line))
@@ -56,7 +57,7 @@ func (p *Pattern) eachShown(ctx context.Context, piece []byte, from int, more bo
 	}
 	positions := newPositionMap(piece)
 	plainFrom := len(shown.StripEscapes(piece[:from]))
-	at := len(plain) - len(bytes.TrimPrefix(plain, byteOrderMark))
+	at := len(plain) - len(bom.Trim(plain))
 	for part := range bytes.SplitSeq(plain[at:], []byte{'\r'}) {
 		partEnd := at + len(part)
 		// An empty part is not an empty line, unless the line has nothing else.
