@@ -27,7 +27,9 @@ const (
 )
 
 // An ExportWriter stores one file of an export. The name is a relative path with
-// slashes, and content has exactly size bytes. Calls never overlap.
+// slashes, and content has exactly size bytes. Calls never overlap. If reading content
+// fails, the writer must drop the file and return that error. If it cannot drop a
+// file, it must fail every later call too.
 type ExportWriter func(name string, size int64, content io.Reader) error
 
 // An ExportIndex describes an export, and is its last file, index.json.
@@ -51,9 +53,9 @@ type ExportedFile struct {
 // attachments/<id>.<extension>, spills/<session>/<id>.txt, and last index.json. It
 // streams, verifies every byte, and renews nothing.
 //
-// What is erased or expires meanwhile is left out. So is what turns out to be damaged
-// when it is opened: the export is then finished, and the error is an
-// [*errcode.Partial]. Any other error ends it, and it has no index.
+// What is erased or expires meanwhile is left out. So is what is damaged: the export
+// is then finished, and the error is an [*errcode.Partial]. Any other error ends it,
+// and it has no index.
 func (p *Pannier) ExportSession(ctx context.Context, ns string, write ExportWriter) (ExportIndex, error) {
 	scope, err := spill.NewScope(ns)
 	if err != nil {
@@ -143,7 +145,8 @@ func (e *export) writeContent(ctx context.Context, spills []spill.Entry) error {
 	}
 	for _, entry := range spills {
 		// An open spill holds a connection, which must not lie idle behind a long text.
-		if err := e.add(entry.StoredBytes*exportAheadFiles, func() openedFile { return e.openSpill(ctx, entry) }); err != nil {
+		// So a spill counts for about what it takes once it is decompressed.
+		if err := e.add(8*entry.StoredBytes, func() openedFile { return e.openSpill(ctx, entry) }); err != nil {
 			return err
 		}
 	}
@@ -174,21 +177,20 @@ func (e *export) add(size int64, open func() openedFile) error {
 func (e *export) writeNext() error {
 	f := e.ahead.Next()
 	e.aheadBytes -= f.held
+	if f.err == nil {
+		f.err = e.write(f.Path, f.Bytes, f.content)
+		f.content.Close()
+	}
 	failure := errcode.Failure{Item: f.Item, Err: f.err}
 	switch code := errcode.Of(f.err); {
+	case f.err == nil:
+		e.index.Files = append(e.index.Files, f.ExportedFile)
 	case failure.Gone():
-		return nil
 	case code == errcode.AttachmentDigestMismatch || code == errcode.SpillDigestMismatch:
 		e.damaged.Failures = append(e.damaged.Failures, failure)
-		return nil
-	case f.err != nil:
+	default:
 		return f.err
 	}
-	defer f.content.Close()
-	if err := e.write(f.Path, f.Bytes, f.content); err != nil {
-		return err
-	}
-	e.index.Files = append(e.index.Files, f.ExportedFile)
 	return nil
 }
 

@@ -12,7 +12,7 @@ import (
 //
 // It sees an erasure on another node within a minute. It waits for no request about
 // an attachment that was there at a turn in the last 45 seconds. If the store fails,
-// or is silent for two seconds, it goes by what it last knew.
+// or is silent for a few seconds, it goes by what it last knew.
 func (s *Store) Confirm(ctx context.Context, refs ...Ref) (gone []ID) {
 	ids := make(map[string]ID, len(refs))
 	bases := make([]string, 0, len(refs))

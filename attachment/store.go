@@ -73,7 +73,7 @@ func New(backend store.Backend, o Options) (*Store, error) {
 		checker: checker,
 		opened: cache.New(cache.Config[*verified]{
 			Name: "attachments", MaxBytes: cmp.Or(o.CacheBytes, 256<<20), MaxAge: cmp.Or(o.CacheAge, cache.DefaultAge),
-			Size: func(v *verified) int64 { return int64(len(v.data)) }, EvictAtRandom: true, Now: o.Now, Hook: o.Hook,
+			Size: func(v *verified) int64 { return int64(len(v.data)) }, EvictAtRandom: true, Patience: store.Patience, Now: o.Now, Hook: o.Hook,
 		}),
 		validated: cache.New(cache.Config[layout.Digest]{
 			MaxBytes: min(cmp.Or(o.CacheBytes, validatedBytes), validatedBytes), MaxAge: validatedFor, WhileUsed: true, Now: o.Now,

@@ -21,18 +21,22 @@ type attached struct {
 func (a *app) attachCommand() *cobra.Command {
 	var mediaType, charset string
 	var limits admission.Limits
+	ns := environmentSession()
 	cmd := &cobra.Command{
 		Use:   "attach [flags] FILE...",
-		Short: "Validate and store images, and print their references",
-		Long: `Validate PNG, JPEG, GIF and WebP files and store each once, under its SHA-256.
-Either all the files are stored or none is. A file's type comes from its bytes,
-not its name. Attaching a file again renews it, and repairs it if it is damaged.
-The file "-" is stdin.`,
+		Short: "Validate and store images and other files, and print their references",
+		Long: `Validate images, PDFs and the other files that models take, and store each under
+its SHA-256. Either all the files are stored or none is. A file's type comes from
+its bytes, not its name. Attaching a file again renews it, and repairs it if it is
+damaged. The file "-" is stdin.
+
+With --ns the files belong to that session, and "pannier erase --ns" removes them.
+With no session they belong to the tenant.`,
 		Example: `  pannier attach before.png after.jpg
-  pannier attach --json --allow application/pdf report.pdf`,
+  pannier attach --json --ns chat-1 report.pdf`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
-			results, err := a.attach(cmd.Context(), files, mediaType, charset, limits)
+			results, err := a.attach(cmd.Context(), ns, files, mediaType, charset, limits)
 			if err != nil {
 				return err
 			}
@@ -52,6 +56,7 @@ The file "-" is stdin.`,
 		},
 	}
 	cmd.Flags().StringVar(&mediaType, "type", "", "refuse files that are not of this media `type`")
+	addSessionFlag(cmd, &ns, "the session that the files belong to, by its `id` (default: $PANNIER_NS)")
 	addAdmissionFlags(cmd, &limits)
 	addCharsetFlag(cmd, &charset)
 	return cmd
@@ -61,7 +66,7 @@ The file "-" is stdin.`,
 func addAdmissionFlags(cmd *cobra.Command, l *admission.Limits) {
 	checker, _ := admission.NewChecker(admission.Limits{}, 0) // the defaults cannot be refused
 	d, flags := checker.Limits(), cmd.Flags()
-	flags.StringSliceVar(&l.AllowTypes, "allow", nil, "also admit files of this media `type`, such as application/pdf (repeatable)")
+	flags.StringSliceVar(&l.AllowTypes, "allow", nil, "also admit files of this media `type`, such as application/zip (repeatable)")
 	flags.Int64Var(&l.MaxBytes, "max-file-bytes", d.MaxBytes, "largest attachment")
 	flags.IntVar(&l.MaxItems, "max-files", d.MaxItems, "most attachments in a batch")
 	flags.Int64Var(&l.MaxBatchBytes, "max-batch-bytes", d.MaxBatchBytes, "most bytes in a batch")
@@ -71,14 +76,18 @@ func addAdmissionFlags(cmd *cobra.Command, l *admission.Limits) {
 	flags.Int64Var(&l.MaxAnimationPixels, "max-animation-pixels", d.MaxAnimationPixels, "most pixels in all of an animation's frames")
 }
 
-func (a *app) attach(ctx context.Context, files []string, mediaType, charset string, limits admission.Limits) ([]attached, error) {
+func (a *app) attach(ctx context.Context, ns string, files []string, mediaType, charset string, limits admission.Limits) ([]attached, error) {
 	p, err := a.open(ctx, pannier.Options{AttachmentLimits: limits})
+	if err != nil {
+		return nil, err
+	}
+	attachments, err := attachmentsOf(p, ns)
 	if err != nil {
 		return nil, err
 	}
 	bar := a.countProgress("attaching", -1)
 	defer bar.finish()
-	batch := admission.NewBatch(p.Attachments().Limits())
+	batch := admission.NewBatch(attachments.Limits())
 	results := make([]attached, len(files))
 	for i, file := range files {
 		if file != "-" {
@@ -99,7 +108,7 @@ func (a *app) attach(ctx context.Context, files []string, mediaType, charset str
 		}
 		bar.add(1)
 	}
-	refs, err := p.Attachments().Admit(ctx, batch.Inputs())
+	refs, err := attachments.Admit(ctx, batch.Inputs())
 	for i, ref := range refs {
 		results[i].Ref = ref
 	}

@@ -34,21 +34,22 @@ func (a *app) eraseCommand() *cobra.Command {
 	var all, yes bool
 	cmd := &cobra.Command{
 		Use:   "erase ID|LOCATOR... | --ns NS | --all [--yes]",
-		Short: "Delete attachments, spills, a session's spills or a whole tenant",
-		Long: `Delete content now, with all its copies, and say what was removed. An attachment
-goes for every session of the tenant. Erasing what is not there is no error.
+		Short: "Delete attachments, spills, a session or a whole tenant",
+		Long: `Delete content now, with all its copies, and say what was removed. Erasing what is
+not there is no error.
 
-It cannot reach old versions in a versioned bucket, other nodes' caches until
-they age out (15 minutes by default), or a write that races with it.
+--ns takes a session's spills and attachments, and leaves what another session has
+stowed or adopted too. An attachment that is named by its id goes for every session.
 
-It leaves empty markers, whose names hold the tenant and the content's hash.
-They expire as content does, so with no retention policy they stay for ever.`,
+It cannot reach old versions in a versioned bucket, or a write that races with it.
+It leaves empty markers, whose names hold the tenant and the content's hash, until
+a later sweep removes them.`,
 		Example: `  pannier erase sha256:5d41… spill://build-42/9f2c…
   pannier erase --ns build-42
   pannier erase --tenant acme --all --yes`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, session := cmd.Context(), cmd.Flag("ns").Changed
+			ctx, session := cmd.Context(), ns != ""
 			if named := len(args) > 0; named == (session || all) || session && all {
 				return usagef("erase needs exactly one of: ids and locators, --ns, --all")
 			}
@@ -82,7 +83,7 @@ They expire as content does, so with no retention policy they stay for ever.`,
 			case all:
 				report.Tally, err = p.EraseTenant(ctx)
 			case session:
-				report.Tally, err = p.Spills().EraseSession(ctx, ns)
+				report.Tally, err = p.EraseSession(ctx, ns)
 			default:
 				err = eraseItems(ctx, p, items, &report)
 			}
@@ -94,7 +95,7 @@ They expire as content does, so with no retention policy they stay for ever.`,
 			return cmp.Or(err, a.printErased(report))
 		},
 	}
-	cmd.Flags().StringVar(&ns, "ns", "", "erase all of this session's spills")
+	addSessionFlag(cmd, &ns, "erase all that the session with this `id` holds")
 	cmd.Flags().BoolVar(&all, "all", false, "erase all the tenant's attachments and spills")
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask before --all")
 	return cmd
@@ -142,7 +143,7 @@ func eraseItem(ctx context.Context, p *pannier.Pannier, item string) (store.Tall
 	if !layout.IsLocator(item) {
 		return p.Attachments().Erase(ctx, attachment.ID(item))
 	}
-	owner, err := spill.NewScope(spill.Locator(item).Namespace())
+	owner, err := spill.NewScope(ownerOf(spill.Locator(item)))
 	if err != nil {
 		return store.Tally{}, err
 	}

@@ -26,9 +26,10 @@ func (a *app) keepCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "keep ID|LOCATOR...",
 		Short: "Renew attachments and spills that are still in use",
-		Long: `Renew attachments and spills, as for a session that is resumed or forked. Each
-then stays readable for at least three quarters of its maximum age. If some are
-already gone, the rest are still kept, and the exit status is 1.`,
+		Long: `Renew attachments and spills, as for a session that lies idle. Each then stays
+readable for at least three quarters of its maximum age, unless the sessions that
+hold it are erased; "pannier adopt" guards against that too. If some are already
+gone, the rest are still kept, and the exit status is 1.`,
 		Example:           "  pannier keep sha256:5d41… spill://build-42/9f2c…",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -59,7 +60,7 @@ func keepItem(ctx context.Context, p *pannier.Pannier, item string) error {
 	if !layout.IsLocator(item) {
 		return p.Attachments().Keep(ctx, attachment.Ref{ID: attachment.ID(item)})
 	}
-	owner, err := spill.NewScope(spill.Locator(item).Namespace())
+	owner, err := spill.NewScope(ownerOf(spill.Locator(item)))
 	if err != nil {
 		return err
 	}
@@ -87,8 +88,4 @@ func (a *app) printKept(items []string, errs []error) error {
 	}
 	_, err := fmt.Fprint(a.stdout, text.String())
 	return err
-}
-
-func (a *app) sessionCommands() []*cobra.Command {
-	return []*cobra.Command{a.keepCommand(), a.eraseCommand()}
 }

@@ -1,7 +1,12 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -9,9 +14,10 @@ import (
 )
 
 func (a *app) usageCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "usage",
-		Short: "Count a tenant's objects and bytes",
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "usage [--all]",
+		Short: "Count a tenant's objects and bytes, or every tenant's",
 		Long: `Count the objects and stored bytes of the tenant's attachments and spills. Every
 copy counts, and spills count at their compressed size. This is what
 "pannier erase --all" would remove.`,
@@ -19,6 +25,12 @@ copy counts, and spills count at their compressed size. This is what
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if all && cmd.Flag("tenant").Changed {
+				return usagef("usage takes --all or --tenant, not both")
+			}
+			if all {
+				return a.printAllUsage(cmd.Context())
+			}
 			p, err := a.open(cmd.Context(), pannier.Options{})
 			if err != nil {
 				return err
@@ -35,6 +47,33 @@ copy counts, and spills count at their compressed size. This is what
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&all, "all", false, "count every tenant, largest first")
+	return cmd
+}
+
+func (a *app) printAllUsage(ctx context.Context) error {
+	backend, err := a.backend(ctx)
+	if err != nil {
+		return err
+	}
+	bar := a.countProgress("counting", -1)
+	usage, err := pannier.UsageByTenant(ctx, backend)
+	bar.finish()
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return printJSON(a.stdout, usage)
+	}
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "tenant\tattachments\tspills\ttotal")
+	for _, tenant := range slices.SortedFunc(maps.Keys(usage), func(a, b string) int {
+		return cmp.Or(cmp.Compare(usage[b].Bytes, usage[a].Bytes), cmp.Compare(a, b))
+	}) {
+		u := usage[tenant]
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", tenant, describeTally(u.Attachments), describeTally(u.Spills), describeTally(u.Tally))
+	}
+	return table.Flush()
 }
 
 func (a *app) tenantCommand() *cobra.Command {

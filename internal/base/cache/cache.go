@@ -39,6 +39,10 @@ type Config[V any] struct {
 	// order, and if they do not all fit, the least recently used is the next wanted.
 	EvictAtRandom bool
 
+	// Patience, if it is set, tells how long a caller will wait for its load. Only
+	// callers for whom it is the same share one.
+	Patience func(context.Context) time.Duration
+
 	Now  func() time.Time
 	Hook observe.Hook
 }
@@ -78,9 +82,13 @@ func (c *Cache[V]) Get(ctx context.Context, key string, load func() (V, error)) 
 	forgets := c.forgets
 	c.mu.Unlock()
 	kind := observe.CacheHit
+	var patience time.Duration
+	if c.config.Patience != nil {
+		patience = c.config.Patience(ctx)
+	}
 	// A load that began before the last Forget may return what was forgotten,
 	// so this call does not share it.
-	value, err := c.loads.Do(ctx, strconv.Itoa(forgets)+" "+key, func() (V, error) {
+	value, err := c.loads.Do(ctx, strconv.Itoa(forgets)+" "+patience.String()+" "+key, func() (V, error) {
 		if value, ok := c.Lookup(key); ok {
 			return value, nil
 		}

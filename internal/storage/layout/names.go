@@ -2,7 +2,6 @@ package layout
 
 import (
 	"encoding/hex"
-	"regexp"
 	"strings"
 )
 
@@ -12,10 +11,11 @@ const (
 	LocatorPrefix = "spill://"
 )
 
-var namespacePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
-
 // IsNamespace reports whether ns can name a session.
-func IsNamespace(ns string) bool { return namespacePattern.MatchString(ns) }
+func IsNamespace(ns string) bool {
+	const lettersAndDigits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	return ns != "" && len(ns) <= 128 && strings.Contains(lettersAndDigits, ns[:1]) && strings.TrimLeft(ns, lettersAndDigits+"._-") == ""
+}
 
 // ID returns the id of an attachment.
 func ID(sum Digest) string { return IDPrefix + hex.EncodeToString(sum[:]) }

@@ -19,13 +19,17 @@ const (
 	confirmWithin = time.Minute
 	refreshAfter  = 15 * time.Second
 
+	// maxSilence ends Confirm's wait for a store that is alive but does not answer, or
+	// whose backend knows nothing of [store.WithPatience].
+	maxSilence = store.TurnPatience + 500*time.Millisecond
+
 	// maxRechecked bounds the contents that were gone and that one call asks about one by one.
 	maxRechecked = 64
 )
 
 // Confirm returns those of the base keys whose content is no longer stored. It takes
 // content that was there within the last minute to be there still, and asks about the
-// rest. If the store fails, or is silent for two seconds, it goes by what it last knew.
+// rest. If the store fails, or is silent for a few seconds, it goes by what it last knew.
 func (s *Store) Confirm(ctx context.Context, bases ...string) (gone []string) {
 	var stale, unknown []string
 	now, wait := s.now(), !s.presence.inOutage()
@@ -63,13 +67,13 @@ func (s *Store) refresh(ctx context.Context, base string) {
 }
 
 // ask finds out whether contents are stored, and leaves the answers in s.presence.
-// It gives up once maxWait has passed since the last answer.
+// It gives up once maxSilence has passed since the last answer.
 func (s *Store) ask(ctx context.Context, stale, unknown []string) error {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(store.WithPatience(ctx, store.TurnPatience))
 	defer cancel()
-	silence := time.AfterFunc(maxWait, cancel)
+	silence := time.AfterFunc(maxSilence, cancel)
 	defer silence.Stop()
-	answered := func() { silence.Reset(maxWait) }
+	answered := func() { silence.Reset(maxSilence) }
 
 	unknown, err := s.lookUp(ctx, unknown, answered)
 	if err != nil {

@@ -32,8 +32,9 @@ type sighting struct {
 // A proof records that this node wrote an object or verified all of it. The zero
 // value means that it never has.
 type proof struct {
-	at   time.Time
-	etag string // the object's at that time, if it is known
+	at      time.Time
+	etag    string    // the object's at that time, if it is known
+	written time.Time // when the object was written
 }
 
 func newLiveKeys(now func() time.Time) *liveKeys {

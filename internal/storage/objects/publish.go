@@ -14,6 +14,10 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
+// trustUnchangedFor is how long an object that this node has written or checked is
+// not read back, as long as the server lists the same ETag for it.
+const trustUnchangedFor = 15 * time.Minute
+
 // Content is something to publish or renew.
 type Content struct {
 	// Base is the base key of the owner that the call is made for.
@@ -73,7 +77,7 @@ func (s *Store) Publish(ctx context.Context, c Content) error {
 	// count. The work after it begins later than this call, and does.
 	for range 2 {
 		didTheWork := false
-		_, err := s.writes.Do(ctx, fmt.Sprint(c.Base, c.TrustFor, c.Borrowed), func() (struct{}, error) {
+		_, err := s.writes.Do(ctx, fmt.Sprint(c.Base, c.TrustFor, c.Borrowed, store.Patience(ctx)), func() (struct{}, error) {
 			didTheWork = true
 			return struct{}{}, s.publish(ctx, c)
 		})
@@ -157,12 +161,17 @@ func (s *Store) findReliable(ctx context.Context, c Content, h holding, start ti
 // check returns nil if a listed object is sound.
 func (s *Store) check(ctx context.Context, c Content, base string, entry store.Info) error {
 	now := s.now()
-	if live, _ := s.live.get(base); live.Key == entry.Key && live.Size == entry.Size && now.Sub(live.sound.at) < c.TrustFor {
-		return nil
+	if live, _ := s.live.get(base); live.Key == entry.Key && live.Size == entry.Size {
+		since := now.Sub(live.sound.at)
+		// The listed age is not read again either, so it must be the one that this node knows.
+		unchanged := entry.ETag != "" && entry.ETag == live.sound.etag && entry.Modified.Sub(live.sound.written) < clockSlack
+		if since < c.TrustFor || unchanged && since < trustUnchangedFor {
+			return nil
+		}
 	}
 	err := c.Check(ctx, asListed{s.Backend, entry.Modified}, entry.Key)
 	if err == nil {
-		s.live.note(base, entry, proof{at: now})
+		s.live.note(base, entry, proof{at: now, etag: entry.ETag, written: entry.Modified})
 	}
 	return err
 }
@@ -173,7 +182,7 @@ func (s *Store) create(ctx context.Context, key string, body store.Body) error {
 	if err := s.Backend.Create(ctx, key, body); err != nil {
 		return err
 	}
-	s.live.note(base, store.Info{Key: key, Size: body.Size(), Modified: now}, proof{at: now})
+	s.live.note(base, store.Info{Key: key, Size: body.Size(), Modified: now}, proof{at: now, written: now})
 	if key != base {
 		s.emit(observe.Copy)
 	}

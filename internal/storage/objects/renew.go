@@ -84,7 +84,7 @@ func (s *Store) copyUnlessErased(ctx context.Context, source string, body store.
 	}
 	// A PUT that failed may yet land, so it is withdrawn too. For a node that may
 	// not delete, the marker is enough to hide the copy from readers.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTimeout)
+	ctx, cancel := context.WithTimeout(store.WithPatience(context.WithoutCancel(ctx), 0), withdrawTimeout)
 	defer cancel()
 	_ = s.remove(ctx, key) // the hook sees a failure, and nothing more can be done
 	s.live.drop(base, key)
