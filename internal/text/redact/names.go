@@ -37,6 +37,9 @@ var (
 
 // IsSecretName reports whether a variable, field, column or header with this name holds a secret.
 func IsSecretName(name string) bool {
+	if !mayEndName([]byte(name)) {
+		return false
+	}
 	words := nameWord.FindAllString(name, -1)
 	for i := range words {
 		words[i] = strings.ToLower(words[i])
@@ -64,7 +67,7 @@ func IsSecretName(name string) bool {
 // nameEnds holds the last three letters of the words that can announce a secret.
 var nameEnds = func() *[1 << 15]bool {
 	var set [1 << 15]bool
-	for _, word := range append(strings.Fields("key pass pwd auth base data sig signature bearer"), secretWords...) {
+	for _, word := range append(strings.Fields("key pass pwd auth pat base data sig signature bearer"), secretWords...) {
 		set[lastThree([]byte(word))] = true
 	}
 	return &set
@@ -78,10 +81,7 @@ func lastThree(word []byte) uint16 {
 var startsSeparator = byteSet("=: \t\"'\\>]\x1b\r\n")
 
 // mayEndName is a quick test, since every word of a text is put to it.
-func mayEndName(word, after []byte) bool {
-	if len(after) == 0 || !startsSeparator[after[0]] {
-		return false
-	}
+func mayEndName(word []byte) bool {
 	for len(word) > 0 && (word[len(word)-1] <= '9' || word[len(word)-1] == '_') {
 		word = word[:len(word)-1]
 	}

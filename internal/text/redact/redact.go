@@ -104,7 +104,7 @@ func (s *scanner) scan(limit int) {
 
 // checkWord masks the secret that a word starts or announces, if there is one.
 func (s *scanner) checkWord(start, end int) {
-	if end-start < 2 || end == len(s.text) && end-start < 16 {
+	if end-start < 2 {
 		return
 	}
 	if startsFormat[pair(s.text[start:])] && s.maskKnownFormat(start) {
@@ -112,7 +112,7 @@ func (s *scanner) checkWord(start, end int) {
 	}
 	if bytes.HasPrefix(s.text[end:], []byte("://")) {
 		s.maskURLPassword(end + len("://"))
-	} else if mayEndName(s.text[start:end], s.text[end:]) {
+	} else if end < len(s.text) && startsSeparator[s.text[end]] && mayEndName(s.text[start:end]) {
 		s.maskValue(start, end)
 	}
 }

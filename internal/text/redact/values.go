@@ -87,7 +87,7 @@ func (s *scanner) maskAssigned(start int, name string, before, separator []byte)
 	isHeader := strings.HasSuffix(name, "authorization") || strings.HasSuffix(name, "cookie")
 	// A value that has a line to itself, as in YAML or the output of env, may have spaces.
 	ownLine := lineStart.Match(shown.StripEscapes(before)) && !strings.HasPrefix(name, "--") && !strings.HasPrefix(name, "-d")
-	at, value, quoted := s.valueAt(start, bytes.Contains(separator, []byte(`":`)), !quotedName && (ownLine || isHeader))
+	at, value, quoted := s.valueAt(start, separator[0] == '"' && bytes.Contains(separator, []byte(`":`)), !quotedName && (ownLine || isHeader))
 	if isHeader {
 		n := len(scheme.Find(value))
 		at, value = at+n, value[n:]
@@ -120,10 +120,10 @@ func (s *scanner) isProse(end int, name string, ownLine bool) bool {
 
 // valueAt returns the value at a position without its quotes, and where that starts.
 // A value with no quotes ends at a space, unless toLineEnd is set.
-func (s *scanner) valueAt(start int, quotedName, toLineEnd bool) (at int, value []byte, quoted bool) {
+func (s *scanner) valueAt(start int, afterJSONKey, toLineEnd bool) (at int, value []byte, quoted bool) {
 	var closing []byte
 	if opening := openingQuote.FindSubmatch(s.ahead(start, 8)); opening != nil {
-		if !quotedName && opening[0][len(opening[0])-1] == '"' && closesString(s.text[start+len(opening[0]):]) {
+		if !afterJSONKey && opening[0][len(opening[0])-1] == '"' && closesString(s.text[start+len(opening[0]):]) {
 			return start, nil, false // the name stands at the end of a JSON string
 		}
 		start, closing = start+len(opening[0]), opening[1]
