@@ -68,6 +68,21 @@ func TestErasingASessionTakesItsOwnAndNothingElse(t *testing.T) {
 	})
 }
 
+func TestASessionIsFoundAmongThousandsOfOtherObjects(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *fleet) {
+		for i := range 3000 {
+			f.Set(layout.SessionOwner(fmt.Sprint("s", i%30)).Base(layout.Tenant("default").Attachment(layout.Digest{byte(i / 30 * 5), byte(i / 30)})), nil)
+		}
+		listed, err := f.session("s7").List(t.Context())
+		f.must(err)
+		removed, err := f.node().EraseSession(t.Context(), "s7")
+		f.must(err)
+		if left, _ := f.node().Usage(t.Context()); len(listed) != 100 || removed.Objects != 100 || left.Attachments.Objects != 2901 {
+			t.Errorf("listed %d, removed %+v, and left %+v", len(listed), removed, left)
+		}
+	})
+}
+
 func TestASessionsColdReadIsOneRequest(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *fleet) {
 		ref := f.stow(2, "a", "b")

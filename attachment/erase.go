@@ -27,7 +27,7 @@ func (s *Store) EraseSession(ctx context.Context, ns string) (store.Tally, error
 	if err != nil {
 		return store.Tally{}, err
 	}
-	return s.objects.EraseOwned(ctx, s.tenant.Prefix(layout.Attachments), session.owner, s.opened.Remove)
+	return s.objects.EraseOwned(ctx, s.tenant, session.owner, s.opened.Remove)
 }
 
 // EraseAll is [Store.Erase] for all the tenant's attachments.

@@ -20,7 +20,7 @@ type Entry struct {
 // List returns attachments, newest first: those that a session's view holds, or all
 // of the tenant's. Either takes about one request for each thousand of the tenant's objects.
 func (s *Store) List(ctx context.Context) ([]Entry, error) {
-	newest, err := s.objects.Newest(ctx, s.tenant.Prefix(layout.Attachments), func(k layout.Key) bool {
+	newest, err := s.objects.Newest(ctx, s.tenant, func(k layout.Key) bool {
 		return s.owner == "" || k.Owner == s.owner
 	})
 	if err != nil {

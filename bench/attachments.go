@@ -107,7 +107,7 @@ func admitNew(b *bench) {
 
 func admitAgain(b *bench) {
 	batch, bucket := b.images().batch, b.server.Bucket(b.t)
-	b.section("the same images again", "Pannier reads each stored object back to see that it is sound and young. A node that has not seen them also validates them. "+
+	b.section("the same images again", "Pannier lists each image, to see that it is young and has the ETag that the node wrote. Another node validates them, and reads them back. "+
 		"The peers hash them and trust a HEAD, so they would notice neither damage nor age.")
 	node := b.nodes(bucket)
 	same := node()
@@ -124,7 +124,7 @@ func admitAgain(b *bench) {
 	b.compare(contenders, func(n network, r []series) {
 		fastest := best(seconds, r[2:]...)
 		n.find("body bytes uploaded", exactly(r[0].worst(uploaded).median+r[1].worst(uploaded).median), count, atMost(0))
-		n.find("time on the same node against the best peer, "+fastest.name, r[0].over(fastest, seconds), times, target{})
+		n.find("time on the same node against the best peer, "+fastest.name, r[0].over(fastest, seconds), times, atMost(1.5))
 		n.find("time on another node against the best peer", r[1].over(fastest, seconds), times, target{})
 	})
 }

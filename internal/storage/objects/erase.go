@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -24,14 +25,18 @@ const maxPasses = 8
 // may still land, and keeps a later write from relying on the key.
 func (s *Store) Erase(ctx context.Context, prefix string) (store.Tally, error) {
 	defer s.live.sightings.Forget(prefix)
-	e := eraser{Store: s, prefix: prefix, selects: func(layout.Key) bool { return true }, erased: func(string) {}}
+	e := eraser{Store: s, erased: func(string) {}}
+	e.keys = func(ctx context.Context) iter.Seq2[store.Info, error] { return s.Backend.List(ctx, prefix) }
 	return e.run(ctx)
 }
 
-// EraseOwned is [Store.Erase] for one owner's objects. It calls erased, from several
+// EraseOwned is [Store.Erase] for one owner's attachments. It calls erased, from several
 // goroutines, with the tenant's base key for each object that it tried to delete.
-func (s *Store) EraseOwned(ctx context.Context, prefix string, owner layout.Owner, erased func(content string)) (store.Tally, error) {
-	e := eraser{Store: s, prefix: prefix, selects: func(k layout.Key) bool { return k.Owner == owner }, erased: erased}
+func (s *Store) EraseOwned(ctx context.Context, tenant layout.Tenant, owner layout.Owner, erased func(content string)) (store.Tally, error) {
+	e := eraser{Store: s, erased: erased}
+	e.keys = func(ctx context.Context) iter.Seq2[store.Info, error] {
+		return s.attachmentKeys(ctx, tenant, func(k layout.Key) bool { return k.Owner == owner })
+	}
 	return e.run(ctx)
 }
 
@@ -52,8 +57,7 @@ func (e *eraser) run(ctx context.Context) (store.Tally, error) {
 // An eraser is one call of [Store.Erase].
 type eraser struct {
 	*Store
-	prefix  string
-	selects func(layout.Key) bool
+	keys    func(context.Context) iter.Seq2[store.Info, error] // lists what is to be erased
 	erased  func(content string)
 	removed store.Tally
 
@@ -61,7 +65,7 @@ type eraser struct {
 	erase func(ctx context.Context, key string) error
 }
 
-// pass lists the prefix once, and erases what it finds.
+// pass lists the keys once, and erases what it finds.
 func (e *eraser) pass(ctx context.Context) (foundRenewal bool, err error) {
 	var (
 		mu              sync.Mutex
@@ -69,12 +73,12 @@ func (e *eraser) pass(ctx context.Context) (foundRenewal bool, err error) {
 	)
 	g, listCtx := errgroup.WithContext(ctx)
 	g.SetLimit(parallel)
-	for info, err := range e.Backend.List(listCtx, e.prefix) {
+	for info, err := range e.keys(listCtx) {
 		if listErr = cmp.Or(err, listCtx.Err()); listErr != nil {
 			break
 		}
 		key, ours := layout.Parse(info.Key)
-		if !ours || key.Role == layout.Marker || !e.selects(key) {
+		if !ours || key.Role == layout.Marker {
 			continue
 		}
 		if err := e.chooseErase(ctx, key.Base); err != nil {

@@ -21,42 +21,20 @@ const minGroup = 16
 // by base key. It notes their ages, so that renewing the young ones costs no request.
 func (s *Store) Survey(ctx context.Context, prefix string) (map[string]store.Info, error) {
 	start := s.presence.begin()
-	listings, err := s.listAll(ctx, prefix, func(layout.Key) bool { return true })
+	keys, _, err := s.keys(ctx, prefix, 0)
 	if err != nil {
 		return nil, err
 	}
 	newest := make(map[string]store.Info)
-	for content, l := range listings {
+	for content, l := range byContent(keys) {
+		if _, ours := layout.Parse(content); !ours {
+			continue
+		}
 		if s.learn(start, content, l); len(l.entries) > 0 {
 			newest[content] = l.entries[0]
 		}
 	}
 	return newest, nil
-}
-
-// Newest returns the newest readable object of each content under prefix, in no
-// order. It looks only at the keys that selects accepts.
-func (s *Store) Newest(ctx context.Context, prefix string, selects func(layout.Key) bool) (newest []store.Info, err error) {
-	listings, err := s.listAll(ctx, prefix, selects)
-	for _, l := range listings {
-		if len(l.entries) > 0 {
-			newest = append(newest, l.entries[0])
-		}
-	}
-	return newest, err
-}
-
-func (s *Store) listAll(ctx context.Context, prefix string, selects func(layout.Key) bool) (map[string]listing, error) {
-	var keys []store.Info
-	for info, err := range s.Backend.List(ctx, prefix) {
-		if err != nil {
-			return nil, err
-		}
-		if key, ours := layout.Parse(info.Key); ours && selects(key) {
-			keys = append(keys, info)
-		}
-	}
-	return byContent(keys), nil
 }
 
 // byContent divides keys into a listing for each content, by the tenant's base key.
