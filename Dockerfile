@@ -24,7 +24,9 @@ FROM ${GO_IMAGE} AS build
 WORKDIR /src
 ENV CGO_ENABLED=0
 COPY . .
-RUN ["go", "build", "-trimpath", "-ldflags=-s -w", "-o", "/pannier", "./cmd/pannier"]
+# For `pannier --version`: --build-arg COMMIT=$(git rev-parse HEAD)
+ARG COMMIT
+RUN go build -trimpath -ldflags="-s -w -X main.builtFrom=$COMMIT" -o /pannier ./cmd/pannier
 
 FROM base
 COPY LICENSE /

@@ -11,6 +11,8 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,24 +25,21 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/admin"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/policy"
 	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/store"
-	"github.com/pannier/pannier/store/s3"
 )
 
-type statusByCheck = map[string]admin.Status
+type statusByCheck = map[string]string
 
 // wantFindings checks that the warnings and failures are exactly those wanted,
 // and that each has a fix.
-func wantFindings(t *testing.T, findings []admin.Finding, want statusByCheck) {
+func wantFindings(t *testing.T, findings []finding, want statusByCheck) {
 	t.Helper()
 	got := statusByCheck{}
 	for _, f := range findings {
-		if f.Status == admin.Warn || f.Status == admin.Fail {
+		if f.Status == "warn" || f.Status == "fail" {
 			if got[f.Check] = f.Status; f.Fix == "" {
 				t.Errorf("no fix: %+v", f)
 			}
@@ -51,15 +50,17 @@ func wantFindings(t *testing.T, findings []admin.Finding, want statusByCheck) {
 	}
 }
 
-// wantDiagnosis runs the doctor as a node, and looks for words in what it says.
-func wantDiagnosis(t *testing.T, b store.Backend, want statusByCheck, words string) {
+// wantDiagnosis runs the doctor as a node, in the test's environment, and looks
+// for words in what it says.
+func wantDiagnosis(t *testing.T, location string, want statusByCheck, words string) {
 	t.Helper()
-	findings, err := admin.Doctor(t.Context(), b, "default", admin.Node)
-	wantFindings(t, findings, want)
-	if fails := slices.Contains(slices.Collect(maps.Values(want)), admin.Fail); fails != (errcode.Of(err) != "") {
-		t.Errorf("the error is %v", err)
+	status := 0
+	if slices.Contains(slices.Collect(maps.Values(want)), "fail") {
+		status = 1
 	}
-	if !slices.ContainsFunc(findings, func(f admin.Finding) bool { return strings.Contains(f.Detail+f.Fix, words) }) {
+	findings := operator{t, os.Environ()}.doctor(status, "--store", location)
+	wantFindings(t, findings, want)
+	if !slices.ContainsFunc(findings, func(f finding) bool { return strings.Contains(f.Detail+f.Fix, words) }) {
 		t.Errorf("no finding says %q:\n%+v", words, findings)
 	}
 }
@@ -77,11 +78,11 @@ func TestDoctorOnSeaweedFS(t *testing.T) {
 	s := testserver.SeaweedFS(t)
 	s.Setenv(t)
 	bucket := s.Bucket(t)
-	fresh := statusByCheck{"policy": admin.Warn, "rules-attachments": admin.Warn, "rules-spills": admin.Warn}
+	fresh := statusByCheck{"policy": "warn", "rules-attachments": "warn", "rules-spills": "warn"}
 	for _, scheme := range schemes {
-		wantDiagnosis(t, openURL(t, s.URL(scheme, bucket)), fresh, "enforces Content-MD5, which is enough, but not the signed SHA-256")
+		wantDiagnosis(t, s.URL(scheme, bucket), fresh, "enforces Content-MD5, which is enough, but not the signed SHA-256")
 		// This server would create the bucket for a write.
-		wantDiagnosis(t, openURL(t, s.URL(scheme, "misspelt")), statusByCheck{"store": admin.Fail}, "does not exist")
+		wantDiagnosis(t, s.URL(scheme, "misspelt"), statusByCheck{"store": "fail"}, "does not exist")
 	}
 	if n := countKeys(t, s.Backend(t, bucket)); n != 0 {
 		t.Errorf("%d objects were left", n)
@@ -93,11 +94,11 @@ func TestDoctorOnGarage(t *testing.T) {
 	s.Setenv(t)
 	bucket := wellKeptBucket(t, s)
 	for _, scheme := range schemes {
-		wantDiagnosis(t, openURL(t, s.URL(scheme, bucket)), statusByCheck{"condition": admin.Warn}, "enforces Content-MD5 and the signed SHA-256")
-		wantDiagnosis(t, openURL(t, s.URL(scheme, bucket)+"&region=eu-west-1"), statusByCheck{"store": admin.Fail}, "another region")
+		wantDiagnosis(t, s.URL(scheme, bucket), statusByCheck{"condition": "warn"}, "enforces Content-MD5 and the signed SHA-256")
+		wantDiagnosis(t, s.URL(scheme, bucket)+"&region=eu-west-1", statusByCheck{"store": "fail"}, "another region")
 		for _, variable := range []string{"AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID"} {
 			t.Setenv(variable, "wrong")
-			wantDiagnosis(t, openURL(t, s.URL(scheme, bucket)), statusByCheck{"credentials": admin.Fail}, variable)
+			wantDiagnosis(t, s.URL(scheme, bucket), statusByCheck{"credentials": "fail"}, variable)
 			s.Setenv(t)
 		}
 	}
@@ -110,18 +111,17 @@ func TestDoctorOnMinIO(t *testing.T) {
 	t.Run("settings", func(t *testing.T) { doctorJudgesSettings(t, s) })
 
 	t.Run("our own rule is shorter", func(t *testing.T) {
-		b := s.Backend(t, wellKeptBucket(t, s))
-		must(t, policy.Save(t.Context(), b, policy.Policy{AttachmentDays: 30, SpillDays: 60}))
-		wantDiagnosis(t, b, statusByCheck{"rules-spills": admin.Fail}, "--days 30 --spill-days 60 --bucket-rules")
+		bucket := wellKeptBucket(t, s)
+		must(t, policy.Save(t.Context(), s.Backend(t, bucket), policy.Policy{AttachmentDays: 30, SpillDays: 60}))
+		wantDiagnosis(t, s.URL("s3", bucket), statusByCheck{"rules-spills": "fail"}, "--days 30 --spill-days 60 --bucket-rules")
 	})
 	t.Run("outage", func(t *testing.T) {
+		testserver.Slow(t, "it waits through every retry")
 		front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			replyError(w, http.StatusServiceUnavailable, "SlowDown")
 		}))
 		defer front.Close()
-		b, err := s3.New(t.Context(), s3.Config{Bucket: "any-bucket", Endpoint: front.URL, MaxAttempts: 1})
-		must(t, err)
-		wantDiagnosis(t, b, statusByCheck{"store": admin.Fail}, "check that it is up")
+		wantDiagnosis(t, testserver.At(t, front.URL).URL("s3", "any-bucket"), statusByCheck{"store": "fail"}, "check that it is up")
 	})
 
 	bucket := wellKeptBucket(t, s)
@@ -135,7 +135,7 @@ func TestDoctorOnMinIO(t *testing.T) {
 				for name, value := range env {
 					t.Setenv(name, value)
 				}
-				wantDiagnosis(t, openURL(t, s.URL(scheme, bucket)), statusByCheck{"credentials": admin.Fail}, "AWS_ACCESS_KEY_ID")
+				wantDiagnosis(t, s.URL(scheme, bucket), statusByCheck{"credentials": "fail"}, "AWS_ACCESS_KEY_ID")
 			}
 		})
 
@@ -151,7 +151,9 @@ func TestDoctorOnMinIO(t *testing.T) {
 				}
 				forward.ServeHTTP(w, r.WithContext(t.Context()))
 			}))
-			_, err := admin.Doctor(ctx, openURL(t, testserver.At(t, front.URL).URL(scheme, bucket)), "default", admin.Node)
+			doctor := exec.CommandContext(ctx, program(t), "doctor", "--store", testserver.At(t, front.URL).URL(scheme, bucket))
+			doctor.Cancel = func() error { return doctor.Process.Signal(os.Interrupt) }
+			err := doctor.Run()
 			front.Close()
 			if n := countKeys(t, s.Backend(t, bucket)); err == nil || n != 1 {
 				t.Errorf("the error is %v, and %d objects are there with the policy", err, n)
@@ -246,53 +248,53 @@ func doctorFindsQuirks(t *testing.T, s *testserver.Server) {
 		left    int
 	}{
 		"none":           {forwardTo(t, s), nil, "Content-MD5 and the signed SHA-256", 0},
-		"not S3":         {http.NotFoundHandler(), statusByCheck{"store": admin.Fail}, "endpoint", 0},
-		"list denied":    {deny(query("list-type")), statusByCheck{"list": admin.Fail}, "s3:ListBucket", 0},
-		"create denied":  {deny(method(http.MethodPut, "/v1/")), statusByCheck{"create": admin.Fail}, "s3:PutObject", 0},
-		"spills denied":  {deny(method(http.MethodPut, "/spills/")), statusByCheck{"create": admin.Fail}, "v1/spills/default/", 0},
-		"read denied":    {deny(method(http.MethodGet, "/spills/")), statusByCheck{"read": admin.Fail}, "s3:GetObject", 0},
-		"policy denied":  {deny(method(http.MethodGet, "policy.json")), statusByCheck{"policy": admin.Fail}, "s3:GetObject on v1/policy.json", 0},
+		"not S3":         {http.NotFoundHandler(), statusByCheck{"store": "fail"}, "endpoint", 0},
+		"list denied":    {deny(query("list-type")), statusByCheck{"list": "fail"}, "s3:ListBucket", 0},
+		"create denied":  {deny(method(http.MethodPut, "/v1/")), statusByCheck{"create": "fail"}, "s3:PutObject", 0},
+		"spills denied":  {deny(method(http.MethodPut, "/spills/")), statusByCheck{"create": "fail"}, "v1/spills/default/", 0},
+		"read denied":    {deny(method(http.MethodGet, "/spills/")), statusByCheck{"read": "fail"}, "s3:GetObject", 0},
+		"policy denied":  {deny(method(http.MethodGet, "policy.json")), statusByCheck{"policy": "fail"}, "s3:GetObject on v1/policy.json", 0},
 		"delete denied":  {deny(method(http.MethodDelete, "")), nil, "stay until they expire", 3},
-		"rules denied":   {deny(query("lifecycle")), statusByCheck{"rules-attachments": admin.Warn, "rules-spills": admin.Warn}, "s3:GetLifecycleConfiguration", 0},
-		"version denied": {deny(query("versioning")), statusByCheck{"versioning": admin.Warn}, "s3:GetBucketVersioning", 0},
-		"rules broken":   {refuse(http.StatusBadRequest, "InvalidRequest", query("lifecycle")), statusByCheck{"rules": admin.Warn}, "provider's own tools", 0},
+		"rules denied":   {deny(query("lifecycle")), statusByCheck{"rules-attachments": "warn", "rules-spills": "warn"}, "s3:GetLifecycleConfiguration", 0},
+		"version denied": {deny(query("versioning")), statusByCheck{"versioning": "warn"}, "s3:GetBucketVersioning", 0},
+		"rules broken":   {refuse(http.StatusBadRequest, "InvalidRequest", query("lifecycle")), statusByCheck{"rules": "warn"}, "provider's own tools", 0},
 		"403 for a missing key": {reply(func(_ *http.Request, w *httptest.ResponseRecorder) {
 			if w.Code == http.StatusNotFound {
 				*w = *httptest.NewRecorder()
 				replyError(w, http.StatusForbidden, "AccessDenied")
 			}
-		}), statusByCheck{"missing-key": admin.Fail}, "s3:ListBucket", 0},
+		}), statusByCheck{"missing-key": "fail"}, "s3:ListBucket", 0},
 		"listing lags": {rewrite(func(r *http.Request) {
 			r.URL.RawQuery = strings.Replace(r.URL.RawQuery, "prefix=v1", "prefix=v0", 1)
-		}), statusByCheck{"list-after-write": admin.Fail}, "consistent", 0},
-		"condition ignored": {drop("If-None-Match"), statusByCheck{"condition": admin.Warn}, "ignores If-None-Match", 0},
+		}), statusByCheck{"list-after-write": "fail"}, "consistent", 0},
+		"condition ignored": {drop("If-None-Match"), statusByCheck{"condition": "warn"}, "ignores If-None-Match", 0},
 		"condition rejected": {refuse(http.StatusNotImplemented, "NotImplemented", func(r *http.Request) bool {
 			return r.Header.Get("If-None-Match") != ""
-		}), statusByCheck{"condition": admin.Warn}, "rejects If-None-Match", 0},
+		}), statusByCheck{"condition": "warn"}, "rejects If-None-Match", 0},
 		"second write denied": {deny(func(r *http.Request) bool {
 			if r.Method != http.MethodPut {
 				return false
 			}
 			_, again := written.LoadOrStore(r.URL.Path, true)
 			return again
-		}), statusByCheck{"condition": admin.Fail}, "two nodes race", 0},
+		}), statusByCheck{"condition": "fail"}, "two nodes race", 0},
 		"markers denied": {deny(func(r *http.Request) bool {
 			return method(http.MethodPut, "/attachments/")(r) && strings.Contains(r.URL.Path, ".gone-")
-		}), statusByCheck{"checksums": admin.Warn}, "another reason", 0},
+		}), statusByCheck{"checksums": "warn"}, "another reason", 0},
 		"reading lags": {refuse(http.StatusNotFound, "NoSuchKey", method(http.MethodGet, "/default/")),
-			statusByCheck{"read": admin.Fail}, "just after it was written", 0},
+			statusByCheck{"read": "fail"}, "just after it was written", 0},
 		"only MD5":         {repair(false, true), nil, "not the signed SHA-256", 0},
 		"only SHA-256":     {repair(true, false), nil, "not Content-MD5", 0},
-		"no checksums":     {repair(true, true), statusByCheck{"checksums": admin.Warn}, "pannier verify", 0},
-		"ranges ignored":   {drop("Range"), statusByCheck{"ranges": admin.Warn}, "whole object", 0},
-		"ranges garbled":   {garble(http.StatusPartialContent), statusByCheck{"ranges": admin.Fail}, "wrong bytes", 0},
-		"bytes garbled":    {garble(http.StatusOK), statusByCheck{"read": admin.Fail}, "other bytes", 0},
-		"clock ahead":      {skewed(-5 * time.Minute), statusByCheck{"clock": admin.Warn}, "ahead of", 0},
-		"clock far behind": {skewed(time.Hour), statusByCheck{"clock": admin.Fail}, "behind", 0},
+		"no checksums":     {repair(true, true), statusByCheck{"checksums": "warn"}, "pannier verify", 0},
+		"ranges ignored":   {drop("Range"), statusByCheck{"ranges": "warn"}, "whole object", 0},
+		"ranges garbled":   {garble(http.StatusPartialContent), statusByCheck{"ranges": "fail"}, "wrong bytes", 0},
+		"bytes garbled":    {garble(http.StatusOK), statusByCheck{"read": "fail"}, "other bytes", 0},
+		"clock ahead":      {skewed(-5 * time.Minute), statusByCheck{"clock": "warn"}, "ahead of", 0},
+		"clock far behind": {skewed(time.Hour), statusByCheck{"clock": "fail"}, "behind", 0},
 		"path style refused": {refuse(http.StatusForbidden, "PathStyleDomainForbidden", func(*http.Request) bool { return true }),
-			statusByCheck{"store": admin.Fail}, "path-style=false", 0},
+			statusByCheck{"store": "fail"}, "path-style=false", 0},
 		"clock refused": {refuse(http.StatusForbidden, "RequestTimeTooSkewed", func(*http.Request) bool { return true }),
-			statusByCheck{"clock": admin.Fail}, "clock", 0},
+			statusByCheck{"clock": "fail"}, "clock", 0},
 	} {
 		for _, scheme := range schemes {
 			t.Run(scheme+"/"+name, func(t *testing.T) {
@@ -302,7 +304,7 @@ func doctorFindsQuirks(t *testing.T, s *testserver.Server) {
 				bucket := wellKeptBucket(t, s)
 				front := httptest.NewServer(c.handler)
 				defer front.Close()
-				wantDiagnosis(t, openURL(t, testserver.At(t, front.URL).URL(scheme, bucket)), c.want, c.words)
+				wantDiagnosis(t, testserver.At(t, front.URL).URL(scheme, bucket), c.want, c.words)
 				if left := countKeys(t, s.Backend(t, bucket)) - 1; left != c.left {
 					t.Errorf("%d objects were left, want %d", left, c.left)
 				}
@@ -326,6 +328,7 @@ func doctorJudgesSettings(t *testing.T, s *testserver.Server) {
 	dated := spills
 	dated.Expiration = &types.LifecycleExpiration{Date: aws.Time(time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC))}
 	type rules = []types.LifecycleRule
+	const withAcme = `{"attachmentDays":30,"spillDays":30,"tenants":{"acme":{"attachmentDays":7,"spillDays":7}}}`
 	const month, forEver = `{"attachmentDays":30,"spillDays":30}`, `{"attachmentDays":0,"spillDays":0}`
 
 	for name, c := range map[string]struct {
@@ -335,20 +338,25 @@ func doctorJudgesSettings(t *testing.T, s *testserver.Server) {
 		want      statusByCheck
 		words     string
 	}{
-		"fresh":         {"", nil, false, statusByCheck{"policy": admin.Warn, "rules-attachments": admin.Warn, "rules-spills": admin.Warn}, "--bucket-rules"},
-		"broken policy": {"{", nil, false, statusByCheck{"policy": admin.Fail}, "pannier retention set"},
+		"fresh":         {"", nil, false, statusByCheck{"policy": "warn", "rules-attachments": "warn", "rules-spills": "warn"}, "--bucket-rules"},
+		"broken policy": {"{", nil, false, statusByCheck{"policy": "fail"}, "pannier retention set"},
 		"for ever":      {forEver, nil, false, nil, "nothing expires"},
-		"one missing":   {month, rules{attachments}, false, statusByCheck{"rules-spills": admin.Warn}, "--days 30 --spill-days 30 --bucket-rules"},
-		"disabled":      {month, rules{attachments, disabled}, false, statusByCheck{"rules-spills": admin.Warn}, "disabled"},
-		"longer":        {month, rules{attachments, rule("v1/spills/", 31)}, false, statusByCheck{"rules-spills": admin.Warn}, "longer"},
-		"shorter":       {month, rules{attachments, rule("v1/spills/", 29)}, false, statusByCheck{"rules-spills": admin.Fail}, "theirs-v1/spills/"},
-		"dated":         {month, rules{attachments, dated}, false, statusByCheck{"rules-spills": admin.Fail}, "from 2100-01-01"},
+		"one missing":   {month, rules{attachments}, false, statusByCheck{"rules-spills": "warn"}, "--days 30 --spill-days 30 --bucket-rules"},
+		"disabled":      {month, rules{attachments, disabled}, false, statusByCheck{"rules-spills": "warn"}, "disabled"},
+		"longer":        {month, rules{attachments, rule("v1/spills/", 31)}, false, statusByCheck{"rules-spills": "warn"}, "longer"},
+		"shorter":       {month, rules{attachments, rule("v1/spills/", 29)}, false, statusByCheck{"rules-spills": "fail"}, "theirs-v1/spills/"},
+		"dated":         {month, rules{attachments, dated}, false, statusByCheck{"rules-spills": "fail"}, "from 2100-01-01"},
 		"shorter for one tenant": {month, rules{attachments, spills, rule("v1/attachments/acme/", 7)}, false,
-			statusByCheck{"rules-attachments": admin.Fail}, "remove that rule"},
-		"a rule on what is for ever": {forEver, rules{spills}, false, statusByCheck{"rules-spills": admin.Fail}, "for ever"},
-		"a rule on the policy":       {month, rules{rule("", 30)}, false, statusByCheck{"policy": admin.Warn}, "the stored policy itself"},
-		"versioned":                  {month, rules{attachments, spills}, true, statusByCheck{"versioning": admin.Warn}, "NoncurrentVersionExpiration"},
-		"old versions expire":        {month, rules{attachments, spills, oldVersions}, true, statusByCheck{"versioning": admin.Warn}, "until the bucket's rules"},
+			statusByCheck{"rules-attachments": "fail"}, "remove that rule"},
+		"a tenant's age with its rules": {withAcme, rules{attachments, spills, rule("v1/attachments/acme/", 7), rule("v1/spills/acme/", 7)}, false,
+			nil, "enforce every age"},
+		"a tenant's age without": {withAcme, rules{attachments, spills}, false, statusByCheck{"rules-tenants": "warn"}, "--days 7 --spill-days 7 --tenant acme --bucket-rules"},
+		"a tenant's rule on a prefix": {withAcme, rules{attachments, spills, rule("v1/spills/acme", 7)}, false,
+			statusByCheck{"rules-spills": "fail", "rules-tenants": "warn"}, "remove that rule"},
+		"a rule on what is for ever": {forEver, rules{spills}, false, statusByCheck{"rules-spills": "fail"}, "for ever"},
+		"a rule on the policy":       {month, rules{rule("", 30)}, false, statusByCheck{"policy": "warn"}, "the stored policy itself"},
+		"versioned":                  {month, rules{attachments, spills}, true, statusByCheck{"versioning": "warn"}, "NoncurrentVersionExpiration"},
+		"old versions expire":        {month, rules{attachments, spills, oldVersions}, true, statusByCheck{"versioning": "warn"}, "until the bucket's rules"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if name != "shorter" {
@@ -371,7 +379,7 @@ func doctorJudgesSettings(t *testing.T, s *testserver.Server) {
 				}, awss3.WithAPIOptions(smithyhttp.AddContentChecksumMiddleware))
 				must(t, err)
 			}
-			wantDiagnosis(t, b, c.want, c.words)
+			wantDiagnosis(t, s.URL("s3", bucket), c.want, c.words)
 		})
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,17 +19,39 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/pannier/pannier/attachment"
-	"github.com/pannier/pannier/internal/admin"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/spill"
+	"github.com/pannier/pannier/store"
 )
+
+var built struct {
+	sync.Mutex
+	dir string
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	os.RemoveAll(built.dir)
+}
+
+// program returns the command, which is built once for all tests.
+func program(t *testing.T) string {
+	built.Lock()
+	defer built.Unlock()
+	if built.dir == "" {
+		dir, err := os.MkdirTemp("", "pannier-test-")
+		must(t, err)
+		must(t, os.Rename(testserver.Build(t, "cmd/pannier"), filepath.Join(dir, "pannier")))
+		built.dir = dir
+	}
+	return filepath.Join(built.dir, "pannier")
+}
 
 // An operator runs the built command with an environment that names a store.
 type operator struct {
-	t       *testing.T
-	program string
-	env     []string
+	t   *testing.T
+	env []string
 }
 
 func (o operator) with(env ...string) operator {
@@ -38,9 +61,9 @@ func (o operator) with(env ...string) operator {
 
 func (o operator) run(stdin []byte, args ...string) (stdout []byte, stderr string, status int) {
 	o.t.Helper()
-	cmd := exec.Command(o.program, append([]string{"--json"}, args...)...)
+	cmd := exec.Command(program(o.t), args...)
 	var errOut strings.Builder
-	cmd.Env, cmd.Stdin, cmd.Stderr = o.env, bytes.NewReader(stdin), &errOut
+	cmd.Env, cmd.Stdin, cmd.Stderr = o.with("PANNIER_JSON=1").env, bytes.NewReader(stdin), &errOut
 	out, err := cmd.Output()
 	if cmd.ProcessState == nil {
 		o.t.Fatal(err)
@@ -74,15 +97,21 @@ func (o operator) denied(args ...string) {
 	o.fails("STORE_DENIED", args...)
 }
 
-func (o operator) doctor(status int, args ...string) (findings []admin.Finding) {
+func (o operator) doctor(status int, args ...string) (findings []finding) {
 	o.t.Helper()
 	must(o.t, json.Unmarshal(o.exits(status, nil, append([]string{"doctor"}, args...)...), &findings))
 	return findings
 }
 
+type finding struct{ Check, Status, Detail, Fix string }
+
 type verifyReport struct {
-	Problems []admin.Problem
-	Summary  admin.Summary
+	Problems []struct{ Status, ID string }
+	Summary  struct {
+		Sound                             store.Tally
+		Damaged, Lost, Unchecked, Foreign int
+		Complete                          bool
+	}
 }
 
 func (o operator) verify(status int) (report verifyReport) {
@@ -141,7 +170,7 @@ func TestMirrorMovesAStore(t *testing.T) {
 	t.Parallel()
 	s := testserver.MinIO(t)
 	bucket, dir := s.Bucket(t), t.TempDir()
-	onDisk := operator{t, testserver.Build(t, "cmd/pannier"), append(s.Env(), "PANNIER_STORE="+dir)}
+	onDisk := operator{t, append(s.Env(), "PANNIER_STORE="+dir)}
 	inBucket := onDisk.with("PANNIER_STORE=" + s.URL("s3", bucket+"/agents"))
 	const acme = "PANNIER_TENANT=acme"
 
@@ -195,7 +224,7 @@ func TestMirrorMovesAStore(t *testing.T) {
 		Bucket: &bucket, Key: aws.String("agents/" + key + ".0123"), Body: bytes.NewReader(first.image[:100]),
 	})
 	must(t, err)
-	if problems := inBucket.verify(1).Problems; len(problems) != 1 || problems[0].ID != first.id || problems[0].Verdict != admin.Lost {
+	if problems := inBucket.verify(1).Problems; len(problems) != 1 || problems[0].ID != first.id || problems[0].Status != "lost" {
 		t.Errorf("after a cut transfer verify found %+v", problems)
 	}
 }

@@ -1,9 +1,7 @@
 package integration_test
 
 import (
-	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -14,15 +12,11 @@ import (
 	"testing"
 	"time"
 
-	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
-
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/admin"
 	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/store"
 	"github.com/pannier/pannier/store/minio"
-	"github.com/pannier/pannier/store/s3"
 )
 
 // In these tests a proxy before MinIO behaves as some provider or front end is known to.
@@ -63,8 +57,9 @@ func acceptEncodingIsRewritten(t *testing.T, s *testserver.Server, scheme string
 		r.Header.Set("Accept-Encoding", r.Header.Get("Accept-Encoding")+",gzip(gfe)")
 		return false
 	}))
-	b := openURL(t, proxy.URL(scheme, wellKeptBucket(t, s)))
-	wantDiagnosis(t, b, nil, "the bytes come back as written")
+	location := proxy.URL(scheme, wellKeptBucket(t, s))
+	b := openURL(t, location)
+	wantDiagnosis(t, location, nil, "the bytes come back as written")
 	must(t, b.(store.RuleKeeper).SetRules(t.Context(), map[string]int{"v1/spills/": 40}))
 }
 
@@ -75,9 +70,9 @@ func hostIsRewritten(t *testing.T, s *testserver.Server, scheme string) {
 		return false
 	}))
 	location := proxy.URL(scheme, s.Bucket(t)+"/a%20prefix")
-	wantDiagnosis(t, openURL(t, location), statusByCheck{"store": admin.Fail}, "pass the Host header on")
+	wantDiagnosis(t, location, statusByCheck{"store": "fail"}, "pass the Host header on")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-	wantDiagnosis(t, openURL(t, location), statusByCheck{"credentials": admin.Fail}, "AWS_SECRET_ACCESS_KEY")
+	wantDiagnosis(t, location, statusByCheck{"credentials": "fail"}, "AWS_SECRET_ACCESS_KEY")
 }
 
 func endpointNamesTheBucket(t *testing.T, s *testserver.Server, scheme string) {
@@ -90,8 +85,7 @@ func endpointNamesTheBucket(t *testing.T, s *testserver.Server, scheme string) {
 		}
 		return
 	}
-	b := openURL(t, "s3://"+bucket+"?endpoint="+url.QueryEscape(s.Endpoint+"/"+bucket))
-	wantDiagnosis(t, b, statusByCheck{"list": admin.Fail}, advice)
+	wantDiagnosis(t, "s3://"+bucket+"?endpoint="+url.QueryEscape(s.Endpoint+"/"+bucket), statusByCheck{"list": "fail"}, advice)
 }
 
 func bodiesAreLimited(t *testing.T, s *testserver.Server, scheme string) {
@@ -102,12 +96,12 @@ func bodiesAreLimited(t *testing.T, s *testserver.Server, scheme string) {
 		}
 		return tooLarge
 	}))
-	wantDiagnosis(t, openURL(t, proxy.URL(scheme, wellKeptBucket(t, s))), statusByCheck{"large-object": admin.Fail}, "limit on request bodies")
+	wantDiagnosis(t, proxy.URL(scheme, wellKeptBucket(t, s)), statusByCheck{"large-object": "fail"}, "limit on request bodies")
 }
 
-// answeringForRules returns a backend whose server has one reply to every read
+// answeringForRules returns a store whose server has one reply to every read
 // of the rules, and fails the test if they are written.
-func answeringForRules(t *testing.T, s *testserver.Server, scheme string, status int, body string) (store.Backend, *lifecycle.Manager) {
+func answeringForRules(t *testing.T, s *testserver.Server, scheme string, status int, body string) (string, *lifecycle.Manager) {
 	proxy := front(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) bool {
 		if !r.URL.Query().Has("lifecycle") {
 			return false
@@ -119,21 +113,21 @@ func answeringForRules(t *testing.T, s *testserver.Server, scheme string, status
 		fmt.Fprint(w, body)
 		return true
 	}))
-	b := openURL(t, proxy.URL(scheme, s.Bucket(t)))
-	m, err := lifecycle.New(b, lifecycle.Options{})
+	location := proxy.URL(scheme, s.Bucket(t))
+	m, err := lifecycle.New(openURL(t, location), lifecycle.Options{})
 	must(t, err)
-	return b, m
+	return location, m
 }
 
 var aMonth = lifecycle.Policy{AttachmentDays: 30, SpillDays: 30}
 
 // This is the schema of Google Cloud Storage.
 func rulesHaveAnotherSchema(t *testing.T, s *testserver.Server, scheme string) {
-	b, m := answeringForRules(t, s, scheme, http.StatusOK,
+	location, m := answeringForRules(t, s, scheme, http.StatusOK,
 		"<LifecycleConfiguration><Rule><Action><Delete/></Action><Condition><Age>3</Age></Condition></Rule></LifecycleConfiguration>")
 	_, err := m.SetPolicy(t.Context(), aMonth, lifecycle.SetOptions{})
 	must(t, err)
-	wantDiagnosis(t, b, statusByCheck{"rules-attachments": admin.Warn, "rules-spills": admin.Warn}, "unknown")
+	wantDiagnosis(t, location, statusByCheck{"rules-attachments": "warn", "rules-spills": "warn"}, "unknown")
 	_, err = m.SetPolicy(t.Context(), aMonth, lifecycle.SetOptions{BucketRules: true})
 	wantCode(t, "adding rules", err, errcode.StoreMisconfigured)
 }
@@ -215,23 +209,9 @@ func roleCredentialsExpire(t *testing.T, _ *testserver.Server, scheme string) {
 	call("when it finds the next one expired too", errcode.StoreDenied, 4, 3)
 }
 
-// The host's name is never looked up: every connection goes to the test's own server.
+// The host's name is never looked up: the test's own server is the proxy for it.
 func plainHTTPBeyondLoopback(t *testing.T, s *testserver.Server, scheme string) {
-	const endpoint = "http://store.invalid:9000"
-	transport := &http.Transport{DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, network, strings.TrimPrefix(s.Endpoint, "http://"))
-	}}
-	defer transport.CloseIdleConnections()
 	bucket := wellKeptBucket(t, s)
-	var b store.Backend
-	var err error
-	if scheme == "minio" {
-		b, err = minio.New(minio.Config{Endpoint: endpoint, Bucket: bucket, Transport: transport})
-	} else {
-		b, err = s3.New(t.Context(), s3.Config{Bucket: bucket, Client: awss3.New(s.Client().Options(), func(o *awss3.Options) {
-			o.BaseEndpoint, o.HTTPClient = new(endpoint), &http.Client{Transport: transport}
-		})})
-	}
-	must(t, err)
-	wantDiagnosis(t, b, statusByCheck{"transport": admin.Warn}, "https")
+	node := operator{t, append(s.Env(), "HTTP_PROXY="+s.Endpoint)}
+	wantFindings(t, node.doctor(0, "--store", scheme+"://"+bucket+"?endpoint=http://store.invalid:9000"), statusByCheck{"transport": "warn"})
 }

@@ -14,7 +14,6 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/pannier/pannier/internal/admin"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/internal/testing/testserver"
@@ -63,7 +62,7 @@ func TestTerraformRightsOnMinIO(t *testing.T) {
 	_, err := s.Client().CreateBucket(t.Context(), &awss3.CreateBucketInput{Bucket: aws.String(tofuBucket)})
 	must(t, err)
 	backend := s.Backend(t, tofuBucket)
-	root := operator{t, testserver.Build(t, "cmd/pannier"), append(s.Env(), "PANNIER_STORE="+s.URL("s3", tofuBucket))}
+	root := operator{t, append(s.Env(), "PANNIER_STORE="+s.URL("s3", tofuBucket))}
 	root.ok("retention", "set", "--days", "30")
 	as := func(role string) operator { return root.withRights(s, role, documents[role]) }
 	node, reader, sweeper, acme := as("node"), as("reader"), as("sweeper"), as("node-acme").with("PANNIER_TENANT=acme")
@@ -81,7 +80,7 @@ func TestTerraformRightsOnMinIO(t *testing.T) {
 
 	// What doctor must leave behind as a node is no damage.
 	before := countKeys(t, backend)
-	wantFindings(t, node.doctor(0), map[string]admin.Status{"rules-attachments": admin.Warn, "rules-spills": admin.Warn})
+	wantFindings(t, node.doctor(0), map[string]string{"rules-attachments": "warn", "rules-spills": "warn"})
 	if left := countKeys(t, backend) - before; left != 3 {
 		t.Errorf("doctor left %d objects, want one for each area and a large one", left)
 	}

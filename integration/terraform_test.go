@@ -20,7 +20,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/pannier/pannier/internal/admin"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/testing/testserver"
 )
@@ -209,15 +208,14 @@ func TestTerraformAppliedToMoto(t *testing.T) {
 		applied <- err
 	}()
 	t.Parallel()
-	program := testserver.Build(t, "cmd/pannier")
 	must(t, <-applied)
 
 	url := string(f.run(f.example, "output", "-raw", "store_url"))
-	node := operator{t, program, append(secure.Env(), "AWS_ENDPOINT_URL="+secure.Endpoint, "PANNIER_STORE="+url)}
+	node := operator{t, append(secure.Env(), "AWS_ENDPOINT_URL="+secure.Endpoint, "PANNIER_STORE="+url)}
 	node.putIn().takeOut(node)
 	node.ok("verify")
 	for _, finding := range node.doctor(0) {
-		if (finding.Status == admin.OK) == (finding.Check == "checksums") { // moto checks no digest
+		if (finding.Status == "ok") == (finding.Check == "checksums") { // moto checks no digest
 			t.Errorf("doctor: %+v", finding)
 		}
 		if finding.Check == "policy" && finding.Detail != "attachments are kept for 90 days, and spills for 14 days" {

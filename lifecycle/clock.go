@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"path"
 	"strings"
 	"time"
 
@@ -35,7 +36,7 @@ func (c storeClock) local(t time.Time) time.Time { return c.asked.Add(t.Sub(c.st
 func (s *sweep) readClock(ctx context.Context, expired []object) (err error) {
 	const places = 8
 	for i := 0; i < len(expired) && s.clock.stored.IsZero(); i += len(expired)/places + 1 {
-		if s.clock, err = s.probe(ctx, expired[i].base); !errors.Is(err, errcode.StoreDenied) {
+		if s.clock, err = s.probe(ctx, expired[i].parsed.Base); !errors.Is(err, errcode.StoreDenied) {
 			return err
 		}
 	}
@@ -49,7 +50,7 @@ func (s *sweep) readClock(ctx context.Context, expired []object) (err error) {
 // reads its time.
 func (s *sweep) probe(ctx context.Context, beside string) (storeClock, error) {
 	const zeros = 62 // an attachment's first two digits name its folder
-	nothing := beside[:len(beside)-zeros] + strings.Repeat("0", zeros)
+	nothing := path.Dir(beside) + "/" + path.Base(beside)[:2] + strings.Repeat("0", zeros)
 	// Try a delete first, so that credentials without that right leave no marker behind.
 	if err := s.backend.Delete(ctx, layout.NewMarker(nothing)); err != nil {
 		return storeClock{}, err

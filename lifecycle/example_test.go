@@ -33,11 +33,3 @@ func Example() {
 	// deleted: 0 error: <nil>
 	// context canceled
 }
-
-func ExamplePolicy_Expired() {
-	p := lifecycle.Policy{AttachmentDays: 30, SpillDays: 7}
-	written := time.Date(2030, time.March, 1, 0, 0, 0, 0, time.UTC)
-	now := written.AddDate(0, 0, 10)
-	fmt.Println(p.Expired(lifecycle.Attachments, written, now), p.Expired(lifecycle.Spills, written, now))
-	// Output: false true
-}

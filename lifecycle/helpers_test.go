@@ -69,7 +69,7 @@ func newFixture(t *testing.T, p lifecycle.Policy) *fixture {
 }
 
 func (f *fixture) storePolicy(p lifecycle.Policy) {
-	if err := policy.Save(context.Background(), f.Backend, policy.Policy(p)); err != nil {
+	if err := policy.Save(context.Background(), f.Backend, policy.Policy{AttachmentDays: p.AttachmentDays, SpillDays: p.SpillDays}); err != nil {
 		f.t.Error(err)
 	}
 }

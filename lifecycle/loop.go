@@ -12,8 +12,7 @@ import (
 // returns ctx's error. Each pause is cut by up to a tenth, at random, so that
 // nodes started together drift apart.
 //
-// No failure ends the loop. Each sweep's outcome goes to report, unless that is
-// nil; a store with no policy yet gives [ErrNoPolicy].
+// No failure ends the loop. Each sweep's outcome goes to report, unless that is nil.
 func (m *Manager) Loop(ctx context.Context, pause time.Duration, o SweepOptions, report func(Summary, error)) error {
 	if pause <= 0 {
 		return errcode.New(errcode.StoreMisconfigured, "the pause between sweeps must be positive, such as 6h")
@@ -26,17 +25,10 @@ func (m *Manager) Loop(ctx context.Context, pause time.Duration, o SweepOptions,
 		if report != nil {
 			report(summary, err)
 		}
-		if err := sleep(ctx, pause-rand.N(pause/10+1)); err != nil {
-			return err
+		select {
+		case <-time.After(pause - rand.N(pause/10+1)):
+		case <-ctx.Done():
+			return ctx.Err()
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

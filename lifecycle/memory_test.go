@@ -30,9 +30,9 @@ func (hugeStore) Stat(_ context.Context, key string) (store.Info, error) {
 	return store.Info{Key: key, Modified: time.Now()}, nil
 }
 
-func (b hugeStore) List(ctx context.Context, _ string) iter.Seq2[store.Info, error] {
+func (b hugeStore) List(ctx context.Context, prefix string) iter.Seq2[store.Info, error] {
 	return func(yield func(store.Info, error) bool) {
-		for n := range b.objects {
+		for n := 0; n < b.objects && prefix == attachments; n++ {
 			base := attachmentKey("default", n)
 			if !yield(b.Stat(ctx, [...]string{base, layout.NewCopy(base), layout.NewMarker(base)}[n%3])) {
 				return

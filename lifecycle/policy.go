@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -11,69 +12,64 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// DefaultDays is the maximum age that writers assume where no policy is stored.
-const DefaultDays = policy.DefaultDays
-
 // ErrNoPolicy is the STORE_MISCONFIGURED error of a store that has no policy.
 var ErrNoPolicy = errcode.New(errcode.StoreMisconfigured,
-	"the store has no retention policy, so nothing may be swept; store one with `pannier retention set --days 30`")
+	"the store has no retention policy; store one with `pannier retention set --days 30`")
 
-// An Area is one of the two kinds of content.
-type Area string
+var areas = [...]layout.Area{layout.Attachments, layout.Spills}
 
-// The areas.
-const (
-	Attachments = Area(layout.Attachments)
-	Spills      = Area(layout.Spills)
-)
-
-var areas = [...]Area{Attachments, Spills}
-
-func (a Area) prefix() string { return layout.Area(a).Prefix() }
-
-// A Policy holds each area's maximum age in days, up to 36,500; 0 is for ever.
+// A Policy holds the maximum ages of a store, or of some of its tenants, in days
+// up to 36,500; 0 is for ever.
 type Policy struct {
 	AttachmentDays int `json:"attachmentDays"`
 	SpillDays      int `json:"spillDays"`
 }
 
-// assumed is what writers go by where no policy is stored.
-var assumed = Policy{AttachmentDays: DefaultDays, SpillDays: DefaultDays}
-
-// Days returns an area's maximum age; 0 is for ever.
-func (p Policy) Days(a Area) int {
-	if a == Spills {
-		return p.SpillDays
-	}
-	return p.AttachmentDays
-}
-
-// maxAge is capped, so that days out of range cannot overflow into a short age.
-func (p Policy) maxAge(a Area) time.Duration {
-	return time.Duration(min(p.Days(a), policy.MaxDays)) * policy.Day
-}
-
-// Expired reports whether an object has reached its area's maximum age. A sweep
-// deletes by this test alone. An object of unknown age never expires.
-func (p Policy) Expired(a Area, written, now time.Time) bool {
-	return p.Days(a) > 0 && !written.IsZero() && now.Sub(written) >= p.maxAge(a)
-}
-
-// shorter compares two ages in days, of which 0 is the longest.
-func shorter(a, b int) bool { return a != 0 && (b == 0 || a < b) }
-
-func longest(a, b int) int {
-	if shorter(a, b) {
-		return b
-	}
-	return a
-}
-
-// Policy returns the stored policy, or [ErrNoPolicy].
+// Policy returns the store's own ages, or [ErrNoPolicy]. [Manager.Status] has
+// those of tenants too.
 func (m *Manager) Policy(ctx context.Context) (Policy, error) {
-	p, err := policy.Load(ctx, m.backend)
-	if errors.Is(err, store.ErrNotFound) {
+	p, stored, err := m.load(ctx)
+	if err == nil && !stored {
 		err = ErrNoPolicy
 	}
-	return Policy(p), err
+	return Policy(p.For(policy.Everyone)), err
+}
+
+// load reads the policy. If none is stored it returns the zero one, which keeps
+// content for ever, as a sweep then does.
+func (m *Manager) load(ctx context.Context) (p policy.Policy, stored bool, err error) {
+	if p, err = policy.Load(ctx, m.backend); errors.Is(err, store.ErrNotFound) {
+		return policy.Policy{}, false, nil
+	}
+	return p, err == nil, err
+}
+
+// parseGroup checks the tenants that an option names. None means all.
+func parseGroup(tenants string) (policy.Group, error) {
+	g := cmp.Or(policy.Group(tenants), policy.Everyone)
+	return g, g.Check()
+}
+
+// longestMarkerLife is how long a marker is needed where content is kept longer, or
+// for ever. Its key names a tenant and a hash, so it must not stay as long as that.
+const longestMarkerLife = policy.DefaultDays * policy.Day
+
+// maxAge returns how long a key's content may stay; 0 is for ever.
+func maxAge(p policy.Policy, key layout.Key) time.Duration {
+	return p.For(policy.Group(key.Tenant)).MaxAge(key.Area)
+}
+
+// markerLife returns how long the markers of a key's content stay.
+func markerLife(p policy.Policy, key layout.Key) time.Duration {
+	return min(cmp.Or(maxAge(p, key), longestMarkerLife), longestMarkerLife)
+}
+
+// expired reports whether an object has reached the end of its life. A sweep
+// deletes by this test alone. An object of unknown age never expires.
+func expired(p policy.Policy, key layout.Key, written, now time.Time) bool {
+	life := maxAge(p, key)
+	if key.Role == layout.Marker {
+		life = markerLife(p, key)
+	}
+	return life > 0 && !written.IsZero() && now.Sub(written) >= life
 }

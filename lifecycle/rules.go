@@ -4,44 +4,58 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/pannier/pannier/internal/storage/policy"
 	"github.com/pannier/pannier/store"
 )
 
-// ruleDays holds the days of the store's own rules, by prefix; 0 is no rule.
+// ruleDays holds the days of the store's own rules, by key prefix; 0 is no rule.
 type ruleDays map[string]int
 
 // ownRules returns the store's own rules that are in force.
 func (m *Manager) ownRules(ctx context.Context) (ruleDays, error) {
-	days := ruleDays{Attachments.prefix(): 0, Spills.prefix(): 0}
+	days := ruleDays{}
 	if m.bucket == nil {
 		return days, nil
 	}
 	rules, err := m.bucket.Rules(ctx)
 	for _, r := range rules {
-		if _, area := days[r.Prefix]; area && r.Own && !r.Disabled {
-			days[r.Prefix] = r.Days
+		for _, area := range areas {
+			if r.Own && !r.Disabled && strings.HasPrefix(r.Prefix, area.Prefix()) {
+				days[r.Prefix] = r.Days
+			}
 		}
 	}
 	return days, err
 }
 
-// planRules returns the rules to have while the policy is replaced, and after.
-// If match is set, the latter equal the policy; otherwise they are only lengthened.
-//
-// The rules during the change are no shorter than the old rules, the new policy
-// or the default. Writers assume that default if the backend must delete the old
-// policy before it stores the new one, and a crash can stop it in between.
-func planRules(before ruleDays, p Policy, match bool) (during, after ruleDays) {
-	during, after = ruleDays{}, ruleDays{}
-	for _, a := range areas {
-		safe := longest(before[a.prefix()], p.Days(a))
-		during[a.prefix()], after[a.prefix()] = longest(safe, DefaultDays), safe
-		if match {
-			after[a.prefix()] = p.Days(a)
+// rulesFor returns the rules that enforce the ages which a policy gives to the
+// groups within one.
+func rulesFor(p policy.Policy, within policy.Group) ruleDays {
+	groups := map[policy.Group]policy.Ages{policy.Everyone: p.For(policy.Everyone)}
+	maps.Copy(groups, p.Tenants)
+	rules := ruleDays{}
+	for g, ages := range groups {
+		for _, area := range areas {
+			if within.Holds(g) {
+				rules[g.Prefix(area)] = ages.Days(area)
+			}
 		}
 	}
-	return during, after
+	return rules
+}
+
+// lengthenedTo returns these rules, none of them shorter than a policy's. The rule
+// of a group that the policy no longer has is removed.
+func (d ruleDays) lengthenedTo(p policy.Policy) ruleDays {
+	wanted, rules := rulesFor(p, policy.Everyone), maps.Clone(d)
+	for prefix, days := range d {
+		if policy.Shorter(days, wanted[prefix]) {
+			rules[prefix] = wanted[prefix]
+		}
+	}
+	return rules
 }
 
 // changesTo returns the rules of to that differ from these.

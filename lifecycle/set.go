@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -13,23 +14,33 @@ import (
 
 // SetOptions adjust [Manager.SetPolicy].
 type SetOptions struct {
+	// Tenants is whose ages to set: a tenant's name, or a prefix followed by "*".
+	// They cannot be longer than the store's, and the zero Policy removes them. If
+	// it is empty the store's ages are set, and those of tenants stay.
+	Tenants string
 	// BucketRules also has the bucket expire objects by itself. It is an error
 	// unless the backend is a [store.RuleKeeper].
 	BucketRules bool
 	// Progress gets the number of objects looked at so far, while a shorter
 	// policy's effect is counted.
 	Progress func(scanned int64)
+	// Confirm gets what [Manager.PreviewPolicy] would return, before anything is
+	// written. Its error ends the call.
+	Confirm func(Change, Status) error
 }
 
 // A Change is what [Manager.SetPolicy] did.
 type Change struct {
-	// Previous is nil if there was no policy, or none that could be understood.
+	// Previous holds the ages that were in force. It is nil if there was no policy,
+	// or none that could be understood.
 	Previous *Policy `json:"previous"`
 	// Shortened is set if some content may now expire sooner than it could
 	// before, as with any first policy short of for ever. Promises already made
 	// are cut short, and so are those of the next 5 minutes, for which writers
 	// cache the policy.
 	Shortened bool `json:"shortened"`
+	// Lengthened is set if writers will renew some content less often than before.
+	Lengthened bool `json:"lengthened"`
 	// Eligible is the content that has expired in the areas that were shortened,
 	// and NewlyEligible the part of it that the previous policy would have kept.
 	Eligible      store.Tally `json:"eligible"`
@@ -38,15 +49,26 @@ type Change struct {
 	RulesChanged bool `json:"rulesChanged"`
 }
 
-// SetPolicy stores the policy for all tenants. It deletes nothing, and lists only
-// the areas whose age it shortens.
+// SetPolicy stores the ages of the store, or of some tenants. It deletes nothing,
+// and lists only the content whose age it shortens. If a store with no policy gets
+// an age for some tenants, the others keep their content for ever.
 //
 // Even without BucketRules, rules of the store's own that would be shorter than
 // the policy are lengthened or removed, provided that the credentials may read
 // them. Other rules are never touched; [Manager.Status] reports those that do
 // harm. Wherever the call fails or is killed, the store's rules are no shorter
 // than what writers go by, and it is safe to call again.
+//
+// S3 cannot change a bucket's rules on a condition, so make one call at a time.
 func (m *Manager) SetPolicy(ctx context.Context, p Policy, o SetOptions) (Change, error) {
+	change, status, err := m.PreviewPolicy(ctx, p, o)
+	if err == nil && o.Confirm != nil {
+		err = o.Confirm(change, status)
+	}
+	if err != nil {
+		return Change{}, err
+	}
+	// Counting and asking take time, in which others may have set ages that must stay.
 	plan, err := m.planChange(ctx, p, o)
 	if err != nil {
 		return Change{}, err
@@ -54,17 +76,22 @@ func (m *Manager) SetPolicy(ctx context.Context, p Policy, o SetOptions) (Change
 	if err := m.moveRules(ctx, plan.before, plan.during); err != nil {
 		return Change{}, err
 	}
-	if err := policy.Save(ctx, m.backend, policy.Policy(p)); err != nil {
+	if err := policy.Save(ctx, m.backend, plan.next); err != nil {
 		return Change{}, err
 	}
-	if err := m.moveRules(ctx, plan.during, plan.after); err != nil {
-		if code := errcode.Of(err); code != "" {
-			err = errcode.Wrap(code, err, "the policy is stored, but the bucket rules do not match it; remove the cause and set it again")
-		}
-		plan.RulesChanged = false
-		return plan.Change, err
+	// A rule must not be shortened for an age that a racing call has overwritten.
+	stored, _, err := m.load(ctx)
+	if err == nil && stored.For(plan.group) != plan.next.For(plan.group) {
+		return Change{}, errcode.New(errcode.StoreUnavailable, "someone else changed the retention policy at the same time; set it again")
 	}
-	return plan.Change, nil
+	if err == nil {
+		err = m.moveRules(ctx, plan.during, plan.after)
+	}
+	if code := errcode.Of(err); code != "" {
+		err = errcode.Wrap(code, err, "the policy is stored, but the bucket rules may not match it; remove the cause and set it again")
+	}
+	change.RulesChanged = change.RulesChanged && err == nil
+	return change, err
 }
 
 // PreviewPolicy returns what [Manager.SetPolicy] would do, and the status that it
@@ -75,35 +102,46 @@ func (m *Manager) PreviewPolicy(ctx context.Context, p Policy, o SetOptions) (Ch
 	if err != nil {
 		return Change{}, Status{}, err
 	}
-	status, err := m.status(ctx, &p, plan.before.changesTo(plan.after))
-	return plan.Change, status, err
+	changedRules := plan.before.changesTo(plan.after)
+	change := Change{Lengthened: plan.next.LongerThan(policy.Assumed), RulesChanged: len(changedRules) > 0}
+	if plan.stored {
+		change.Previous, change.Lengthened = new(Policy(plan.old.For(plan.group))), plan.next.LongerThan(plan.old)
+	}
+	if err := m.countEligible(ctx, plan, &change, o.Progress); err != nil {
+		return Change{}, Status{}, err
+	}
+	status, err := m.status(ctx, &plan.next, plan.group, changedRules)
+	return change, status, err
 }
 
-// A changePlan is a change of policy that has yet to be made, with the store's
-// own bucket rules at each of its stages.
+// A changePlan is a change of policy that has yet to be made.
 type changePlan struct {
-	Change
+	group     policy.Group
+	old, next policy.Policy
+	stored    bool // old was found, and understood
+
+	// The store's own bucket rules at each stage. They are lengthened before the
+	// policy is stored, and shortened after.
 	before, during, after ruleDays
 }
 
-// planChange checks a new policy and works out its effect. It only reads.
+// planChange checks new ages, and works out what to write. It only reads.
 func (m *Manager) planChange(ctx context.Context, p Policy, o SetOptions) (plan changePlan, err error) {
-	if err := policy.Policy(p).Check(); err != nil {
+	plan.group, err = parseGroup(o.Tenants)
+	if err := cmp.Or(err, policy.Ages(p).Check()); err != nil {
 		return plan, err
 	}
 	if o.BucketRules && m.bucket == nil {
 		return plan, errcode.New(errcode.StoreMisconfigured,
 			"this store is not a bucket, so it can have no bucket rules; set the policy without them, and run `pannier sweep` on a schedule")
 	}
-	var old Policy // with no policy nothing is swept, which is the same as for ever
-	switch stored, err := m.Policy(ctx); {
-	case err == nil:
-		old, plan.Previous = stored, &stored
-	case !errors.Is(err, ErrNoPolicy) && !errors.Is(err, policy.ErrMalformed):
+	plan.old, plan.stored, err = m.load(ctx)
+	// Only setting the store's own ages mends a malformed policy.
+	if err != nil && (plan.group != policy.Everyone || !errors.Is(err, policy.ErrMalformed)) {
 		return plan, err
 	}
-	// Count before any rule changes, as some servers at once hide what a rule expires.
-	if err := m.countEligible(ctx, old, p, &plan.Change, o.Progress); err != nil {
+	plan.next = plan.old.With(plan.group, policy.Ages(p))
+	if err := cmp.Or(plan.next.Check(), plan.checkEffect(policy.Ages(p))); err != nil {
 		return plan, err
 	}
 
@@ -111,24 +149,46 @@ func (m *Manager) planChange(ctx context.Context, p Policy, o SetOptions) (plan 
 	if err != nil && (o.BucketRules || !errors.Is(err, errcode.StoreDenied)) {
 		return plan, err
 	}
-	plan.during, plan.after = planRules(plan.before, p, o.BucketRules)
-	if plan.Previous != nil && old == p {
-		plan.during = plan.before // the stored policy will not be touched
+	plan.during = plan.before.lengthenedTo(plan.next)
+	plan.after = maps.Clone(plan.during)
+	if o.BucketRules {
+		maps.Copy(plan.after, rulesFor(plan.next, plan.group))
 	}
-	plan.RulesChanged = !maps.Equal(plan.before, plan.after)
 	return plan, nil
 }
 
+// checkEffect refuses to give tenants ages that would not be the ones in force, or
+// to remove ages that they do not have.
+func (plan changePlan) checkEffect(wanted policy.Ages) error {
+	if plan.group == policy.Everyone {
+		return nil
+	}
+	if wanted == (policy.Ages{}) {
+		if plan.next.Equal(plan.old) {
+			return errcode.New(errcode.StoreMisconfigured, "%q has no ages of its own to remove", plan.group)
+		}
+		return nil
+	}
+	for _, area := range areas {
+		if limit := plan.next.For(plan.group).Days(area); limit != wanted.Days(area) {
+			return errcode.New(errcode.StoreMisconfigured,
+				"the store's age, or a prefix's, limits the %s of %q to %d days, and a tenant's can only be shorter; give no more than that, or lengthen that age first",
+				area, plan.group, limit)
+		}
+	}
+	return nil
+}
+
 // countEligible fills in what c says of the areas whose age is shortened.
-func (m *Manager) countEligible(ctx context.Context, old, p Policy, c *Change, progress func(int64)) error {
+func (m *Manager) countEligible(ctx context.Context, plan changePlan, c *Change, progress func(int64)) error {
 	var scanned int64
 	now := m.now()
-	for _, a := range areas {
-		if !shorter(p.Days(a), old.Days(a)) {
+	for _, area := range areas {
+		if !policy.Shorter(plan.next.For(plan.group).Days(area), plan.old.For(plan.group).Days(area)) {
 			continue
 		}
 		c.Shortened = true
-		for info, err := range m.backend.List(ctx, a.prefix()) {
+		for info, err := range m.backend.List(ctx, plan.group.Prefix(area)) {
 			if _, partial := errors.AsType[store.UnreadableFolders](err); partial {
 				break // a sweep cannot reach those folders either, and reports them
 			}
@@ -138,11 +198,12 @@ func (m *Manager) countEligible(ctx context.Context, old, p Policy, c *Change, p
 			if scanned++; progress != nil {
 				progress(scanned)
 			}
-			if key, ours := layout.Parse(info.Key); !ours || key.Role == layout.Marker || !p.Expired(a, info.Modified, now) {
+			key, ours := layout.Parse(info.Key)
+			if !ours || key.Role == layout.Marker || !expired(plan.next, key, info.Modified, now) {
 				continue
 			}
 			count(&c.Eligible, info)
-			if !old.Expired(a, info.Modified, now) {
+			if !expired(plan.old, key, info.Modified, now) {
 				count(&c.NewlyEligible, info)
 			}
 		}

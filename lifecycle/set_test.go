@@ -96,7 +96,7 @@ func TestShorteningCountsWhatBecomesEligible(t *testing.T) {
 	before := len(f.Keys())
 	got, err := f.m.SetPolicy(t.Context(), days(15, 60), lifecycle.SetOptions{})
 	must(t, err)
-	want := lifecycle.Change{Previous: new(days(30, 30)), Shortened: true, Eligible: tally(3), NewlyEligible: tally(1)}
+	want := lifecycle.Change{Previous: new(days(30, 30)), Shortened: true, Lengthened: true, Eligible: tally(3), NewlyEligible: tally(1)}
 	if diff := cmp.Diff(want, got); diff != "" || len(f.Keys()) != before {
 		t.Errorf("%d of %d keys are left\n%s", len(f.Keys()), before, diff)
 	}
@@ -111,21 +111,23 @@ func TestShorteningCountsWhatBecomesEligible(t *testing.T) {
 // Every change between these ages is cut off at each of its requests in turn.
 func TestRulesAreNeverShorterThanWhatWritersGoBy(t *testing.T) {
 	ages := []int{0, 1, 7, 30, 90}
-	for _, from := range ages {
-		for _, to := range ages {
-			for _, withRules := range []bool{true, false} {
-				for allowed := 0; !cutShort(t, from, to, withRules, allowed); {
-					allowed++
+	for tenants, prefix := range map[string]string{"": attachments, "acme": attachments + "acme/", "free-*": attachments + "free-"} {
+		for _, from := range ages {
+			for _, to := range ages {
+				for _, withRules := range []bool{true, false} {
+					for allowed := 0; !cutShort(t, lifecycle.SetOptions{Tenants: tenants, BucketRules: withRules}, prefix, from, to, allowed); {
+						allowed++
+					}
 				}
 			}
 		}
 	}
 }
 
-func cutShort(t *testing.T, from, to int, withRules bool, allowed int) (finished bool) {
-	name := fmt.Sprintf("%d to %d days, rules %v, cut after %d requests", from, to, withRules, allowed)
+func cutShort(t *testing.T, o lifecycle.SetOptions, prefix string, from, to, allowed int) (finished bool) {
+	name := fmt.Sprintf("%d to %d days with %+v, cut after %d requests", from, to, o, allowed)
 	b, m := newBucket(t)
-	_, err := m.SetPolicy(t.Context(), days(from, 5), lifecycle.SetOptions{BucketRules: true})
+	_, err := m.SetPolicy(t.Context(), days(from, 5), lifecycle.SetOptions{Tenants: o.Tenants, BucketRules: true})
 	must(t, err)
 	b.Before = func(context.Context, string, string) error {
 		if allowed--; allowed < 0 {
@@ -133,26 +135,66 @@ func cutShort(t *testing.T, from, to int, withRules bool, allowed int) (finished
 		}
 		return nil
 	}
-	_, err = m.SetPolicy(t.Context(), days(to, 5), lifecycle.SetOptions{BucketRules: withRules})
+	_, err = m.SetPolicy(t.Context(), days(to, 5), o)
 	finished, b.Before = err == nil, nil
-	s, err := m.Status(t.Context())
+	s, err := m.StatusOf(t.Context(), o.Tenants)
 	must(t, err)
 	if s.Attachments.State == lifecycle.RuleShorter || s.Spills.State == lifecycle.RuleShorter {
 		t.Errorf("%s: the rules are %v under the policy %v", name, b.own, s.Policy)
 	}
 
-	if !finished {
-		_, err = m.SetPolicy(t.Context(), days(to, 5), lifecycle.SetOptions{BucketRules: withRules})
-		must(t, err)
+	_, err = m.SetPolicy(t.Context(), days(to, 5), o)
+	must(t, err)
+	want := to
+	if !o.BucketRules && to != 0 && (from == 0 || from > to) {
+		want = from // neither added nor shortened unasked
 	}
-	want := map[string]int{attachments: to, spills: 5}
-	if !withRules && to != 0 && (from == 0 || from > to) {
-		want[attachments] = from // neither added nor shortened unasked
-	}
-	if (finished || withRules) && (b.own[attachments] != want[attachments] || b.own[spills] != 5) {
-		t.Errorf("%s: the rules end as %v, want %v", name, b.own, want)
+	if b.own[prefix] != want || b.own[spills+prefix[len(attachments):]] != 5 {
+		t.Errorf("%s: the rules end as %v, want %d days", name, b.own, want)
 	}
 	return finished
+}
+
+func TestAgesOfTenants(t *testing.T) {
+	b, m := newBucket(t)
+	set := func(tenants string, p lifecycle.Policy) error {
+		_, err := m.SetPolicy(t.Context(), p, lifecycle.SetOptions{Tenants: tenants, BucketRules: true})
+		return err
+	}
+	must(t, errors.Join(set("", days(90, 90)), set("acme", days(7, 7)), set("free-*", days(30, 14)), set("", days(365, 365))))
+	for tenants, p := range map[string]lifecycle.Policy{
+		"beta": days(366, 1), "gamma": days(0, 1), "free-x": days(20, 20), "never-set": {}, "Acme": days(1, 1), "a*b": days(1, 1),
+	} {
+		if err := set(tenants, p); !errors.Is(err, errcode.StoreMisconfigured) {
+			t.Errorf("%s, %v: %v", tenants, p, err)
+		}
+	}
+	s, err := m.Status(t.Context())
+	must(t, err)
+	s.Tenants[""] = s.Retention
+	for tenants, want := range map[string]lifecycle.Policy{"": days(365, 365), "acme": days(7, 7), "free-*": days(30, 14)} {
+		if r := s.Tenants[tenants]; len(s.Tenants) != 3 || *r.Policy != want || r.Attachments.State != lifecycle.RuleMatches || r.Spills.State != lifecycle.RuleMatches {
+			t.Errorf("%q: %+v", tenants, r)
+		}
+	}
+
+	_, err = m.SetPolicy(t.Context(), lifecycle.Policy{}, lifecycle.SetOptions{Tenants: "acme"})
+	must(t, err)
+	if s, _ := m.StatusOf(t.Context(), "acme"); *s.Policy != days(365, 365) || b.own[attachments+"acme/"]+b.own[spills+"acme/"] != 0 {
+		t.Errorf("once removed: %v with the rules %v", s.Policy, b.own)
+	}
+}
+
+func TestAnAgeSetWhileAnotherAwaitsConfirmationStays(t *testing.T) {
+	_, m := newBucket(t)
+	_, err := m.SetPolicy(t.Context(), days(7, 7), lifecycle.SetOptions{Tenants: "acme", Confirm: func(lifecycle.Change, lifecycle.Status) error {
+		_, err := m.SetPolicy(t.Context(), days(9, 9), lifecycle.SetOptions{Tenants: "beta"})
+		return err
+	}})
+	must(t, err)
+	if s, _ := m.Status(t.Context()); len(s.Tenants) != 2 || *s.Policy != days(0, 0) {
+		t.Errorf("%+v", s)
+	}
 }
 
 func TestRulesThatCannotBeReadOrWritten(t *testing.T) {
@@ -222,7 +264,7 @@ func TestStatusJudgesEveryonesRules(t *testing.T) {
 			}
 			return r.ID
 		}
-		got := s.Coverage(lifecycle.Attachments)
+		got := s.Attachments
 		if got.State != c.want || id(got.Rule) != c.by || id(s.PolicyRule) != c.policyRule ||
 			!*s.Versioned || got.OldVersionsExpire != (name == "old versions alone") {
 			t.Errorf("%s: %+v by %q; policy rule %q", name, got, id(got.Rule), id(s.PolicyRule))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/policy"
 	"github.com/pannier/pannier/store"
 )
 
@@ -35,44 +36,52 @@ type Coverage struct {
 	OldVersionsExpire bool `json:"oldVersionsExpire"`
 }
 
-// Status is the policy in force, and what enforces it.
-type Status struct {
-	// Policy is nil if none is stored. Rules are then compared with [DefaultDays].
-	Policy *Policy `json:"policy"`
-	Bucket bool    `json:"bucket"` // the backend can have rules and versions
-
+// Retention is the ages in force for some tenants, and what enforces them.
+type Retention struct {
+	// Policy is nil if none is stored. Rules are then compared with the 30 days
+	// that writers assume.
+	Policy      *Policy  `json:"policy"`
 	Attachments Coverage `json:"attachments"`
 	Spills      Coverage `json:"spills"`
+}
+
+// Status is the retention of a store, or of some of its tenants.
+type Status struct {
+	Retention
+	// Tenants holds those among them that have ages of their own, by name or by
+	// prefix followed by "*".
+	Tenants map[string]Retention `json:"tenants,omitempty"`
+
+	Bucket bool `json:"bucket"` // the backend can have rules and versions
 	// PolicyRule is a rule that will expire the stored policy itself.
 	PolicyRule *store.Rule `json:"policyRule,omitempty"`
 	// Versioned is nil if the credentials may not ask.
 	Versioned *bool `json:"versioned"`
 }
 
-// Coverage returns an area's coverage.
-func (s Status) Coverage(a Area) Coverage {
-	if a == Spills {
-		return s.Spills
-	}
-	return s.Attachments
-}
-
 // Status reads the policy and the bucket's settings; it lists nothing. Neither a
 // missing policy nor a missing right to read those settings is an error.
-func (m *Manager) Status(ctx context.Context) (Status, error) {
-	var stored *Policy
-	if p, err := m.Policy(ctx); err == nil {
-		stored = &p
-	} else if !errors.Is(err, ErrNoPolicy) {
+func (m *Manager) Status(ctx context.Context) (Status, error) { return m.StatusOf(ctx, "") }
+
+// StatusOf is [Manager.Status] for one tenant, or for a prefix followed by "*".
+func (m *Manager) StatusOf(ctx context.Context, tenants string) (Status, error) {
+	group, err := parseGroup(tenants)
+	if err != nil {
 		return Status{}, err
 	}
-	return m.status(ctx, stored, nil)
+	switch p, stored, err := m.load(ctx); {
+	case err != nil:
+		return Status{}, err
+	case stored:
+		return m.status(ctx, &p, group, nil)
+	}
+	return m.status(ctx, nil, group, nil)
 }
 
 // status judges the bucket's settings against a policy, which may be nil. Rules
 // in planned are taken to have replaced the store's own.
-func (m *Manager) status(ctx context.Context, stored *Policy, planned ruleDays) (s Status, err error) {
-	s = Status{Policy: stored, Bucket: m.bucket != nil, Versioned: new(false)}
+func (m *Manager) status(ctx context.Context, stored *policy.Policy, group policy.Group, planned ruleDays) (s Status, err error) {
+	s = Status{Bucket: m.bucket != nil, Versioned: new(false)}
 	var rules []store.Rule
 	if s.Bucket {
 		if *s.Versioned, err = m.bucket.Versioned(ctx); errors.Is(err, errcode.StoreDenied) {
@@ -80,16 +89,28 @@ func (m *Manager) status(ctx context.Context, stored *Policy, planned ruleDays) 
 		} else if err != nil {
 			return Status{}, err
 		}
-		if rules, err = m.bucket.Rules(ctx); errors.Is(err, errcode.StoreDenied) {
-			s.Attachments.State, s.Spills.State = RuleUnknown, RuleUnknown
-			return s, nil
-		} else if err != nil {
+		if rules, err = m.bucket.Rules(ctx); err != nil && !errors.Is(err, errcode.StoreDenied) {
 			return Status{}, err
 		}
 	}
+	rulesDenied, p := err != nil, *cmp.Or(stored, &policy.Assumed)
 	rules = planned.applyTo(rules)
-	p := *cmp.Or(stored, &assumed)
-	s.Attachments, s.Spills = cover(rules, Attachments, p), cover(rules, Spills, p)
+	retentionOf := func(g policy.Group) Retention {
+		r := Retention{Attachments: cover(rules, p, g, layout.Attachments), Spills: cover(rules, p, g, layout.Spills)}
+		if rulesDenied {
+			r.Attachments, r.Spills = Coverage{State: RuleUnknown}, Coverage{State: RuleUnknown}
+		}
+		if stored != nil {
+			r.Policy = new(Policy(p.For(g)))
+		}
+		return r
+	}
+	s.Retention, s.Tenants = retentionOf(group), map[string]Retention{}
+	for g := range p.Tenants {
+		if g != group && group.Holds(g) {
+			s.Tenants[string(g)] = retentionOf(g)
+		}
+	}
 	for _, r := range rules {
 		if !r.Disabled && reaches(r, layout.PolicyKey) {
 			s.PolicyRule = sooner(s.PolicyRule, &r)
@@ -120,33 +141,42 @@ func sooner(a, b *store.Rule) *store.Rule {
 	return a
 }
 
-// cover judges the rules for one area. Where rules overlap, the soonest acts.
-func cover(rules []store.Rule, a Area, p Policy) (c Coverage) {
-	// These are the soonest rules on any of the area's objects and on all of them,
-	// the soonest that is turned off, and one that cannot be read.
-	var onAny, onAll, disabled, unknown *store.Rule
+// cover judges the rules for a group's content in one area. Where rules overlap,
+// the soonest acts.
+func cover(rules []store.Rule, p policy.Policy, group policy.Group, area layout.Area) (c Coverage) {
+	// These are the soonest rule that cuts some content's life short, the soonest on
+	// all of the content, the soonest that is turned off, and one that cannot be read.
+	var tooShort, onAll, disabled, unknown *store.Rule
+	prefix, days := group.Prefix(area), p.For(group).Days(area)
 	for _, r := range rules {
-		all := reaches(r, a.prefix())
-		if !all && !strings.HasPrefix(r.Prefix, a.prefix()) {
+		all := reaches(r, prefix)
+		switch {
+		case !all && !strings.HasPrefix(r.Prefix, prefix):
 			continue
-		}
-		if r.Unknown && !r.Disabled {
-			unknown = &r
-		}
-		switch all = all && !r.Partial; {
-		case r.Disabled && all:
-			disabled = sooner(disabled, &r)
-		case all:
+		case r.Disabled:
+			if all && !r.Partial {
+				disabled = sooner(disabled, &r)
+			}
+			continue
+		case all && !r.Partial:
 			onAll = sooner(onAll, &r)
 			c.OldVersionsExpire = c.OldVersionsExpire || r.OldVersionDays > 0
-			fallthrough
-		case !r.Disabled:
-			onAny = sooner(onAny, &r)
+		}
+		if r.Unknown {
+			unknown = &r
+		}
+		// A rule on some of the tenants is judged by their age, which may be shorter.
+		allowed := days
+		if !all {
+			allowed = p.For(policy.GroupUnder(area, r.Prefix)).Days(area)
+		}
+		if allowed == 0 || life(&r) < allowed {
+			tooShort = sooner(tooShort, &r)
 		}
 	}
-	switch days := p.Days(a); {
-	case onAny != nil && (days == 0 || life(onAny) < days):
-		c.State, c.Rule = RuleShorter, onAny
+	switch {
+	case tooShort != nil:
+		c.State, c.Rule = RuleShorter, tooShort
 	case unknown != nil:
 		c.State, c.Rule = RuleUnknown, unknown
 	case days == 0 || life(onAll) == days:

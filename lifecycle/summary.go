@@ -11,15 +11,16 @@ const maxFailures = 100
 // A Summary is what a sweep did, or in a dry run would do. Sweeps that run at
 // once may each count the same object.
 type Summary struct {
-	DryRun  bool  `json:"dryRun"`
-	Scanned int64 `json:"scanned"` // objects that hold content, in areas that expire
-	Foreign int64 `json:"foreign"` // objects in those areas that are not Pannier's, and were left
+	DryRun   bool  `json:"dryRun"`
+	NoPolicy bool  `json:"noPolicy,omitzero"` // none is stored, so no content expires
+	Scanned  int64 `json:"scanned"`           // objects that hold content
+	Foreign  int64 `json:"foreign"`           // objects among them that are not Pannier's, and were left
 
 	// What was removed.
 	Attachments store.Tally `json:"attachments"`
 	Spills      store.Tally `json:"spills"`
 	Markers     int64       `json:"markers"`
-	TempFiles   int64       `json:"tempFiles"` // a dry run counts them only in a [store.TempCounter]
+	TempFiles   int64       `json:"tempFiles"`
 
 	// Spared counts objects that were listed as expired and then left: they
 	// had not expired by the store's clock, by a newer policy or when their age
@@ -58,9 +59,9 @@ func (s *sweep) fail(key string, err error) {
 // removed counts o in a summary.
 func (o object) removed(sum *Summary) {
 	switch {
-	case o.role == layout.Marker:
+	case o.parsed.Role == layout.Marker:
 		sum.Markers++
-	case o.area == Spills:
+	case o.parsed.Area == layout.Spills:
 		count(&sum.Spills, o.Info)
 	default:
 		count(&sum.Attachments, o.Info)

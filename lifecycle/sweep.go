@@ -13,6 +13,7 @@ import (
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/policy"
 	"github.com/pannier/pannier/store"
 )
 
@@ -25,6 +26,9 @@ const (
 
 // SweepOptions adjust [Manager.Sweep].
 type SweepOptions struct {
+	// Tenants limits the sweep to one tenant, or to a prefix followed by "*". It
+	// then leaves temp files, which belong to no tenant.
+	Tenants string
 	// DryRun counts what has expired by this node's clock, and writes nothing.
 	DryRun bool
 	// Progress gets the summary so far after each object. Calls never overlap,
@@ -32,28 +36,29 @@ type SweepOptions struct {
 	Progress func(Summary)
 }
 
-// Sweep deletes every tenant's objects that had expired when it began, and
-// abandoned temp files. It touches no key that Pannier would not write, its
-// memory does not grow with the store, and any number of nodes may run it at
-// once. With no stored policy it returns [ErrNoPolicy].
+// Sweep deletes the content that had expired when it began, markers that have done
+// their job, and abandoned temp files. With no stored policy, no content expires.
+// It touches no key that Pannier would not write, its memory does not grow with
+// the store, and any number of nodes may run it at once.
 //
 // It goes on past objects that cannot be deleted and folders that cannot be read,
 // and then returns an error with the code of the first. The summary holds what
 // was done, whatever the error.
 func (m *Manager) Sweep(ctx context.Context, o SweepOptions) (Summary, error) {
-	s := &sweep{Manager: m, began: m.now(), progress: o.Progress, dryRun: o.DryRun, summary: Summary{DryRun: o.DryRun}}
-	s.policy = newPolicyWatch(m)
+	group, err := parseGroup(o.Tenants)
+	if err != nil {
+		return Summary{}, err
+	}
+	s := &sweep{Manager: m, group: group, began: m.now(), progress: o.Progress, dryRun: o.DryRun, policy: newPolicyWatch(m)}
 	p, err := s.policy.current(ctx)
 	if err != nil {
-		return s.summary, err
+		return Summary{DryRun: o.DryRun}, err
 	}
 	// Temp files go first, as markers need room on the disk.
 	tempFiles, tempErr := s.tempFiles(ctx)
-	s.summary.TempFiles = int64(tempFiles)
-	for _, a := range areas {
-		if p.Days(a) != 0 {
-			err = cmp.Or(err, s.area(ctx, a, p))
-		}
+	s.summary = Summary{DryRun: o.DryRun, NoPolicy: !s.policy.stored, TempFiles: int64(tempFiles)}
+	for _, area := range areas {
+		err = cmp.Or(err, s.area(ctx, area, p))
 	}
 	if err = cmp.Or(ctx.Err(), err); err == nil && s.summary.Failed > 0 {
 		first := s.summary.Failures[0].Err
@@ -66,6 +71,7 @@ func (m *Manager) Sweep(ctx context.Context, o SweepOptions) (Summary, error) {
 // A sweep is one run of [Manager.Sweep].
 type sweep struct {
 	*Manager
+	group    policy.Group
 	began    time.Time
 	dryRun   bool
 	progress func(Summary)
@@ -79,13 +85,11 @@ type sweep struct {
 // An object is a listed key of Pannier's.
 type object struct {
 	store.Info
-	area Area
-	base string
-	role layout.Role
+	parsed layout.Key
 }
 
 // A batch holds consecutive entries of the listing. The markers of earlier sweeps
-// are listed near their base key, so they are found here without a request.
+// are mostly listed near their base key, and are then found here without a request.
 type batch struct {
 	expired []object
 	marked  map[string]time.Time // when each base key's latest marker was written
@@ -94,20 +98,20 @@ type batch struct {
 // tempFiles removes the abandoned temp files, or in a dry run only counts them.
 func (s *sweep) tempFiles(ctx context.Context) (int, error) {
 	before := s.began.Add(-tempAge)
-	if counter, ok := s.temp.(store.TempCounter); ok && s.dryRun {
-		return counter.CountTemp(ctx, before)
-	}
-	if s.temp == nil || s.dryRun {
+	switch {
+	case s.temp == nil || s.group != policy.Everyone:
 		return 0, nil
+	case s.dryRun:
+		return s.temp.CountTemp(ctx, before)
 	}
 	return s.temp.CleanTemp(ctx, before)
 }
 
 // area sweeps one area. Its error is one that concerns more than a single object or folder.
-func (s *sweep) area(ctx context.Context, a Area, p Policy) error {
+func (s *sweep) area(ctx context.Context, area layout.Area, p policy.Policy) error {
 	b := batch{marked: make(map[string]time.Time)}
 	previous := ""
-	for info, err := range s.backend.List(ctx, a.prefix()) {
+	for info, err := range s.backend.List(ctx, s.group.Prefix(area)) {
 		if folders, ok := errors.AsType[store.UnreadableFolders](err); ok {
 			for _, folder := range slices.Sorted(maps.Keys(folders)) {
 				s.fail(folder, folders[folder])
@@ -133,11 +137,11 @@ func (s *sweep) area(ctx context.Context, a Area, p Policy) error {
 		if key.Role != layout.Marker {
 			s.record(func(sum *Summary) { sum.Scanned++ })
 		}
-		o := object{Info: info, area: a, base: key.Base, role: key.Role}
-		switch expired := p.Expired(a, info.Modified, s.began); {
-		case expired && s.dryRun:
+		o := object{Info: info, parsed: key}
+		switch due := expired(p, key, info.Modified, s.began); {
+		case due && s.dryRun:
 			s.record(o.removed)
-		case expired:
+		case due:
 			b.expired = append(b.expired, o)
 		case key.Role == layout.Marker && info.Modified.After(b.marked[key.Base]):
 			b.marked[key.Base] = info.Modified
@@ -168,7 +172,7 @@ func (s *sweep) flush(ctx context.Context, b *batch) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			err := s.remove(ctx, o, b.marked[o.base])
+			err := s.remove(ctx, o, b.marked[o.parsed.Base])
 			if stop, ok := errors.AsType[stopError](err); ok {
 				return stop.error
 			}

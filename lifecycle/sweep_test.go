@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,25 +26,69 @@ import (
 	"github.com/pannier/pannier/store/fs"
 )
 
-func TestExpired(t *testing.T) {
-	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	for name, c := range map[string]struct {
-		policy  lifecycle.Policy
-		area    lifecycle.Area
-		written time.Time
-		want    bool
-	}{
-		"just short of the age": {days(30, 7), lifecycle.Attachments, now.Add(-30*day + 1), false},
-		"at the age":            {days(30, 7), lifecycle.Attachments, now.Add(-30 * day), true},
-		"spills have their own": {days(30, 7), lifecycle.Spills, now.Add(-7 * day), true},
-		"for ever":              {days(0, 7), lifecycle.Attachments, now.AddDate(-500, 0, 0), false},
-		"from the future":       {days(1, 1), lifecycle.Spills, now.Add(9 * day), false},
-		"of unknown age":        {days(1, 1), lifecycle.Spills, time.Time{}, false},
-		"an absurd policy":      {days(200_000, 1), lifecycle.Attachments, now.Add(-day), false},
-	} {
-		if got := c.policy.Expired(c.area, c.written, now); got != c.want {
-			t.Errorf("%s: got %v", name, got)
+func TestContentExpiresAtItsTenantsAge(t *testing.T) {
+	f := newFixture(t, days(0, 30))
+	for tenants, p := range map[string]lifecycle.Policy{"acme": days(7, 3), "free-*": days(14, 14)} {
+		_, err := f.m.SetPolicy(t.Context(), p, lifecycle.SetOptions{Tenants: tenants})
+		must(t, err)
+	}
+	lives := map[string]time.Duration{
+		spillKey("acme", 1): 3 * day, attachmentKey("acme", 1): 7 * day, attachmentKey("free-a", 1): 14 * day,
+		spillKey("acme2", 1): 30 * day, attachmentKey("free", 1): 1000 * day,
+	}
+	f.put(slices.Collect(maps.Keys(lives))...)
+	for _, age := range []time.Duration{3*day - 1, 3 * day, 7*day - 1, 7 * day, 14 * day, 30*day - 1, 30 * day, 999 * day} {
+		f.elapsed.Store(int64(age))
+		f.sweep()
+		maps.DeleteFunc(lives, func(_ string, life time.Duration) bool { return life <= age })
+		f.holds(slices.Collect(maps.Keys(lives))...)
+	}
+}
+
+func TestASweepOfSomeTenantsLeavesTheOthers(t *testing.T) {
+	f := newFixture(t, days(1, 1))
+	keys := []string{attachmentKey("acme", 1), spillKey("acme2", 1), attachmentKey("default", 1)}
+	f.put(keys...)
+	f.pass(2 * day)
+	for i, tenants := range []string{"acme", "ac*"} {
+		_, err := f.m.Sweep(t.Context(), lifecycle.SweepOptions{Tenants: tenants})
+		must(t, err)
+		f.holds(slices.Clone(keys[i+1:])...)
+	}
+	if _, err := f.m.Sweep(t.Context(), lifecycle.SweepOptions{Tenants: "../"}); !errors.Is(err, errcode.StoreMisconfigured) {
+		t.Error(err)
+	}
+}
+
+func TestMarkersGoInAnyStoreAndUncoverNothing(t *testing.T) {
+	for _, age := range []int{-1, 0, 365} {
+		f := newFixture(t, days(max(age, 0), max(age, 0)))
+		if age < 0 {
+			must(t, f.Delete(t.Context(), layout.PolicyKey))
 		}
+		base := attachmentKey("acme", 1)
+		live, withdrawn := layout.NewCopy(base), layout.NewRenewal(base)
+		f.put(base, live, withdrawn, layout.MarkerFor(withdrawn), layout.MarkerFor(base), layout.NewMarker(spillKey("erased", 1)))
+		f.pass(29 * day)
+		if s := f.sweep(); s.Markers != 0 || s.NoPolicy != (age < 0) {
+			t.Errorf("age %d, while the markers are needed: %+v", age, s)
+		}
+		f.pass(day)
+
+		f.Before = func(_ context.Context, call, key string) error {
+			if call == "delete" && key == withdrawn {
+				return errOutage
+			}
+			return nil
+		}
+		if _, err := f.m.Sweep(t.Context(), lifecycle.SweepOptions{}); err == nil || f.markers() != 1 {
+			t.Errorf("age %d: %v, and %d markers are left beside a copy that cannot be deleted", age, err, f.markers())
+		}
+		f.Before = nil
+		if f.sweep(); f.markers() != 0 {
+			t.Errorf("age %d: %q", age, f.Keys())
+		}
+		f.holds(base, live)
 	}
 }
 
@@ -86,12 +131,12 @@ func TestSweepWithNothingExpiredOnlyReads(t *testing.T) {
 	f.pass(1000 * day)
 	f.put(attachmentKey("default", 1))
 	f.sweep()
-	if n := f.TakeCounts(); n.Create+n.Delete != 0 || n.List != 1 {
-		t.Errorf("%+v, want no writes, and no listing of what is kept for ever", n)
+	if n := f.TakeCounts(); n.Create+n.Delete != 0 {
+		t.Errorf("%+v, want no writes", n)
 	}
 }
 
-func TestSweepRefusesWithoutASoundPolicy(t *testing.T) {
+func TestSweepTakesNoContentWithoutASoundPolicy(t *testing.T) {
 	f := newFixture(t, days(1, 1))
 	key := attachmentKey("default", 1)
 	f.put(key)
@@ -101,9 +146,7 @@ func TestSweepRefusesWithoutASoundPolicy(t *testing.T) {
 		t.Errorf("with a damaged policy: %v", err)
 	}
 	must(t, f.Delete(t.Context(), layout.PolicyKey))
-	if _, err := f.m.Sweep(t.Context(), lifecycle.SweepOptions{}); !errors.Is(err, lifecycle.ErrNoPolicy) {
-		t.Errorf("with no policy: %v", err)
-	}
+	f.sweep()
 	f.holds(key)
 }
 
@@ -137,6 +180,10 @@ func TestABaseKeyIsSpared(t *testing.T) {
 			f.put(key)
 		},
 		"if its marker has grown old": func(f *fixture, _ string) { f.pass(8 * day) },
+		"if the policy was removed": func(f *fixture, _ string) {
+			_ = f.Delete(context.Background(), layout.PolicyKey)
+			f.pass(time.Second)
+		},
 		"if the policy was lengthened": func(f *fixture, _ string) {
 			f.storePolicy(days(60, 60))
 			f.pass(time.Second)
@@ -182,25 +229,6 @@ func TestALongSweepSeesALongerPolicy(t *testing.T) {
 	}
 	if s := f.sweep(); s.Spared < 800 || s.Spared+s.Attachments.Objects != 1000 {
 		t.Errorf("%+v", s)
-	}
-}
-
-func TestASweepOutwaitsAReplacedPolicyAndStopsAtARemovedOne(t *testing.T) {
-	for _, comesBack := range []bool{true, false} {
-		synctest.Test(t, func(t *testing.T) {
-			f, key := expiredKey(t)
-			f.once("stat", key, func() {
-				_ = f.Delete(t.Context(), layout.PolicyKey)
-				f.pass(time.Minute)
-				if comesBack {
-					time.AfterFunc(time.Second/2, func() { f.storePolicy(days(20, 20)) })
-				}
-			})
-			s, err := f.m.Sweep(t.Context(), lifecycle.SweepOptions{})
-			if deleted := s.Attachments.Objects == 1; deleted != comesBack || errors.Is(err, lifecycle.ErrNoPolicy) == comesBack {
-				t.Errorf("comes back %v: %+v, %v", comesBack, s, err)
-			}
-		})
 	}
 }
 
@@ -390,9 +418,10 @@ func TestLoopOutlivesFailuresAndEndsWithItsContext(t *testing.T) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 3*day)
 		defer cancel()
+		b.Set(layout.PolicyKey, []byte("junk"))
 		sweeps := 0
 		err = m.Loop(ctx, time.Hour, lifecycle.SweepOptions{}, func(_ lifecycle.Summary, err error) {
-			if sweeps++; errors.Is(err, lifecycle.ErrNoPolicy) != (sweeps == 1) {
+			if sweeps++; (err != nil) != (sweeps == 1) {
 				t.Errorf("sweep %d: %v", sweeps, err)
 			}
 			b.Set(layout.PolicyKey, []byte(`{"attachmentDays":1,"spillDays":1}`))

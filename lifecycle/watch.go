@@ -2,8 +2,9 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"time"
+
+	"github.com/pannier/pannier/internal/storage/policy"
 )
 
 // A sweep reads the policy again after this long, or this many uses.
@@ -17,7 +18,8 @@ type policyWatch struct {
 	manager *Manager
 	lock    chan struct{} // a mutex whose wait can be cancelled, as it is held across a request
 
-	policy Policy
+	policy policy.Policy
+	stored bool
 	asked  time.Time
 	uses   int // left before the policy is read again
 }
@@ -27,34 +29,20 @@ func newPolicyWatch(m *Manager) *policyWatch {
 }
 
 // current returns the policy, and reads it again if the last reading is stale.
-func (w *policyWatch) current(ctx context.Context) (Policy, error) {
+func (w *policyWatch) current(ctx context.Context) (policy.Policy, error) {
 	select {
 	case w.lock <- struct{}{}:
 		defer func() { <-w.lock }()
 	case <-ctx.Done():
-		return Policy{}, ctx.Err()
+		return policy.Policy{}, ctx.Err()
 	}
 	if w.uses == 0 || w.manager.since(w.asked) >= policyFreshFor {
-		p, err := w.read(ctx)
+		p, stored, err := w.manager.load(ctx)
 		if err != nil {
-			return Policy{}, err
+			return p, err
 		}
-		w.policy, w.asked, w.uses = p, w.manager.now(), policyFreshUses
+		w.policy, w.stored, w.asked, w.uses = p, stored, w.manager.now(), policyFreshUses
 	}
 	w.uses--
 	return w.policy, nil
-}
-
-// read loads the policy. If it has vanished since the last read, read retries for
-// a moment, because a backend that is no store.Replacer changes it by deleting it first.
-func (w *policyWatch) read(ctx context.Context) (Policy, error) {
-	for pause := 50 * time.Millisecond; ; pause *= 2 {
-		p, err := w.manager.Policy(ctx)
-		if !errors.Is(err, ErrNoPolicy) || w.asked.IsZero() || pause > time.Second {
-			return p, err
-		}
-		if err := sleep(ctx, pause); err != nil {
-			return Policy{}, err
-		}
-	}
 }

@@ -27,12 +27,13 @@ var (
 	ErrExists = errors.New("object exists")
 )
 
-// A Backend holds immutable objects under keys that pass [CheckKey]. Callers
+// A Backend holds objects under keys that pass [CheckKey]. Callers
 // never use a key that is a folder of another.
 //
 // Its methods are safe for concurrent use, and each sees the effect of every
 // call that has returned, in any process. They fail with [ErrNotFound],
 // [ErrExists], the context's error, or an errcode error with a STORE_ code.
+// One that uses a network also heeds the context's [Patience].
 type Backend interface {
 	// Create stores body durably, whole or not at all. If the key is taken it
 	// returns ErrExists, which may also follow a retry of its own lost reply.
@@ -58,24 +59,20 @@ type Backend interface {
 	Delete(ctx context.Context, key string) error
 }
 
-// A Replacer is a [Backend] that can also overwrite an object. Only the
-// retention policy is ever replaced; content never is.
+// A Replacer is a [Backend] that can also overwrite an object.
 type Replacer interface {
 	// Replace stores body durably, whether or not the key is taken. Readers see
-	// the old object or the new one, and never a part or a missing key.
+	// the old object or the new one, and never a part or a missing key. Only the
+	// retention policy is ever replaced; content never is.
 	Replace(ctx context.Context, key string, body Body) error
 }
 
 // A TempCleaner is a [Backend] whose interrupted writes can leave files that
-// List does not show.
+// List does not show. A sweep removes them.
 type TempCleaner interface {
 	// CleanTemp removes those last written before the given time, and returns
 	// how many it removed.
 	CleanTemp(ctx context.Context, before time.Time) (int, error)
-}
-
-// A TempCounter is a [TempCleaner] that also supports a dry run.
-type TempCounter interface {
 	// CountTemp returns how many files CleanTemp would remove.
 	CountTemp(ctx context.Context, before time.Time) (int, error)
 }

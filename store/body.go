@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"crypto/md5"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"hash"
 	"io"
+	"sync/atomic"
 )
 
 // A Body is an object's content. It can be read any number of times, so a
@@ -15,10 +17,13 @@ type Body struct {
 	src    io.ReaderAt
 	size   int64
 	sha256 *[sha256.Size]byte
+	md5    *atomic.Pointer[[md5.Size]byte] // set by Checksums, and shared by copies of the Body
 }
 
 // NewBody returns the first size bytes of src as a Body.
-func NewBody(src io.ReaderAt, size int64) Body { return Body{src: src, size: size} }
+func NewBody(src io.ReaderAt, size int64) Body {
+	return Body{src: src, size: size, md5: new(atomic.Pointer[[md5.Size]byte])}
+}
 
 // BytesBody returns data as a Body, without copying it.
 func BytesBody(data []byte) Body { return NewBody(bytes.NewReader(data), int64(len(data))) }
@@ -44,15 +49,27 @@ type Checksums struct {
 // Checksums reads the content and returns its digests.
 func (b Body) Checksums() (Checksums, error) {
 	var sums Checksums
+	done := make(chan error, 1)
 	if b.sha256 != nil {
 		sums.SHA256 = *b.sha256
-		err := b.digest(md5.New(), sums.MD5[:0])
-		return sums, err
+		done <- nil
+	} else {
+		go func() { done <- b.digest(sha256.New(), sums.SHA256[:0]) }()
 	}
-	done := make(chan error)
-	go func() { done <- b.digest(sha256.New(), sums.SHA256[:0]) }()
 	err := errors.Join(b.digest(md5.New(), sums.MD5[:0]), <-done)
+	if err == nil && b.md5 != nil {
+		b.md5.Store(new(sums.MD5))
+	}
 	return sums, err
+}
+
+// KnownMD5 returns the content's MD5 in hex, which most S3 servers use as its ETag.
+// It is empty unless [Body.Checksums] has been called.
+func (b Body) KnownMD5() string {
+	if b.md5 == nil || b.md5.Load() == nil {
+		return ""
+	}
+	return hex.EncodeToString(b.md5.Load()[:])
 }
 
 func (b Body) digest(h hash.Hash, out []byte) error {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pannier/pannier/internal/admin"
+	"github.com/pannier/pannier/cmd/internal/admin"
 	"github.com/pannier/pannier/internal/storage/layout"
 )
 
@@ -35,15 +35,11 @@ The exit status is 1 if a check fails. Warnings leave it 0.`,
 			default:
 				return usagef("--role must be node, reader or sweeper")
 			}
-			tenant, err := layout.ParseTenant(a.tenant)
-			if err != nil {
-				return err
-			}
 			backend, err := a.backend(cmd.Context())
 			if err != nil {
 				return err
 			}
-			findings, err := admin.Doctor(cmd.Context(), backend, tenant, admin.Role(role))
+			findings, err := admin.Doctor(cmd.Context(), backend, layout.Tenant(a.tenant), admin.Role(role))
 			return cmp.Or(err, a.printFindings(findings))
 		},
 	}

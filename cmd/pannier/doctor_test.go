@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pannier/pannier/internal/admin"
+	"github.com/pannier/pannier/cmd/internal/admin"
 )
 
 // runAdmin runs a command on a folder, and checks its status and that it prints some words.

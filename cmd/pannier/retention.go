@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/pannier/pannier/internal/admin"
+	"github.com/pannier/pannier/cmd/internal/admin"
 	"github.com/pannier/pannier/internal/storage/policy"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/store"
@@ -20,9 +20,9 @@ func (a *app) retentionCommand() *cobra.Command {
 		Use:   "retention",
 		Short: "Show or set how long content is kept",
 		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return usagef(`retention needs "show" or "set"`) },
+		RunE:  func(*cobra.Command, []string) error { return usagef(`retention needs "show", "set" or "unset"`) },
 	}
-	retention.AddCommand(a.retentionShowCommand(), a.retentionSetCommand())
+	retention.AddCommand(a.retentionShowCommand(), a.retentionSetCommand(), a.retentionUnsetCommand())
 	return retention
 }
 
@@ -35,75 +35,49 @@ func (a *app) retentionManager(ctx context.Context, o lifecycle.Options) (*lifec
 	return lifecycle.New(backend, o)
 }
 
+func addTenantPrefixFlag(cmd *cobra.Command) {
+	cmd.Flags().String("tenant-prefix", "", "all the tenants whose names start with this `prefix`")
+}
+
+// chosenTenants returns the tenants that the flags name, in the form that package
+// lifecycle takes. It is empty for the whole store.
+func (a *app) chosenTenants(cmd *cobra.Command) (string, error) {
+	prefix := cmd.Flag("tenant-prefix")
+	if !prefix.Changed {
+		return a.namedTenant, nil
+	}
+	if cmd.Flag("tenant").Changed {
+		return "", usagef("give --tenant or --tenant-prefix, not both")
+	}
+	group := policy.Group(prefix.Value.String() + "*")
+	if group == policy.Everyone || group.Check() != nil {
+		return "", usagef("--tenant-prefix must be the start of a tenant's name, such as free-: lower-case letters, digits, _ and -")
+	}
+	return string(group), nil
+}
+
 func (a *app) retentionShowCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "show",
+	cmd := &cobra.Command{
+		Use:   "show [--tenant T | --tenant-prefix P]",
 		Short: "Say what the maximum ages are, and what enforces them",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			m, err := a.retentionManager(cmd.Context(), lifecycle.Options{})
+			tenants, err := a.chosenTenants(cmd)
 			if err != nil {
 				return err
-			}
-			status, err := m.Status(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return a.printRetention(retentionReport{Status: status})
-		},
-	}
-}
-
-func (a *app) retentionSetCommand() *cobra.Command {
-	var p lifecycle.Policy
-	var o lifecycle.SetOptions
-	var dryRun bool
-	cmd := &cobra.Command{
-		Use:   "set --days N [--spill-days N] [--bucket-rules] [--dry-run]",
-		Short: "Store the maximum ages, for all tenants",
-		Long: `Store the maximum ages, for all tenants; 0 is for ever. Content stays readable
-for at least three quarters of its maximum age after it was last attached,
-saved or kept. A shorter age cuts short the promises already made.
-
-Something must enforce the ages: "pannier sweep" on a schedule, or the bucket's
-own rules. Even without --bucket-rules, rules that Pannier installed earlier are
-lengthened to fit. No other rule is ever changed.`,
-		Example: `  pannier retention set --days 30
-  pannier retention set --days 90 --spill-days 7 --bucket-rules
-  pannier retention set --days 7 --dry-run`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !cmd.Flag("spill-days").Changed {
-				p.SpillDays = p.AttachmentDays
-			}
-			if policy.Policy(p).Check() != nil {
-				return usagef("--days and --spill-days must be 1 to %d, or 0 for ever", policy.MaxDays)
 			}
 			m, err := a.retentionManager(cmd.Context(), lifecycle.Options{})
 			if err != nil {
 				return err
 			}
-			bar := a.countProgress("counting", -1)
-			o.Progress = bar.count.Store
-			report := retentionReport{Change: new(lifecycle.Change), DryRun: dryRun}
-			if dryRun {
-				*report.Change, report.Status, err = m.PreviewPolicy(cmd.Context(), p, o)
-			} else if *report.Change, err = m.SetPolicy(cmd.Context(), p, o); err == nil {
-				report.Status, err = m.Status(cmd.Context())
-			}
-			bar.finish()
+			status, err := m.StatusOf(cmd.Context(), tenants)
 			if err != nil {
 				return err
 			}
-			return a.printRetention(report)
+			return a.printRetention(retentionReport{Status: status, tenants: tenants})
 		},
 	}
-	flags := cmd.Flags()
-	flags.IntVar(&p.AttachmentDays, "days", 0, "maximum age, such as 30; 0 is for ever")
-	flags.IntVar(&p.SpillDays, "spill-days", 0, "maximum age of spills (default: the same as --days)")
-	flags.BoolVar(&o.BucketRules, "bucket-rules", false, "also install matching lifecycle rules in the bucket")
-	flags.BoolVar(&dryRun, "dry-run", false, "show the effect, and change nothing")
-	_ = cmd.MarkFlagRequired("days") // fails only for a flag that does not exist
+	addTenantPrefixFlag(cmd)
 	return cmd
 }
 
@@ -113,10 +87,12 @@ type retentionReport struct {
 	*lifecycle.Change
 	DryRun   bool     `json:"dryRun,omitzero"`
 	Warnings []string `json:"warnings"`
+
+	tenants string // whom the report is about
 }
 
 func (a *app) printRetention(r retentionReport) (err error) {
-	r.Warnings = admin.RetentionWarnings(r.Status)
+	r.Warnings = admin.RetentionWarnings(r.Status, r.tenants)
 	if a.json {
 		err = printJSON(a.stdout, r)
 	} else {
@@ -135,7 +111,7 @@ func (r retentionReport) text() string {
 		b.WriteString("Dry run: nothing was changed. This would be the result.\n")
 		updated, eligible, cuts = "would be updated", "Would be eligible", "would cut"
 	}
-	b.WriteString(admin.DescribeRetention(r.Status))
+	b.WriteString(admin.DescribeRetention(r.Status, r.tenants))
 	if r.Change == nil {
 		return b.String()
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http/httputil"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/internal/testing/testserver"
 )
@@ -77,9 +79,9 @@ func TestRetentionInAFolder(t *testing.T) {
 	sh.attach(1)
 	sh.spill("text")
 	sh.age(10)
-	sh.expect("retention set --days 0 --spill-days 1", 0, "eligible for deletion: 1 object", "promises already made", "5 minutes")
+	sh.expect("retention set --days 0 --spill-days 1 --yes", 0, "eligible for deletion: 1 object", "promises already made", "5 minutes")
 	sh.expect("retention show", 0, "attachments: for ever; nothing expires", "1 day; only `pannier sweep` enforces it")
-	sh.expect("retention set --days 5 --json", 0, `"shortened":true,"eligible":{"objects":1,`)
+	sh.expect("retention set --days 5 --json --yes", 0, `"shortened":true,"lengthened":true,"eligible":{"objects":1,`)
 }
 
 func TestRetentionInABucket(t *testing.T) {
@@ -108,7 +110,8 @@ func TestRetentionInABucket(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sh.expect("retention set --days 30 --json", 0,
+	sh.expect("retention set --days 30", 2, `renew content less often, but the bucket rule "tidy"`, "--yes")
+	sh.expect("retention set --days 30 --json --yes", 0,
 		`pannier: warning: the bucket rule "tidy" (3 days) is shorter than the policy`, "expire the stored policy itself", "is versioned")
 	sh.expect("erase "+sh.attach(1), 0, "Erased 1 object", "remain as old versions")
 }
@@ -118,17 +121,73 @@ func TestSweepCommand(t *testing.T) {
 	old, other, locator := sh.attach(1), sh.attach(2, "--tenant", "acme"), sh.spill("text")
 	sh.age(31)
 	young := sh.attach(3)
-	sh.expect("sweep", 1, "pannier: STORE_MISCONFIGURED:", "retention set")
-	sh.expect("retention set --days 30", 0, "eligible for deletion: 3 objects")
+	sh.expect("sweep", 0, "attachments: 0 objects", "no retention policy")
+	sh.expect("retention set --days 30", 2, "This makes 3 objects", "--yes")
+	sh.expect("retention show", 0, "No policy is stored")
+	sh.expect("retention set --days 30 --yes", 0, "eligible for deletion: 3 objects")
 	sh.expect("sweep --parallel 0", 2)
 	sh.expect("sweep --dry-run", 0, "Would delete, out of 4 scanned", "attachments: 2 objects", "spills:      1 object")
-	sh.expect("open "+old, 0)
+	sh.expect("open --no-renew "+old, 0)
 
 	sh.expect("sweep --json", 0, `"dryRun":false,"scanned":4`, `"attachments":{"objects":2,`, `"failed":0,"failures":[]`)
 	sh.expect("open "+old, 1, "ATTACHMENT_NOT_FOUND")
 	sh.expect("open --tenant acme "+other, 1, "ATTACHMENT_NOT_FOUND")
 	sh.expect("cat "+locator, 1, "SPILL_NOT_FOUND")
 	sh.expect("open "+young, 0)
+}
+
+func TestATenantsAgeTakesNobodyElsesContent(t *testing.T) {
+	sh := newFolderShell(t)
+	const user = "Ada@example.com"
+	ids := map[string]string{}
+	for _, tenant := range []string{"acme", "acme2", "default", "free-1", user} {
+		ids[tenant] = sh.attach(1, "--tenant", tenant)
+	}
+	holds := func(tenants ...string) {
+		t.Helper()
+		for tenant, id := range ids {
+			if _, _, status := sh.run("", "open", "--no-renew", "--tenant", tenant, id); (status == 0) != slices.Contains(tenants, tenant) {
+				t.Errorf("%s: status %d", tenant, status)
+			}
+		}
+	}
+	sh.age(10)
+	sh.expect("retention set --tenant acme --days 7", 2, "1 object", "of the tenant acme")
+	sh.expect("retention set --tenant acme --days 7 --yes", 0, "For the tenant acme:", "attachments: 7 days")
+	sh.expect("retention set --tenant-prefix free- --days 3 --yes", 0)
+	sh.expect("retention set --tenant "+user+" --days 3 --yes", 0, pannier.Tenant(user))
+	sh.expect("retention show", 0, "For all tenants but those below:\n  attachments: for ever", "For the tenants that start with free-:")
+	sh.expect("retention show --tenant free-9 --json", 0, `"policy":{"attachmentDays":3,`)
+	sh.expect("doctor --tenant acme", 0, "for the tenant acme it is 7 days")
+	sh.expect("sweep --tenant acme", 0, "scanned in the tenant acme")
+	holds("acme2", "default", "free-1", user)
+	sh.expect("retention unset --tenant "+pannier.Tenant(user), 0, "for ever")
+	sh.expect("sweep", 0)
+	holds("acme2", "default", user)
+
+	sh.expect("retention set --days 30", 0, "For the tenant acme:")
+	sh.expect("retention set --tenant acme --days 31", 1, "30 days", "can only be shorter")
+	for _, line := range []string{"set --tenant acme --days 0", "unset", "set --days 1 --tenant-prefix=", "show --tenant-prefix A", "show --tenant a --tenant-prefix b"} {
+		sh.expect("retention "+line, 2)
+	}
+	t.Setenv("PANNIER_TENANT", "acme2")
+	sh.expect("retention set --days 1 --yes", 0, "For the tenant acme2:")
+	sh.expect("sweep", 0)
+	holds("default", user)
+}
+
+func TestASweepLeavesNoTraceOfAnErasedTenant(t *testing.T) {
+	sh := newFolderShell(t)
+	sh.attach(1, "--tenant", "ada")
+	sh.ok("text", "spill", "--tenant", "ada")
+	stays := sh.attach(2)
+	sh.expect("erase --tenant ada --all --yes", 0)
+	sh.age(31)
+	sh.expect("sweep", 0, "markers:")
+	sh.expect("open "+stays, 0)
+	if left, _ := filepath.Glob("store/v1/*/ada"); len(left) > 0 {
+		t.Errorf("%q is left", left)
+	}
 }
 
 // refusingDeletes returns a proxy that denies deleting keys with part in them,
@@ -158,7 +217,7 @@ func TestSweepCommandNamesWhatItCouldNotDelete(t *testing.T) {
 	sh := newFolderShell(t)
 	t.Setenv("PANNIER_STORE", front.URL("minio", s.Bucket(t)))
 	stuck, free := sh.attach(1, "--tenant", "stuck"), sh.attach(1)
-	sh.expect("retention set --days 1", 0)
+	sh.expect("retention set --days 1 --yes", 0)
 	sh.expect("sweep", 1, "failed  v1/attachments/stuck/", "attachments: 1 object", "pannier: STORE_DENIED: 1 of the expired objects")
 	sh.expect("open "+free, 1, "ATTACHMENT_NOT_FOUND")
 	sh.expect("erase --tenant stuck --json sha256:"+strings.Repeat("0", 64)+" "+stuck, 1,
@@ -196,7 +255,7 @@ func TestEraseCommand(t *testing.T) {
 	for _, line := range []string{"", "--yes", "--all --ns s", "--all --yes " + id, "--ns s " + id, "--all --yes --tenant=", "--all --yes --store="} {
 		sh.expect("erase "+line, 2)
 	}
-	sh.expect("erase --ns=", 1, "SPILL_BAD_REQUEST")
+	sh.expect("erase --ns=", 2)
 	sh.expect("erase "+id+" nonsense", 1, "ATTACHMENT_BAD_REF")
 	if _, stderr, status := sh.run("y\n", "erase", "--all"); status != 2 || !strings.Contains(stderr, "--yes") {
 		t.Errorf("--all with no terminal: status %d, %s", status, stderr)

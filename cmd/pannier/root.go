@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,13 +16,14 @@ import (
 	"github.com/pannier/pannier/store/storeurl"
 )
 
-// An app is one run's streams and global flags.
+// An app is one run's streams and shared flags.
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 
 	store, tenant string
 	json, noRenew bool
+	namedTenant   string // the tenant, unless it is the default for lack of a flag or variable
 
 	opened []*pannier.Pannier // whose renewals must finish before the process exits
 }
@@ -44,19 +43,14 @@ Credentials come from the usual AWS_* variables, profiles and roles.`,
 		Example: `  pannier attach screenshot.png
   make 2>&1 | pannier spill --ns build-42
   pannier grep -n -i 'error|warning' spill://build-42/9f2c…`,
-		Version:           version(),
+		Version:           fmt.Sprintf("%s, commit %s", version(), commit()),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: flagsFromEnvironment,
+		PersistentPreRunE: a.readSharedFlags,
 	}
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	flags := root.PersistentFlags()
-	flags.StringVar(&a.store, "store", "", "folder or URL of the store ($PANNIER_STORE)")
-	flags.StringVar(&a.tenant, "tenant", "default", "whose content to use ($PANNIER_TENANT)")
-	flags.BoolVar(&a.json, "json", false, "print results as JSON ($PANNIER_JSON)")
-	flags.BoolVar(&a.noRenew, "no-renew", false, "let content expire even while it is read ($PANNIER_NO_RENEW)")
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -73,32 +67,12 @@ Credentials come from the usual AWS_* variables, profiles and roles.`,
 	group("Conversations", a.sessionCommands()...)
 	group("Operations", a.doctorCommand(), a.verifyCommand(), a.usageCommand())
 	group("Services", a.serveCommand(), a.tokenCommand(), a.tenantCommand())
+	a.addSharedFlags(root)
 	return root
-}
-
-// flagsFromEnvironment gives each global flag that is not on the command line
-// the value of its PANNIER_ variable.
-func flagsFromEnvironment(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"store", "tenant", "json", "no-renew"} {
-		variable := "PANNIER_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-		if flag, value := cmd.Flag(name), os.Getenv(variable); !flag.Changed && value != "" {
-			if flag.Value.Set(value) != nil {
-				return usagef("%s must be true or false", variable)
-			}
-		}
-	}
-	return nil
 }
 
 // defaultNamespace is the session of a command that is given no --ns or --as.
 func defaultNamespace() string { return cmp.Or(os.Getenv("PANNIER_NS"), "local") }
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
 
 // backend opens the store that the flags name.
 func (a *app) backend(ctx context.Context) (store.Backend, error) { return storeurl.Open(ctx, a.store) }

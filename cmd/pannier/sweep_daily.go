@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/pannier/pannier/cmd/internal/process"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/store"
 	"github.com/pannier/pannier/store/fs"
@@ -48,15 +49,9 @@ func claimDailySweep(ctx context.Context, backend store.Backend) *lifecycle.Mana
 // for a command that must exit as soon as its work is done.
 func (a *app) startDailySweep(ctx context.Context, backend store.Backend) {
 	if self, err := os.Executable(); err == nil && claimDailySweep(ctx, backend) != nil {
-		startDetached(exec.Command(self, "sweep", "--parallel=2", "--store="+a.store))
-	}
-}
-
-// startDetached starts a process that may outlive this one, if it can.
-func startDetached(cmd *exec.Cmd) {
-	cmd.SysProcAttr = detached()
-	if cmd.Start() == nil {
-		_ = cmd.Process.Release()
+		sweep := exec.Command(self, "sweep", "--parallel=2")
+		sweep.Env = append(os.Environ(), "PANNIER_STORE="+a.store, "PANNIER_TENANT=") // the claim is for all tenants
+		process.StartDetached(sweep)
 	}
 }
 

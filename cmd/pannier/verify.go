@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pannier/pannier/internal/admin"
+	"github.com/pannier/pannier/cmd/internal/admin"
 	"github.com/pannier/pannier/internal/storage/layout"
 )
 
@@ -20,7 +19,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Long: `Read back every attachment and spill, copies included, and check it against its
 id. All tenants are covered unless --tenant or PANNIER_TENANT names one.
 
-Each object that is not sound gets a line:
+An object that fails is read again. Each that is still not sound gets a line:
   damaged    a sound copy remains, and readers use it
   lost       no sound copy remains
   unchecked  it, or a folder, could not be read
@@ -28,13 +27,8 @@ Each object that is not sound gets a line:
 The exit status is 1 if anything is lost or unchecked. Nothing is changed.`,
 		Example: "  pannier verify --store s3://agents?region=eu-west-1",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			var o admin.VerifyOptions
-			if cmd.Flag("tenant").Changed || os.Getenv("PANNIER_TENANT") != "" {
-				if o.Tenant, err = layout.ParseTenant(a.tenant); err != nil {
-					return err
-				}
-			}
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			o := admin.VerifyOptions{Tenant: layout.Tenant(a.namedTenant)}
 			backend, err := a.backend(cmd.Context())
 			if err != nil {
 				return err

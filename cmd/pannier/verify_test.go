@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/pannier/pannier/internal/admin"
+	"github.com/pannier/pannier/cmd/internal/admin"
 )
 
 func TestVerifyOnAFolder(t *testing.T) {

@@ -20,7 +20,7 @@ func (b *Backend) Create(ctx context.Context, key string, body store.Body) error
 	return b.write(ctx, key, body, (*os.Root).Link)
 }
 
-// Replace implements [store.Replacer]. It works as Create does, with a rename
+// Replace implements [store.Backend]. It works as Create does, with a rename
 // in place of the link.
 func (b *Backend) Replace(ctx context.Context, key string, body store.Body) error {
 	return b.write(ctx, key, body, (*os.Root).Rename)

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/pannier/pannier/errcode"
@@ -30,9 +31,7 @@ type Backend struct{ dir string }
 
 var (
 	_ store.Backend     = (*Backend)(nil)
-	_ store.Replacer    = (*Backend)(nil)
 	_ store.TempCleaner = (*Backend)(nil)
-	_ store.TempCounter = (*Backend)(nil)
 )
 
 // New returns the backend in dir, and creates the folder if it is missing. If
@@ -157,11 +156,12 @@ func (b *Backend) Delete(ctx context.Context, key string) error {
 	if err := root.Remove(key); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return coded(err)
 	}
-	// Each session has a folder, so empty ones would pile up. Removing one that
-	// is in use fails, and a Create that loses its folder makes it again.
-	if dir := path.Dir(key); dir != "." {
-		if fi, err := root.Lstat(dir); err == nil && fi.IsDir() {
-			_ = root.Remove(dir)
+	// Each session has a folder, so empty ones would pile up, and a tenant's would
+	// keep its name after an erasure. Removing one that is in use fails, and a
+	// Create that loses its folder makes it again.
+	for dir := path.Dir(key); strings.Contains(dir, "/"); dir = path.Dir(dir) {
+		if fi, err := root.Lstat(dir); err != nil || !fi.IsDir() || root.Remove(dir) != nil {
+			break
 		}
 	}
 	return nil

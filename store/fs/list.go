@@ -43,19 +43,21 @@ func (b *Backend) list(ctx context.Context, prefix string, yield func(store.Info
 	}
 	defer root.Close()
 
-	// Reading a folder is not atomic, and its order is arbitrary. A sweeper
-	// writes a marker and then deletes the key that the marker's name extends.
-	// Looking at that key first, as S3 does, means no listing misses both.
 	dir, start := path.Split(prefix)
-	skip := tempDir
-	if fi, err := root.Lstat(prefix); start != "" && err == nil && fi.Mode().IsRegular() {
-		if !yield(infoOf(prefix, fi)) {
-			return nil
-		}
-		skip = start
-	}
 	w := walker{root: root, yield: yield, unreadable: store.UnreadableFolders{}}
-	if err := w.walk(ctx, dir, start, skip); err != nil || len(w.unreadable) == 0 {
+	var seen map[string]bool
+	if start != "" {
+		seen = make(map[string]bool)
+	}
+	err = w.walk(ctx, dir, start, seen)
+	// Reading a folder is not atomic, so it can miss both a key that is deleted and
+	// the marker that was written just before. A writer who lists one content must
+	// see one of the two, and a second reading finds the marker.
+	if err == nil && start != "" {
+		w.flat = true
+		err = w.walk(ctx, dir, start, seen)
+	}
+	if err != nil || len(w.unreadable) == 0 {
 		return coded(err)
 	}
 	first := slices.Min(slices.Collect(maps.Keys(w.unreadable)))
@@ -74,9 +76,9 @@ type walker struct {
 }
 
 // walk yields the files in and below dir, which is empty or ends in a slash,
-// whose name in dir begins with start and is not skip. It fails if dir itself
-// cannot be read.
-func (w *walker) walk(ctx context.Context, dir, start, skip string) error {
+// whose name in dir begins with start. Unless seen is nil, it passes over the names
+// in it and adds those of dir's files. It fails if dir itself cannot be read.
+func (w *walker) walk(ctx context.Context, dir, start string, seen map[string]bool) error {
 	sub, err := w.root.OpenRoot(dir + ".")
 	if err != nil {
 		return unlessMissing(err)
@@ -103,11 +105,14 @@ func (w *walker) walk(ctx context.Context, dir, start, skip string) error {
 			return unlessMissing(err)
 		}
 		for _, name := range names {
-			if !strings.HasPrefix(name, start) || name == skip {
+			if !strings.HasPrefix(name, start) || seen[name] || dir+name == tempDir {
 				continue
 			}
 			fi, err := sub.Lstat(name)
 			if err == nil {
+				if seen != nil && fi.Mode().IsRegular() {
+					seen[name] = true
+				}
 				err = w.visit(ctx, dir+name, fi)
 			}
 			if err := unlessMissing(err); err != nil {
@@ -129,7 +134,7 @@ func (w *walker) visit(ctx context.Context, name string, fi os.FileInfo) error {
 	if w.flat || !fi.IsDir() && !w.linksToFolder(name) {
 		return nil
 	}
-	err := w.walk(ctx, name+"/", "", "")
+	err := w.walk(ctx, name+"/", "", nil)
 	if err == nil || errors.Is(err, errStopped) || ctx.Err() != nil {
 		return err
 	}

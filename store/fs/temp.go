@@ -28,7 +28,7 @@ func (b *Backend) CleanTemp(ctx context.Context, before time.Time) (int, error) 
 	return b.eachAbandoned(ctx, before, (*os.Root).Remove)
 }
 
-// CountTemp implements [store.TempCounter].
+// CountTemp implements [store.TempCleaner].
 func (b *Backend) CountTemp(ctx context.Context, before time.Time) (int, error) {
 	return b.eachAbandoned(ctx, before, func(*os.Root, string) error { return nil })
 }
@@ -54,6 +54,6 @@ func (b *Backend) eachAbandoned(ctx context.Context, before time.Time, do func(*
 		}
 		return true
 	}}
-	err = w.walk(ctx, tempDir+"/", "", "")
+	err = w.walk(ctx, tempDir+"/", "", nil)
 	return done, coded(errors.Join(err, failed))
 }

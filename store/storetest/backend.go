@@ -189,14 +189,9 @@ func cancellation(t *testing.T, b store.Backend) {
 	}
 }
 
-// replacerOverwrites checks the optional [store.Replacer].
-func replacerOverwrites(t *testing.T, b store.Backend) {
-	replacer, ok := b.(store.Replacer)
-	if !ok {
-		return
-	}
+func replaceOverwrites(t *testing.T, b store.Backend) {
 	for _, want := range []string{"written to a free key", "replaced"} {
-		must(t, replacer.Replace(t.Context(), "folder/a", store.BytesBody([]byte(want))))
+		must(t, b.(store.Replacer).Replace(t.Context(), "folder/a", store.BytesBody([]byte(want))))
 		if got, _ := get(t, b, "folder/a", store.Range{}); string(got) != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -143,7 +143,7 @@ func spillsCrossNodes(t *testing.T, b store.Backend) {
 			{stranger, ref.Locator, errcode.SpillForbidden},
 			{spill.Scope{}, ref.Locator, errcode.SpillForbidden},
 			{child, ref.Locator + "0", errcode.SpillBadLocator},
-			{child, spill.Locator(strings.Replace(string(ref.Locator), "session", "child", 1)), errcode.SpillNotFound},
+			{child, spill.Locator("spill://child/" + strings.Repeat("0", 64)), errcode.SpillNotFound},
 		} {
 			if _, err := reader.readSpill(c.as, c.loc); !errors.Is(err, c.want) {
 				t.Errorf("%s as %q: got %v, want %s", c.loc, c.as.Session(), err, c.want)

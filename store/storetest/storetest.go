@@ -42,7 +42,7 @@ func (s Suite) Run(t *testing.T) {
 		{"MissingIsNotFound", missingIsNotFound},
 		{"TakenKeyIsRefused", s.takenKeyIsRefused},
 		{"RacingCreatesHaveOneWinner", s.racingCreates},
-		{"ReplacerOverwrites", replacerOverwrites},
+		{"ReplaceOverwrites", replaceOverwrites},
 		{"FailedCreateLeavesNothing", failedCreateLeavesNothing},
 		{"ListTakesPartialNames", listTakesPartialNames},
 		{"BadKeysAreRefused", badKeysAreRefused},

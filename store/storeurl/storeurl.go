@@ -43,6 +43,16 @@ func Open(ctx context.Context, location string) (store.Backend, error) {
 	return orNil(fs.New(t.dir))
 }
 
+// Folder returns the absolute path of the folder that a location names, without
+// creating it. It returns "" for a bucket.
+func Folder(location string) (string, error) {
+	t, err := parse(location)
+	if err != nil || t.scheme != "file" {
+		return "", err
+	}
+	return filepath.Abs(t.dir)
+}
+
 // orNil keeps a nil pointer from becoming a non-nil interface.
 func orNil[B store.Backend](b B, err error) (store.Backend, error) {
 	if err != nil {

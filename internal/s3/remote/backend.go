@@ -96,7 +96,7 @@ func (b *Backend) Create(ctx context.Context, key string, body store.Body) error
 	})
 }
 
-// Replace implements [store.Replacer].
+// Replace implements [store.Backend].
 func (b *Backend) Replace(ctx context.Context, key string, body store.Body) error {
 	sums, err := prepareUpload(key, body)
 	if err != nil {

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -28,9 +27,19 @@ const (
 
 // Terms are the policy as it bears on one area.
 type Terms struct {
-	maxAge  time.Duration // 0 is for ever
-	changed time.Time     // when the policy was written; zero if there is none
+	policy     Policy
+	area       layout.Area
+	tenant     layout.Tenant
+	lengthened time.Time // zero if there is no policy
 }
+
+// For returns the terms of a tenant, whose maximum age may be shorter than the store's.
+func (t Terms) For(tenant layout.Tenant) Terms {
+	t.tenant = tenant
+	return t
+}
+
+func (t Terms) maxAge() time.Duration { return t.policy.For(Group(t.tenant)).MaxAge(t.area) }
 
 // Young reports whether an object can be relied on to last three quarters of
 // the maximum age from now.
@@ -40,16 +49,16 @@ func (t Terms) Young(written, now time.Time) bool {
 		return true
 	}
 	// Nothing records the policy before this one, so it may have been the shortest.
-	if written.Before(t.changed) && now.Sub(t.changed) < settleFor {
+	if written.Before(t.lengthened) && now.Sub(t.lengthened) < settleFor {
 		return false
 	}
-	return t.maxAge == 0 || age < t.maxAge/4
+	maxAge := t.maxAge()
+	return maxAge == 0 || age < maxAge/4
 }
 
 // A Cache gives one area's terms without a request for each write.
 type Cache struct {
 	backend store.Backend
-	area    layout.Area
 	now     func() time.Time
 	loads   flight.Group[Terms]
 
@@ -61,7 +70,7 @@ type Cache struct {
 
 // NewCache returns an empty cache.
 func NewCache(b store.Backend, area layout.Area, now func() time.Time) *Cache {
-	return &Cache{backend: b, area: area, now: now}
+	return &Cache{backend: b, terms: Terms{area: area}, now: now}
 }
 
 // Current returns the terms that a promise must go by.
@@ -98,16 +107,17 @@ func (c *Cache) load(ctx context.Context, confirm bool) (Terms, error) {
 	if confirm {
 		get = readTwice
 	}
-	p, changed, err := get(ctx, c.backend)
+	doc, err := get(ctx, c.backend)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case err == nil:
-		c.terms = Terms{maxAge: p.MaxAge(c.area), changed: changed}
+		c.terms.policy, c.terms.lengthened = doc.Policy, doc.Lengthened
 	case errors.Is(err, store.ErrNotFound):
-		// The policy may be in the middle of being replaced, so a shorter age that
-		// was seen earlier still holds.
-		c.terms.maxAge = min(cmp.Or(c.terms.maxAge, DefaultDays*Day), DefaultDays*Day)
+		// A bucket's rules outlast a policy that was deleted, so a shorter age that was
+		// seen earlier still holds.
+		p := &c.terms.policy
+		p.AttachmentDays, p.SpillDays = shortest(p.AttachmentDays, DefaultDays), shortest(p.SpillDays, DefaultDays)
 	default:
 		return Terms{}, err
 	}

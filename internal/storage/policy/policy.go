@@ -1,22 +1,16 @@
 // Package policy reads and writes the maximum ages, which are stored beside
 // the content so that nodes cannot disagree on them. Of Pannier it imports
-// only errcode, flight, layout and store.
+// only errcode, bom, flight, layout and store.
 package policy
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
+	"cmp"
+	"maps"
+	"strings"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/storage/layout"
-	"github.com/pannier/pannier/store"
 )
 
 const (
@@ -26,134 +20,169 @@ const (
 	DefaultDays = 30
 	// MaxDays is the longest maximum age short of for ever.
 	MaxDays = 36500
-
-	maxSize = 64 << 10
+	// MaxGroups bounds the groups that have ages of their own. Each takes two of a
+	// bucket's 1,000 rules, and older releases read only 64 KiB of a policy.
+	MaxGroups = 400
 )
 
-// ErrMalformed is among the causes of the error for a policy that was read but
-// cannot be understood.
-var ErrMalformed = errors.New("malformed policy")
-
-// A Policy holds each area's maximum age in days; 0 is for ever.
-type Policy struct {
+// Ages are each area's maximum age in days; 0 is for ever.
+type Ages struct {
 	AttachmentDays int `json:"attachmentDays"`
 	SpillDays      int `json:"spillDays"`
 }
 
-// MaxAge returns an area's maximum age; 0 is for ever.
-func (p Policy) MaxAge(a layout.Area) time.Duration {
-	if a == layout.Spills {
-		return time.Duration(p.SpillDays) * Day
+// Days returns an area's maximum age; 0 is for ever.
+func (a Ages) Days(area layout.Area) int {
+	if area == layout.Spills {
+		return a.SpillDays
 	}
-	return time.Duration(p.AttachmentDays) * Day
+	return a.AttachmentDays
 }
 
+// MaxAge is [Ages.Days] as a duration.
+func (a Ages) MaxAge(area layout.Area) time.Duration { return time.Duration(a.Days(area)) * Day }
+
 // Check refuses ages that are out of range.
-func (p Policy) Check() error {
-	if min(p.AttachmentDays, p.SpillDays) < 0 || max(p.AttachmentDays, p.SpillDays) > MaxDays {
+func (a Ages) Check() error {
+	if min(a.AttachmentDays, a.SpillDays) < 0 || max(a.AttachmentDays, a.SpillDays) > MaxDays {
 		return errcode.New(errcode.StoreMisconfigured, "a maximum age must be 1 to %d days, or 0 for ever", MaxDays)
 	}
 	return nil
 }
 
-// Load returns the stored policy, or [store.ErrNotFound] if there is none.
-func Load(ctx context.Context, b store.Backend) (Policy, error) {
-	p, _, err := readTwice(ctx, b)
-	return p, err
+// ShorterThan reports whether either area's age is shorter than in b.
+func (a Ages) ShorterThan(b Ages) bool {
+	return Shorter(a.AttachmentDays, b.AttachmentDays) || Shorter(a.SpillDays, b.SpillDays)
 }
 
-// readTwice is the read that comes before a delete or a promise. No checksum
-// covers the policy, and one flipped bit turns 30 days into 10.
-func readTwice(ctx context.Context, b store.Backend) (Policy, time.Time, error) {
-	first, _, err := read(ctx, b)
-	if err != nil {
-		return Policy{}, time.Time{}, err
+// Shorter compares two ages in days, of which 0 is the longest.
+func Shorter(a, b int) bool { return a != 0 && (b == 0 || a < b) }
+
+func shortest(a, b int) int {
+	if Shorter(a, b) {
+		return a
 	}
-	second, written, err := read(ctx, b)
-	if err == nil && first != second {
-		err = errcode.New(errcode.StoreUnavailable, "the retention policy changed while it was read; try again")
-	}
-	return second, written, err
+	return b
 }
 
-// read returns the stored policy and when it was written, with one request.
-func read(ctx context.Context, b store.Backend) (Policy, time.Time, error) {
-	r, info, err := b.Get(ctx, layout.PolicyKey, store.Range{})
-	if err != nil {
-		return Policy{}, time.Time{}, err
+// A Group is one tenant, such as "acme", or all the tenants whose names start
+// with a prefix, such as "free-*".
+type Group string
+
+// Everyone is the group of all tenants.
+const Everyone Group = "*"
+
+// GroupUnder returns the narrowest group that holds every key of an area under a prefix.
+func GroupUnder(area layout.Area, keyPrefix string) Group {
+	rest, inside := strings.CutPrefix(keyPrefix, area.Prefix())
+	if !inside {
+		return Everyone
 	}
-	defer r.Close()
-	data, err := io.ReadAll(io.LimitReader(r, maxSize))
-	if err != nil {
-		return Policy{}, time.Time{}, err
+	if tenant, _, whole := strings.Cut(rest, "/"); whole {
+		return Group(tenant)
 	}
-	p, err := parse(data)
-	if err != nil {
-		err = errcode.Wrap(errcode.StoreMisconfigured, fmt.Errorf("%w: %w", ErrMalformed, err),
-			"the stored retention policy cannot be understood; store it again with `pannier retention set`")
-	}
-	return p, info.Modified, err
+	return Group(rest + "*")
 }
 
-func parse(data []byte) (Policy, error) {
-	// Operators may write this file in an editor that adds a byte-order mark.
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return Policy{}, err
+// Check refuses a group that no tenant can be in.
+func (g Group) Check() error {
+	name := strings.TrimSuffix(string(g), "*")
+	if _, err := layout.ParseTenant(name); g != Everyone && (err != nil || name == "") {
+		return errcode.New(errcode.StoreMisconfigured,
+			"%.70q is neither a tenant's name nor the start of one, which has up to 63 lower-case letters, digits, _ and -, the first a letter or digit", name)
 	}
-	// A misspelt field must not read as "for ever".
-	p := Policy{AttachmentDays: -1, SpillDays: -1}
-	if err := json.Unmarshal(data, &p); err != nil {
-		return Policy{}, err
-	}
-	if p.Check() != nil {
-		return Policy{}, errors.New("attachmentDays or spillDays is missing or out of range")
-	}
-	return p, nil
+	return nil
 }
 
-// Save stores a policy, unless it is stored already. It changes nothing if the
-// present one cannot be read.
-//
-// A backend that is not a [store.Replacer] has no policy for a moment, during which
-// nothing sweeps. There, of several racing calls one wins and the others may fail.
-func Save(ctx context.Context, b store.Backend, p Policy) error {
-	if err := p.Check(); err != nil {
-		return err
+// Prefix starts the group's keys in an area.
+func (g Group) Prefix(area layout.Area) string {
+	if start, ok := strings.CutSuffix(string(g), "*"); ok {
+		return area.Prefix() + start
 	}
-	data, err := json.Marshal(p)
-	if err != nil {
-		return err
+	return layout.Tenant(g).Prefix(area)
+}
+
+// Holds reports whether every tenant of other is in g.
+func (g Group) Holds(other Group) bool {
+	start, ok := strings.CutSuffix(string(g), "*")
+	return g == other || ok && strings.HasPrefix(string(other), start)
+}
+
+// A Policy holds the store's maximum ages, and those of some groups of tenants.
+// Of the ages that reach a tenant the shortest counts, as it does among a bucket's
+// rules. A release that knows only the store's ages therefore sweeps too little,
+// never too much.
+type Policy struct {
+	AttachmentDays int            `json:"attachmentDays"`
+	SpillDays      int            `json:"spillDays"`
+	Tenants        map[Group]Ages `json:"tenants,omitempty"`
+}
+
+// Assumed is what writers go by where no policy is stored.
+var Assumed = Policy{AttachmentDays: DefaultDays, SpillDays: DefaultDays}
+
+// For returns the ages in force for a group. Some of its tenants may have shorter ones.
+func (p Policy) For(g Group) Ages {
+	ages := Ages{p.AttachmentDays, p.SpillDays}
+	if len(p.Tenants) == 0 {
+		return ages
 	}
-	for range 3 {
-		switch stored, _, readErr := read(ctx, b); {
-		case readErr == nil && stored == p:
-			return nil
-		case readErr == nil || errors.Is(readErr, ErrMalformed):
-			err = replace(ctx, b, store.BytesBody(data))
-		case errors.Is(readErr, store.ErrNotFound):
-			err = b.Create(ctx, layout.PolicyKey, store.BytesBody(data))
-		default:
-			return readErr
+	limitBy := func(g Group) {
+		own := p.Tenants[g]
+		ages = Ages{shortest(ages.AttachmentDays, own.AttachmentDays), shortest(ages.SpillDays, own.SpillDays)}
+	}
+	limitBy(g)
+	for end := range len(g) {
+		limitBy(g[:end+1] + "*")
+	}
+	return ages
+}
+
+// MaxAge returns the store's maximum age of an area; 0 is for ever.
+func (p Policy) MaxAge(area layout.Area) time.Duration { return p.For(Everyone).MaxAge(area) }
+
+// With returns a policy in which a group has these ages. Ages of for ever limit
+// nothing, so they take the group out.
+func (p Policy) With(g Group, ages Ages) Policy {
+	if g == Everyone {
+		return Policy{ages.AttachmentDays, ages.SpillDays, p.Tenants}
+	}
+	tenants := map[Group]Ages{}
+	maps.Copy(tenants, p.Tenants)
+	if tenants[g] = ages; ages == (Ages{}) {
+		delete(tenants, g)
+	}
+	return Policy{p.AttachmentDays, p.SpillDays, tenants}
+}
+
+// Equal reports whether two policies say the same.
+func (p Policy) Equal(q Policy) bool {
+	return p.For(Everyone) == q.For(Everyone) && maps.Equal(p.Tenants, q.Tenants)
+}
+
+// LongerThan reports whether any tenant's content lives longer than under old.
+func (p Policy) LongerThan(old Policy) bool {
+	for g := range old.Tenants {
+		if old.For(g).ShorterThan(p.For(g)) {
+			return true
 		}
-		if !errors.Is(err, store.ErrExists) {
+	}
+	return old.For(Everyone).ShorterThan(p.For(Everyone))
+}
+
+// Check refuses a policy that cannot be stored.
+func (p Policy) Check() error {
+	if len(p.Tenants) > MaxGroups {
+		return errcode.New(errcode.StoreMisconfigured,
+			"at most %d tenants and prefixes can have ages of their own; give the tenants of each plan a common prefix", MaxGroups)
+	}
+	for g, ages := range p.Tenants {
+		if g == Everyone {
+			return errcode.New(errcode.StoreMisconfigured, "a prefix of tenants must not be empty")
+		}
+		if err := cmp.Or(g.Check(), ages.Check()); err != nil {
 			return err
 		}
 	}
-	return errcode.New(errcode.StoreUnavailable, "someone else is changing the retention policy; try again")
-}
-
-func replace(ctx context.Context, b store.Backend, body store.Body) error {
-	if b, ok := b.(store.Replacer); ok {
-		return b.Replace(ctx, layout.PolicyKey, body)
-	}
-	if err := b.Delete(ctx, layout.PolicyKey); err != nil {
-		return err
-	}
-	// Being cancelled here would leave the store with no policy at all.
-	err := b.Create(context.WithoutCancel(ctx), layout.PolicyKey, body)
-	if code := errcode.Of(err); code != "" {
-		return errcode.Wrap(code, err, "the old retention policy was removed, and the new one could not be stored; set it again")
-	}
-	return err
+	return Ages{p.AttachmentDays, p.SpillDays}.Check()
 }

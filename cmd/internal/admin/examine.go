@@ -13,17 +13,32 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// maxNeighbours bounds the objects opened to learn a session's name.
-const maxNeighbours = 8
+const (
+	// readsOfDamage is how many reads in a row must fail before an object is called
+	// damaged, or gone.
+	readsOfDamage = 3
+	// maxNeighbours bounds the objects opened to learn a session's name.
+	maxNeighbours = 8
+)
 
 // examine reads one object back. It returns nil twice if the object is sound,
 // only [store.ErrNotFound] if it is gone, and otherwise a problem and its cause.
 func (v *verifier) examine(ctx context.Context, name string, key layout.Key) (*Problem, error) {
-	check := func(name string) error {
+	checkOnce := func(name string) error {
 		if key.Area == layout.Spills {
 			return spillfile.Check(ctx, v.backend, name)
 		}
 		return objects.CheckDigest(ctx, v.backend, name, key.Digest)
+	}
+	// One bad read shows only that the transfer or the object is at fault. The
+	// operator may erase what is called lost, so only a fault that recurs counts.
+	check := func(name string) (err error) {
+		for range readsOfDamage {
+			if err = checkOnce(name); !errors.Is(err, objects.ErrDamaged) && !errors.Is(err, store.ErrNotFound) {
+				break
+			}
+		}
+		return err
 	}
 	err := check(name)
 	if err == nil || errors.Is(err, store.ErrNotFound) {

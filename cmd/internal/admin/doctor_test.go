@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pannier/pannier/cmd/internal/admin"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/admin"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/lifecycle"

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -9,14 +10,13 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/pannier/pannier/internal/storage/layout"
+	"github.com/pannier/pannier/internal/storage/policy"
 	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/store"
 )
 
 // This file puts a store's policy, bucket rules and versioning into words, for
 // both `pannier doctor` and `pannier retention`.
-
-var retentionAreas = []lifecycle.Area{lifecycle.Attachments, lifecycle.Spills}
 
 // A judgement is what there is to say about one setting.
 type judgement struct {
@@ -27,20 +27,81 @@ type judgement struct {
 	urgent bool
 }
 
-// DescribeRetention returns lines that give each area's maximum age, and say
-// what enforces it.
-func DescribeRetention(s lifecycle.Status) string {
-	var b strings.Builder
-	if s.Policy == nil {
-		fmt.Fprintf(&b, "No policy is stored: writers assume %d days, and nothing sweeps. Store one with `pannier retention set`.\n", lifecycle.DefaultDays)
-	} else {
-		b.WriteString("For all tenants:\n")
+// A scope is the retention of the whole store, or of some of its tenants.
+type scope struct {
+	lifecycle.Retention
+	tenants string // a name, a prefix followed by "*", or empty for all
+	bucket  bool
+}
+
+// scopes returns the scope that a status is about, and then those within it.
+func scopes(s lifecycle.Status, tenants string) []scope {
+	all := []scope{{s.Retention, tenants, s.Bucket}}
+	for _, name := range slices.Sorted(maps.Keys(s.Tenants)) {
+		all = append(all, scope{s.Tenants[name], name, s.Bucket})
 	}
-	for _, area := range retentionAreas {
-		if s.Policy != nil {
-			fmt.Fprintf(&b, "  %-12s %s; %s\n", area+":", describeDays(s.Policy.Days(area)), judgeRules(s, area).detail)
-		} else if c := s.Coverage(area); c.Rule != nil && !c.Rule.Disabled && c.State != lifecycle.RuleUnknown {
-			fmt.Fprintf(&b, "  %-12s expired by %s\n", area+":", describeRule(c.Rule))
+	return all
+}
+
+// ages returns the stored ages, or else those that writers assume.
+func (s scope) ages() policy.Ages {
+	if s.Policy == nil {
+		return policy.Assumed.For(policy.Everyone)
+	}
+	return policy.Ages(*s.Policy)
+}
+
+func (s scope) coverage(area layout.Area) lifecycle.Coverage {
+	if area == layout.Spills {
+		return s.Spills
+	}
+	return s.Attachments
+}
+
+// setAdvice tells the user to store the ages in force, with rules to match.
+func (s scope) setAdvice() string {
+	flags := fmt.Sprintf("--days %d --spill-days %d", s.ages().AttachmentDays, s.ages().SpillDays)
+	if prefix, ok := strings.CutSuffix(s.tenants, "*"); ok {
+		flags += " --tenant-prefix " + prefix
+	} else if s.tenants != "" {
+		flags += " --tenant " + s.tenants
+	}
+	if s.bucket {
+		flags += " --bucket-rules"
+	}
+	return "run `pannier retention set " + flags + "`"
+}
+
+// DescribeTenants puts a tenant's name, or a prefix followed by "*", into words.
+func DescribeTenants(tenants string) string {
+	if prefix, ok := strings.CutSuffix(tenants, "*"); ok {
+		return "the tenants that start with " + prefix
+	}
+	if tenants == "" {
+		return "all tenants"
+	}
+	return "the tenant " + tenants
+}
+
+// DescribeRetention returns lines that give each maximum age in the status of some
+// tenants, and say what enforces it.
+func DescribeRetention(status lifecycle.Status, tenants string) string {
+	var b strings.Builder
+	for i, s := range scopes(status, tenants) {
+		switch {
+		case s.Policy == nil:
+			fmt.Fprintf(&b, "No policy is stored: writers assume %d days, and a sweep takes no content. Store one with `pannier retention set`.\n", policy.DefaultDays)
+		case i == 0 && len(status.Tenants) > 0:
+			fmt.Fprintf(&b, "For %s but those below:\n", DescribeTenants(s.tenants))
+		default:
+			fmt.Fprintf(&b, "For %s:\n", DescribeTenants(s.tenants))
+		}
+		for _, area := range areas {
+			if s.Policy != nil {
+				fmt.Fprintf(&b, "  %-12s %s; %s\n", area+":", describeDays(s.ages().Days(area)), s.judgeRules(area).detail)
+			} else if c := s.coverage(area); c.Rule != nil && !c.Rule.Disabled && c.State != lifecycle.RuleUnknown {
+				fmt.Fprintf(&b, "  %-12s expired by %s\n", area+":", describeRule(c.Rule))
+			}
 		}
 	}
 	return b.String()
@@ -48,35 +109,39 @@ func DescribeRetention(s lifecycle.Status) string {
 
 // RetentionWarnings returns a sentence, with its fix, for each setting that may
 // lose content or fill the bucket. The result is never nil.
-func RetentionWarnings(s lifecycle.Status) []string {
+func RetentionWarnings(status lifecycle.Status, tenants string) []string {
 	warnings := []string{}
-	for _, j := range []judgement{judgeRules(s, lifecycle.Attachments), judgeRules(s, lifecycle.Spills), judgePolicy(s), judgeVersioning(s)} {
-		if j.urgent {
-			warnings = append(warnings, j.detail+"; "+j.fix)
+	for _, j := range append(judgeAllRules(status, tenants), judgePolicy(status), judgeVersioning(status)) {
+		// One cause can concern many areas and tenants.
+		if warning := j.detail + "; " + j.fix; j.urgent && !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
 		}
 	}
-	return slices.Compact(warnings) // one cause can concern both areas
+	return warnings
 }
 
-// policyInForce returns the stored policy, or else the one that writers assume.
-func policyInForce(s lifecycle.Status) lifecycle.Policy {
-	if s.Policy != nil {
-		return *s.Policy
+// RuleAtRisk says how a bucket rule may delete content before its maximum age. It
+// is empty if none can.
+func RuleAtRisk(status lifecycle.Status) string {
+	for _, j := range judgeAllRules(status, "") {
+		if j.urgent {
+			return j.detail
+		}
 	}
-	return lifecycle.Policy{AttachmentDays: lifecycle.DefaultDays, SpillDays: lifecycle.DefaultDays}
+	return ""
 }
 
-// setAdvice tells the user to store the policy in force, with rules to match.
-func setAdvice(s lifecycle.Status) string {
-	p, rules := policyInForce(s), ""
-	if s.Bucket {
-		rules = " --bucket-rules"
+func judgeAllRules(status lifecycle.Status, tenants string) (all []judgement) {
+	for _, s := range scopes(status, tenants) {
+		for _, area := range areas {
+			all = append(all, s.judgeRules(area))
+		}
 	}
-	return fmt.Sprintf("run `pannier retention set --days %d --spill-days %d%s`", p.AttachmentDays, p.SpillDays, rules)
+	return all
 }
 
 func judgePolicy(s lifecycle.Status) judgement {
-	without := fmt.Sprintf("nothing may be swept, and writers assume %d days", lifecycle.DefaultDays)
+	without := fmt.Sprintf("a sweep takes no content, and writers assume %d days", policy.DefaultDays)
 	switch {
 	case s.PolicyRule != nil:
 		return judgement{
@@ -85,7 +150,7 @@ func judgePolicy(s lifecycle.Status) judgement {
 			fix:    "narrow that rule to v1/attachments/ and v1/spills/, or remove it",
 		}
 	case s.Policy == nil:
-		return judgement{status: Warn, detail: "none is stored, so " + without, fix: setAdvice(s)}
+		return judgement{status: Warn, detail: "none is stored, so " + without, fix: scope{bucket: s.Bucket}.setAdvice()}
 	}
 	return judgement{status: OK, detail: fmt.Sprintf("attachments are kept %s, and spills %s",
 		forDays(s.Policy.AttachmentDays), forDays(s.Policy.SpillDays))}
@@ -93,12 +158,12 @@ func judgePolicy(s lifecycle.Status) judgement {
 
 // judgeRules says what enforces an area's maximum age. Its detail is worded to
 // follow that age, as in "30 days; enforced by ...".
-func judgeRules(s lifecycle.Status, area lifecycle.Area) judgement {
+func (s scope) judgeRules(area layout.Area) judgement {
 	const bySweep = "only `pannier sweep` enforces it"
 	needsSweep := func(reason string) judgement {
-		return judgement{status: Warn, detail: bySweep + ", as " + reason, fix: setAdvice(s) + ", or run `pannier sweep` on a schedule"}
+		return judgement{status: Warn, detail: bySweep + ", as " + reason, fix: s.setAdvice() + ", or run `pannier sweep` on a schedule"}
 	}
-	switch c := s.Coverage(area); {
+	switch c := s.coverage(area); {
 	case c.State == lifecycle.RuleMatches && c.Rule == nil:
 		return judgement{status: OK, detail: "nothing expires"}
 	case c.State == lifecycle.RuleMatches:
@@ -106,7 +171,7 @@ func judgeRules(s lifecycle.Status, area lifecycle.Area) judgement {
 	case c.State == lifecycle.RuleShorter:
 		fix := "remove that rule, lengthen it or keep it off the store, or shorten the policy to match"
 		if c.Rule.Own {
-			fix = setAdvice(s)
+			fix = s.setAdvice()
 		}
 		return judgement{
 			status: Fail, urgent: true, fix: fix,
@@ -126,7 +191,7 @@ func judgeRules(s lifecycle.Status, area lifecycle.Area) judgement {
 		return needsSweep(describeRule(c.Rule) + " is longer")
 	case c.State == lifecycle.RuleDisabled:
 		return needsSweep(describeRule(c.Rule) + " is disabled")
-	case s.Bucket:
+	case s.bucket:
 		return needsSweep("no bucket rule covers it")
 	}
 	return judgement{status: OK, detail: bySweep}

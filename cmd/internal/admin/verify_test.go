@@ -21,8 +21,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/goleak"
 
+	"github.com/pannier/pannier/cmd/internal/admin"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/admin"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/spill"
