@@ -27,12 +27,13 @@ type Format string
 
 // The formats.
 const (
-	// JSON is one value, or many in a row, as in JSON Lines.
+	// JSON is one value, or many in a row, as in JSON Lines. Lines of other text
+	// around them are left out.
 	JSON Format = jq.JSON
 	// Lines makes each line a string, as jq -R does.
 	Lines Format = jq.Lines
-	// CSV makes each row an object of strings, by the names in the header. The
-	// delimiter may also be a tab, a semicolon or a bar.
+	// CSV makes each row an object, by the names in the header, with numbers in
+	// the columns that hold them. It also reads TSV and Markdown tables.
 	CSV Format = jq.CSV
 )
 
@@ -56,8 +57,8 @@ type Summary struct {
 	Results int64 `json:"results"` // those written whole
 	Cut     bool  `json:"cut"`     // the output stops at MaxBytes, and there is more
 
-	// Warnings say why the results may not be what was meant, as when the text is
-	// not UTF-8. They are sentences that a model may be shown.
+	// Warnings say what was left out of the text or assumed about it. Show them
+	// to the model with the results.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -101,10 +102,15 @@ func New(spills *spill.Store, l Limits) *Runner {
 // format or the expression fails. As in jq, a failure on one record does not stop
 // the others, so results may have been written when there is an error.
 func (r *Runner) Run(ctx context.Context, w io.Writer, as spill.Scope, loc spill.Locator, req Request) (Summary, error) {
+	return r.run(ctx, w, as, loc, req, false)
+}
+
+// run is [Runner.Run], with the choice of slurping lines into an array, and not into one string as jq does.
+func (r *Runner) run(ctx context.Context, w io.Writer, as spill.Scope, loc spill.Locator, req Request, linesAsArray bool) (Summary, error) {
 	format := cmp.Or(req.Format, JSON)
 	switch {
 	case format != JSON && format != Lines && format != CSV:
-		return Summary{}, errcode.New(errcode.SpillBadRequest, "the format must be json, lines or csv; csv also reads TSV")
+		return Summary{}, errcode.New(errcode.SpillBadRequest, "the format must be json, lines or csv; csv also reads TSV and Markdown tables")
 	case strings.TrimSpace(req.Expression) == "" || len(req.Expression) > maxExpressionBytes:
 		return Summary{}, errcode.New(errcode.SpillBadRequest, `the query must be a jq expression of at most %d bytes, such as "."`, maxExpressionBytes)
 	case req.MaxBytes < 0:
@@ -112,6 +118,7 @@ func (r *Runner) Run(ctx context.Context, w io.Writer, as spill.Scope, loc spill
 	}
 	summary, err := jq.Run(ctx, jq.Job{
 		Expression: req.Expression, Format: string(format), MaxBytes: req.MaxBytes,
+		Whole: req.Slurp && format == Lines && !linesAsArray,
 		Slurp: req.Slurp, NullInput: req.NullInput, Raw: req.Raw, Compact: req.Compact,
 		Memory: r.limits.Memory, MaxDocumentBytes: r.limits.MaxDocumentBytes, Timeout: r.limits.Timeout,
 	}, func(ctx context.Context) (io.ReadCloser, error) { return r.spills.Read(ctx, as, loc) }, w)

@@ -110,7 +110,7 @@ func TestQueries(t *testing.T) {
 	}{
 		"big integers":      {text: `{"id":12345678901234567890123}`, expression: `.id, .id + 1`, want: "12345678901234567890123\n12345678901234567890124\n"},
 		"a byte order mark": {text: "\uFEFF[1]\r\n", expression: `.[]`, want: "1\n"},
-		"Excel's text":      {text: utf16, format: query.CSV, expression: `.`, want: `{"name":"Café","sum":"2"}` + "\n"},
+		"Excel's text":      {text: utf16, format: query.CSV, expression: `.`, want: `{"name":"Café","sum":2}` + "\n"},
 		"CRLF lines":        {text: "a\r\nb", format: query.Lines, expression: `.`, want: "\"a\"\n\"b\"\n"},
 		"not UTF-8":         {text: "a,b\nCaf\xe9,1\n", format: query.CSV, expression: `.a`, want: "\"Caf\uFFFD\"\n", says: "--charset"},
 		"jq's own names":    {text: `{"a":{"b":1}}`, expression: `debug | keys_unsorted, leaf_paths`, want: "[\"a\"]\n[\"a\",\"b\"]\n"},
@@ -122,15 +122,42 @@ func TestQueries(t *testing.T) {
 		"an unknown format": {text: `1`, expression: `.`, format: "xml", code: errcode.SpillBadRequest},
 		"one bad record":    {text: `{"a":1} 2 {"a":3}`, expression: `.a`, want: "1\n3\n", code: errcode.QueryFailed, says: "1 of 3 records, first on record 2"},
 		"slurp forgotten":   {text: `{"a":1} {"a":3}`, expression: `group_by(.a)`, code: errcode.QueryFailed, says: "slurp"},
-		"not all JSON":      {text: "1\nwarning\n2", expression: `.`, want: "1\n", code: errcode.QueryFailed, says: "fromjson?"},
-		"a cut document":    {text: `{"a":[1,`, expression: `.`, code: errcode.QueryFailed, says: "not JSON"},
-		"a caught bad read": {text: `1 2 x`, expression: `[inputs?] | length`, code: errcode.QueryFailed, says: "record 3"},
+		"not all JSON":      {text: "warning\n{}\ndone", expression: `.`, want: "{}\n", says: "left out: 2, starting with line 1"},
+		"a cut document":    {text: `{"a":[1,`, expression: `.`, code: errcode.QueryFailed, says: "cut short"},
+		"a caught bad read": {text: "1\n2\n{\"a", expression: `[inputs?] | length`, code: errcode.QueryFailed, says: "record 3"},
 		"a long error":      {text: `1`, expression: `error("é" * 100000)`, code: errcode.QueryFailed, says: "é…"},
 	} {
 		got, summary, err := f.run(c.text, query.Request{Expression: c.expression, Format: c.format, Compact: true})
 		if said := fmt.Sprint(err, summary.Warnings); got != c.want || errcode.Of(err) != c.code || !strings.Contains(said, c.says) || len(said) > 1000 {
 			t.Errorf("%s: got %q, %.1000s", name, got, said)
 		}
+	}
+}
+
+func TestAQueryOnATableIsRightWhicheverTypeItExpects(t *testing.T) {
+	f := newFixture(t)
+	const text = "id;code;amount;size\n1;007;1.234,5;1.000\n2;120;9;big\n3;030;;small\n4;200;150,25;big\nTotal;;1.393,75;\n"
+	for expression, want := range map[string]string{
+		`map(.amount) | add, max`:                                          "1393.75 1234.5",
+		`map(select(.amount > 100).id)`:                                    "[1,4]",
+		`map(select(100 > .amount).id)`:                                    "[2]",
+		`map(select(.amount > "100").id)`:                                  "[1,4]",
+		`map(select(.code >= 100).code)`:                                   `["120","200"]`,
+		`map(select(.code == 7 or .id == "3").id)`:                         "[1,3]",
+		`map(select(.amount != "").amount | tonumber) | add`:               "1393.75",
+		`map(.amount | gsub("\\."; "") | sub(","; ".") | tonumber?) | add`: "1393.75",
+		`map(select(.id | test("^[12]$")).id)`:                             "[1,2]",
+		`map(select(.id == "Total").amount)`:                               "[1393.75]",
+		`map(select(.size > 5))`:                                           `the text "1.000" is compared with a number`,
+		`map(select(.amont > 5))`:                                          `no column "amont"`,
+	} {
+		got, summary, err := f.run(text, query.Request{Expression: expression, Format: query.CSV, Slurp: true, Compact: true})
+		if got = strings.Join(strings.Fields(got), " "); got != want && !strings.Contains(fmt.Sprint(err, summary.Warnings), want) {
+			t.Errorf("%s: got %s, %v", expression, got, err)
+		}
+	}
+	if reply, _ := f.call(text, `"query":"length","slurp":true,"format":"csv"`); !strings.HasPrefix(reply, "4\n[Rows of totals are left out: line 6.") {
+		t.Errorf("got %s", reply)
 	}
 }
 
@@ -235,14 +262,15 @@ func TestMaxBytes(t *testing.T) {
 func TestTheToolsReplyFitsAPageAndSaysWhatIsMissing(t *testing.T) {
 	f := newFixture(t)
 	for arguments, want := range map[string]string{
-		`"query":"map(.a)|add","slurp":"true"`:    "4",
-		`"query":"select(.a > 5)"`:                "[The query gave no results.]",
-		`"query":"length","format":"TSV"`:         "1",
-		`"query":"repeat(.)"`:                     "{\"a\":1}\n[Cut after ",
-		`"query":"[range(1e5)]"`:                  "[Cut: the first result",
-		`"query":"1, [range(1e5)]"`:               "1\n[Cut after 1 lines",
-		`"query":"\"\\u0000\" * 9000","raw":true`: "\uFFFD\n[Cut: the first result",
-		`"query":"6 / (.a - 3)"`:                  "-3\n[These results are incomplete. Error QUERY_FAILED",
+		`"query":"map(.a)|add","slurp":"true"`:             "4",
+		`"query":"select(.a > 5)"`:                         "[The query gave no results.]",
+		`"query":"length","format":"TSV"`:                  "1",
+		`"query":"[length]","format":"lines","slurp":true`: "[2]",
+		`"query":"repeat(.)"`:                              "{\"a\":1}\n[Cut after ",
+		`"query":"[range(1e5)]"`:                           "[Cut: the first result",
+		`"query":"1, [range(1e5)]"`:                        "1\n[Cut after 1 lines",
+		`"query":"\"\\u0000\" * 9000","raw":true`:          "\uFFFD\n[Cut: the first result",
+		`"query":"6 / (.a - 3)"`:                           "-3\n[These results are incomplete. Error QUERY_FAILED",
 	} {
 		reply, err := f.call("{\"a\":1}\n{\"a\":3}\n", arguments)
 		if err != nil || !strings.Contains(reply, want) || len(reply) > f.spills.Limits().PageBytes || !utf8.ValidString(reply) {

@@ -3,6 +3,7 @@ package query
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -18,11 +19,14 @@ const description = `Run jq on a spill:// output of JSON, JSON Lines, CSV or pla
 type arguments struct {
 	Locator   spill.Locator `json:"locator" about:"The spill:// locator."`
 	Query     string        `json:"query" about:"A jq expression."`
-	Format    string        `json:"format,omitempty" about:"json (default); csv, also for TSV: each row is an object of strings, so use tonumber; or lines."`
+	Format    string        `json:"format,omitempty" about:"json (default); csv, also for TSV and Markdown: each row is an object; or lines."`
 	Slurp     bool          `json:"slurp,omitempty" about:"Get all records as one array (jq -s)."`
 	NullInput bool          `json:"null_input,omitempty" about:"Get the records from inputs (jq -n)."`
 	Raw       bool          `json:"raw,omitempty" about:"Print strings unquoted (jq -r)."`
 }
+
+// otherNames maps what a model may call a format onto its name.
+var otherNames = strings.NewReplacer("tsv", "csv", "markdown", "csv", "jsonl", "json")
 
 // Tool returns query_spill, bound to a scope. It takes its name from the store's
 // [spill.ToolNames], and its replies fit the store's PageBytes.
@@ -30,13 +34,16 @@ func (r *Runner) Tool(as spill.Scope) spill.Tool {
 	return spill.Tool(modeltool.New(r.spills.ToolNames().Query, description, func(ctx context.Context, args arguments) (string, error) {
 		page := r.spills.Limits().PageBytes
 		var results bytes.Buffer
-		summary, err := r.Run(ctx, &results, as, args.Locator, Request{
-			Expression: args.Query, Format: Format(strings.Replace(strings.ToLower(args.Format), "tsv", "csv", 1)),
+		summary, err := r.run(ctx, &results, as, args.Locator, Request{
+			Expression: args.Query, Format: Format(otherNames.Replace(strings.ToLower(args.Format))),
 			Slurp: args.Slurp, NullInput: args.NullInput, Raw: args.Raw, Compact: true, MaxBytes: int64(page),
-		})
+		}, true)
 		// What a query found before it failed is worth having, with the failure.
 		partial := results.Len() > 0 && (errcode.Of(err) == errcode.QueryFailed || errcode.Of(err) == errcode.QueryTooCostly)
 		if err != nil && !partial {
+			if coded, ok := errors.AsType[*errcode.Error](err); ok && len(summary.Warnings) > 0 { // they may explain it
+				err = errcode.New(coded.Code, "%s. %s", coded.Message, strings.TrimSuffix(strings.Join(summary.Warnings, " "), "."))
+			}
 			return "", err
 		}
 		return reply(results.Bytes(), summary, err, page), nil

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/text/preview"
 	"github.com/pannier/pannier/store"
 )
@@ -65,7 +66,10 @@ func (s *Store) Spill(ctx context.Context, ns string, output io.Reader) (Output,
 	} else {
 		_, _ = io.CopyN(io.Discard, o, int64(s.limits.NoticeBytes)) // there is still a start to show
 	}
-	return s.output(o)
+	if _, inMemory := output.(*strings.Reader); inMemory {
+		_, _ = io.Copy(io.Discard, o) // what a failure left unread can be previewed without waiting
+	}
+	return s.output(o.explained(ctx))
 }
 
 // A Command describes the program whose output [Store.SpillCommand] saves.
@@ -102,7 +106,15 @@ func (s *Store) SpillCommand(ctx context.Context, ns string, output io.Reader, c
 	if o.err == nil {
 		o.err = s.upload(ctx, o.ref.Locator, sp)
 	}
-	return s.output(o)
+	return s.output(o.explained(ctx))
+}
+
+// explained replaces the bare error of a context by its cause, if that has a code.
+func (o *outcome) explained(ctx context.Context) *outcome {
+	if cause := context.Cause(ctx); o.err != nil && errcode.Of(o.err) == "" && errcode.Of(cause) != "" {
+		o.err = cause
+	}
+	return o
 }
 
 func (s *Store) output(o *outcome) (Output, error) {

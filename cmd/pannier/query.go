@@ -20,11 +20,12 @@ func (a *app) queryCommand() *cobra.Command {
 keys of objects sorted. Records are read one at a time, so a spill of any size
 can be filtered. The expression reads no environment variable, file or module.
 
-With --csv, each row is an object by the names in the header. Its values are
-strings, so use tonumber. Tabs, semicolons and bars are taken as well as commas.`,
+Lines of other text around JSON are left out. With --csv, each row of CSV, TSV or
+a Markdown table is an object by the names in the header, and a column of numbers
+holds numbers. What was left out or assumed is said on stderr.`,
 		Example: `  pannier query -c '.items[] | select(.status == "failed")' spill://build-42/9f2c…
   pannier query -s 'group_by(.service) | map({(.[0].service): length}) | add' spill://build-42/9f2c…
-  pannier query --csv -n '[inputs | .amount | tonumber] | add' spill://build-42/9f2c…`,
+  pannier query --csv -n '[inputs.amount] | add' spill://build-42/9f2c…`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flag("max-bytes").Changed && req.MaxBytes < 1 {
@@ -59,7 +60,7 @@ strings, so use tonumber. Tabs, semicolons and bars are taken as well as commas.
 	flags.BoolVarP(&req.Slurp, "slurp", "s", false, "read all the records into one array")
 	flags.BoolVarP(&req.NullInput, "null-input", "n", false, "run once, on null; inputs gives the records")
 	flags.BoolVarP(&lines, "raw-input", "R", false, "read each line as a string")
-	flags.BoolVar(&csv, "csv", false, "read each row of CSV or TSV as an object")
+	flags.BoolVar(&csv, "csv", false, "read each row of a table as an object")
 	flags.Int64Var(&req.MaxBytes, "max-bytes", 0, "print at most `N` bytes (default: no limit)")
 	flags.Int64Var(&limits.MaxDocumentBytes, "max-document-bytes", 0, "longest record, or longest text to slurp (default 128 MiB)")
 	flags.Int64Var(&limits.Memory, "max-memory-bytes", 0, "most memory for the query (default 4 GiB)")

@@ -15,8 +15,8 @@ func TestQueryTakesJQsFlags(t *testing.T) {
 		"-n input.a " + records:      "\"x\"\n",
 		"-R length " + records:       "9\n9\n",
 		"--json -r .a " + records:    "\"x\"\n\"y\"\n",
-		"--csv --json . " + table:    "{\"a\":\"1\",\"b\":\"2\"}\n",
-		"--as t,s --csv .b " + table: "\"2\"\n",
+		"--csv --json . " + table:    "{\"a\":1,\"b\":2}\n",
+		"--as t,s --csv .b " + table: "2\n",
 	} {
 		if got := sh.ok("", strings.Fields("query "+line)...); got != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)

@@ -16,21 +16,25 @@ const prelude = `
 	def keys_unsorted: keys;
 	def leaf_paths: paths(scalars);
 	def input_filename: null;
-	def debug: .; def debug(message): .; def stderr: .;
-	.`
+	def debug: .; def debug(message): .; def stderr: .;`
 
 // compile gives the expression no loader, so it can read no module, file or
 // environment variable.
-func compile(expression string, inputs gojq.Iter) (*gojq.Code, error) {
+func compile(expression string, in *input) (*gojq.Code, error) {
 	parsed, err := gojq.Parse(expression)
 	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
 		return nil, errcode.New(errcode.SpillBadRequest, "the query is not valid jq: %s, at byte %d", clip(err), syntax.Offset)
 	}
 	var code *gojq.Code
 	if err == nil {
-		definitions, _ := gojq.Parse(prelude) // a constant
-		parsed.FuncDefs = append(definitions.FuncDefs, parsed.FuncDefs...)
-		code, err = gojq.Compile(parsed, gojq.WithInputIter(inputs))
+		definitions, options := prelude, []gojq.CompilerOption{gojq.WithInputIter(in)}
+		if in.table != nil {
+			in.table.Fields, in.table.Sought = fieldsRead(parsed, expression), adaptComparisons(parsed)
+			definitions, options = definitions+tablePrelude(), append(options, asText(in.table))
+		}
+		defined, _ := gojq.Parse(definitions + ".") // a constant
+		parsed.FuncDefs = append(defined.FuncDefs, parsed.FuncDefs...)
+		code, err = gojq.Compile(parsed, options...)
 	}
 	if err != nil {
 		return nil, errcode.New(errcode.SpillBadRequest, "the query cannot be run: %s", clip(err))
@@ -63,6 +67,9 @@ func evaluate(job Job, text io.Reader, out *output) error {
 		if halted {
 			break
 		}
+	}
+	for _, note := range in.notes() {
+		out.warn(note)
 	}
 	if in.err != nil {
 		return in.err

@@ -2,17 +2,17 @@ package jq
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/text/bom"
+	"github.com/pannier/pannier/internal/text/jsonread"
 	"github.com/pannier/pannier/internal/text/table"
 )
 
@@ -24,22 +24,25 @@ type input struct {
 	job     Job
 	text    *limitedText
 	read    func() (any, error) // returns io.EOF after the last record
+	notes   func() []string     // says what was left out or assumed
+	table   *table.Reader       // nil for other formats
 	records int64
 	ended   bool
 	err     error
 }
 
 func newInput(job Job, stored io.Reader, warn func(string)) *input {
-	decoded := transform.NewReader(stored, unicode.BOMOverride(utf8Watcher{warn: warn}))
-	in := &input{job: job, text: &limitedText{r: decoded}}
+	in := &input{job: job, text: &limitedText{r: transform.NewReader(bom.Reader(stored), utf8Watcher{warn: warn})}}
 	switch job.Format {
 	case CSV:
-		rows := table.NewReader(in.text, warn)
-		in.read = func() (any, error) { return rows.Read() }
+		in.table = table.NewReader(in.text)
+		in.read = func() (any, error) { return in.table.Read() }
+		in.notes = func() []string { return in.table.Notes(job.Expression) }
 	case Lines:
-		in.read = lineReader(in.text, job.Slurp, warn)
+		in.read, in.notes = lineReader(in.text, job.Whole, warn), func() []string { return nil }
 	default:
-		in.read = jsonReader(in.text)
+		values := jsonread.NewReader(in.text)
+		in.read, in.notes = values.Read, values.Notes
 	}
 	return in
 }
@@ -50,15 +53,12 @@ func (in *input) Next() (any, bool) {
 		return nil, false
 	}
 	in.text.left = in.job.MaxDocumentBytes + readAhead
-	if !in.job.Slurp {
+	if !in.job.Slurp || in.job.Whole {
 		return in.next()
 	}
 	all := []any{}
 	for record, ok := in.next(); ok; record, ok = in.next() {
 		all = append(all, record)
-	}
-	if in.job.Format == Lines && in.err == nil {
-		return all[0], true // jq slurps raw text into one string
 	}
 	return all, in.err == nil
 }
@@ -77,18 +77,6 @@ func (in *input) next() (any, bool) {
 	}
 	in.ended = true
 	return nil, false
-}
-
-func jsonReader(text io.Reader) func() (any, error) {
-	d := json.NewDecoder(text)
-	d.UseNumber() // keeps the digits of big integers
-	return func() (value any, err error) {
-		if err = d.Decode(&value); err != nil && !errors.Is(err, io.EOF) {
-			err = fmt.Errorf(`the text from byte %d on is not JSON (%w). Read a table as CSV; `+
-				"for JSON among other lines, read raw lines and start the query with `fromjson? |`", d.InputOffset(), err)
-		}
-		return value, err
-	}
 }
 
 // lineReader reads each line without its line ending, or else the whole text as one record.
@@ -146,10 +134,14 @@ type utf8Watcher struct {
 }
 
 func (w utf8Watcher) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
-	written, read, err = encoding.UTF8Validator.Transform(dst, src, atEOF)
-	if errors.Is(err, encoding.ErrInvalidUTF8) {
+	// Valid text is copied at once, up to its last character, which may be cut short.
+	n := cutPoint(src, max(0, min(len(src), len(dst))-1))
+	if n > 0 && utf8.Valid(src[:n]) {
+		return copy(dst, src[:n]), n, transform.ErrShortDst
+	}
+	written, read, err = unicode.UTF8.NewDecoder().Transform(dst, src, atEOF)
+	if !utf8.Valid(src[:read]) {
 		w.warn("The text is not UTF-8, so some characters are lost and will not match. Save it with --charset to convert it.")
-		return unicode.UTF8.NewDecoder().Transform(dst, src, atEOF)
 	}
 	return written, read, err
 }

@@ -5,7 +5,7 @@
 // keeps the host safe. The child is the same program started again: this
 // package's init function takes it over before main runs.
 //
-// Of Pannier's packages it imports only errcode and table.
+// Of Pannier's packages it imports only errcode, and the readers of its input.
 package jq
 
 import (
@@ -27,6 +27,7 @@ type Job struct {
 	Expression                     string
 	Format                         string
 	Slurp, NullInput, Raw, Compact bool
+	Whole                          bool // all the lines are one string, as with jq -Rs
 	MaxBytes                       int64
 
 	Memory, MaxDocumentBytes int64

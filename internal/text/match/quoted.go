@@ -5,10 +5,10 @@ import (
 	"context"
 	"regexp/syntax"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/pannier/pannier/internal/text/jsonread"
 )
 
 // Output often holds other output as a JSON string, in which "\nERROR" has no
@@ -63,38 +63,14 @@ func decodeEscapes(text []byte) ([]byte, positionMap) {
 		if n < 0 {
 			return append(decoded, text[at:]...), positions
 		}
-		r, size := unescape(text[at+n:])
+		r, size := jsonread.Unescape(text[at+n:])
+		if size == 0 {
+			r, size = '\\', 1
+		} else if r == '\n' {
+			r = '\r'
+		}
 		decoded = utf8.AppendRune(append(decoded, text[at:at+n]...), r)
 		at += n + size
 		positions = append(positions, stretchStart{int32(len(decoded)), int32(at)})
 	}
-}
-
-// unescape reads the escape at the start of text. A backslash that starts none stands for itself.
-func unescape(text []byte) (r rune, size int) {
-	if len(text) > 1 {
-		if i := strings.IndexByte(`"\/nrt`, text[1]); i >= 0 {
-			return rune("\"\\/\r\r\t"[i]), 2
-		}
-	}
-	r, ok := codeUnit(text)
-	if !ok {
-		return '\\', 1
-	}
-	if low, ok := codeUnit(text[6:]); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
-		return utf16.DecodeRune(r, low), 12
-	}
-	if r == '\n' {
-		r = '\r'
-	}
-	return r, 6
-}
-
-// codeUnit reads \uXXXX.
-func codeUnit(text []byte) (rune, bool) {
-	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
-		return 0, false
-	}
-	unit, err := strconv.ParseUint(string(text[2:6]), 16, 16)
-	return rune(unit), err == nil
 }

@@ -1,88 +1,105 @@
-// Package table reads CSV and TSV as spreadsheets save them: with commas, tabs,
-// semicolons or bars, a title above the header, and empty rows. It imports only
-// the standard library.
+// Package table reads tables as spreadsheets, databases and models write them: CSV
+// with any usual delimiter, or drawn with bars as in Markdown. It finds the header,
+// tells numbers from text, leaves out rows that are not data, and says what it has
+// assumed. It imports only the standard library.
 package table
 
 import (
 	"bytes"
-	"encoding/csv"
 	"slices"
 	"strings"
 )
 
-// SampleBytes is how much of a table's start decides its layout.
+// SampleBytes is how much of a table's start decides its layout and its columns' types.
 const SampleBytes = 64 << 10
 
-// sampleRows is enough to outnumber the rows of any title.
-const sampleRows = 100
+// layoutRows is enough to outnumber the rows of any title.
+const layoutRows = 100
 
 // A layout says how a table is written.
 type layout struct {
-	delimiter rune
+	delimiter string
 	padded    bool // a space follows each delimiter
-	titleRows int  // rows above the header, not counting empty ones
+	drawn     bool // with bars and a rule under the header, and no quotes
+	width     int  // the usual number of cells in a row
+	firstLine int  // where the table starts, below any title
 }
 
 // detect picks the delimiter that gives the most rows the same width.
 func detect(sample []byte) layout {
-	best, bestRows := layout{delimiter: ','}, 0
+	if l, ok := detectDrawn(sample); ok {
+		return l
+	}
+	best, bestRows := layout{delimiter: ",", width: 1}, 0
 	// On a tie the earlier one wins. The comma is last but one because numbers in a
 	// table with tabs or semicolons often hold a decimal comma.
-	for _, delimiter := range "\t;,|" {
-		rows := readSample(sample, delimiter)
-		width, count := usualWidth(rows)
-		// Rows above the header are the ones that leave most columns unused.
-		header := slices.IndexFunc(rows, func(row []string) bool { return 2*usedWidth(row) > width })
-		if width < 2 || header < 0 || count <= bestRows {
+	for _, delimiter := range []string{"\t", ";", ",", "|"} {
+		rows := readRows(sample, layout{delimiter: delimiter}, layoutRows)
+		width, count, used := 0, 0, 0
+		counts := make(map[int]int)
+		for _, r := range rows {
+			if counts[len(r.cells)]++; counts[len(r.cells)] >= count {
+				width, count = len(r.cells), counts[len(r.cells)]
+			}
+			used = max(used, r.used())
+		}
+		used = min(width, used) // spreadsheets add empty columns on the right
+		// The rows of a title leave most columns unused. One with delimiters in it is too short.
+		first := slices.IndexFunc(rows, func(r row) bool { return 2*r.used() > used && len(r.cells) >= used })
+		if first > 0 && len(rows[first-1].cells) == used-1 && used > 2 && isNumeric(rows[first]) {
+			first-- // a header that does not name the column of row labels, or the last one
+		}
+		if used < 2 || first < 0 || count <= bestRows {
 			continue
 		}
-		unpadded := slices.ContainsFunc(rows[header][1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
-		best, bestRows = layout{delimiter: delimiter, padded: !unpadded && delimiter != '\t', titleRows: header}, count
+		unpadded := slices.ContainsFunc(rows[first].cells[1:], func(cell string) bool { return !strings.HasPrefix(cell, " ") })
+		best, bestRows = layout{delimiter: delimiter, padded: !unpadded && delimiter != "\t", width: width, firstLine: rows[first].line}, count
 	}
 	return best
 }
 
-func readSample(sample []byte, delimiter rune) (rows [][]string) {
-	r := newCSVReader(bytes.NewReader(sample), layout{delimiter: delimiter})
-	for len(rows) < sampleRows {
-		row, err := readRow(r)
-		if err != nil {
+func isNumeric(r row) bool {
+	return slices.ContainsFunc(r.cells, func(cell string) bool { return shapeOf(cell) != wordShape })
+}
+
+// detectDrawn looks for a line with bars over a rule, and rows like it below.
+func detectDrawn(sample []byte) (layout, bool) {
+	if !bytes.Contains(sample, []byte("|")) {
+		return layout{}, false
+	}
+	lines := strings.Split(strings.ReplaceAll(string(sample), "\r", ""), "\n")
+	for i := range len(lines) - 1 {
+		if !strings.Contains(lines[i], "|") || isRule(lines[i]) || !isRule(lines[i+1]) {
+			continue
+		}
+		// Inside a quoted cell, it is only a part of another table.
+		if strings.Count(strings.Join(lines[:i], ""), `"`)%2 == 1 && strings.ContainsAny(lines[0], ",;\t") {
 			break
 		}
-		rows = append(rows, slices.Clone(row))
+		return layout{delimiter: "|", drawn: true, width: len(splitDrawn(lines[i])), firstLine: i + 1}, true
+	}
+	return layout{}, false
+}
+
+// readRows returns a sample's rows from the table's first line on, up to a number.
+func readRows(sample []byte, l layout, most int) (rows []row) {
+	s := newScanner(bytes.NewReader(sample), l)
+	for r, ok := s.next(); ok && len(rows) < most; r, ok = s.next() {
+		if r.line >= l.firstLine && !isSeparatorLine(r) {
+			rows = append(rows, r)
+		}
 	}
 	return rows
 }
 
-// usualWidth returns the commonest number of cells in a row, and how many rows have it.
-func usualWidth(rows [][]string) (width, count int) {
-	counts := make(map[int]int)
-	for _, row := range rows {
-		if counts[len(row)]++; counts[len(row)] >= count {
-			width, count = len(row), counts[len(row)]
-		}
-	}
-	used := 0
-	for _, row := range rows {
-		used = max(used, usedWidth(row))
-	}
-	return min(width, used), count // spreadsheets add empty columns on the right
+// isSeparatorLine recognises the line "sep=;", by which a file tells Excel its delimiter.
+func isSeparatorLine(r row) bool {
+	return r.used() == 1 && strings.HasPrefix(r.cells[0], "sep=") && len(r.cells[0]) <= len("sep=;")
 }
 
-// usedWidth counts a row's cells up to the last one that is not blank.
-func usedWidth(row []string) int {
-	n := len(row)
-	for n > 0 && strings.TrimSpace(row[n-1]) == "" {
-		n--
-	}
-	return n
-}
-
-// readRow returns the next row that is not blank. The next call reuses its slice.
-func readRow(r *csv.Reader) ([]string, error) {
-	for {
-		if row, err := r.Read(); err != nil || usedWidth(row) > 0 {
-			return row, err
-		}
-	}
+// EndsRowsWithReturn reports whether a table's rows end with a carriage return
+// alone, as Excel for the Mac writes them.
+func EndsRowsWithReturn(start []byte) bool {
+	newlines := bytes.Count(start, []byte("\n"))
+	return bytes.Count(start, []byte("\r")) > 2*newlines && !bytes.Contains(start, []byte("\r\r\n"))
 }

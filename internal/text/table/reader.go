@@ -3,67 +3,67 @@ package table
 import (
 	"bufio"
 	"bytes"
-	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-// A Reader returns a table's rows as objects. It guesses no types, since only
-// the user knows whether 00123 or 1,234 is a number: every value is a string.
+// A Reader returns a table's rows as objects. In a column of numbers a cell is a
+// json.Number, or nil if it is empty. Any other cell is a string.
 type Reader struct {
-	text    io.Reader
-	warn    func(string)
-	rows    *csv.Reader
-	layout  layout
-	header  []string // as it is written
-	columns []string // with a distinct name for each
-	skipped int      // rows above the header, not counting empty ones
-	ragged  bool
+	// Sought are strings that the caller compares cells with. A row of totals that
+	// has one as its label is not left out.
+	Sought []string
+	// Fields are the names that the caller reads. One that is no column's gets a note.
+	Fields []string
+
+	text      io.Reader
+	rows      *scanner
+	header    row // it has no cells if the table has none
+	unitsLine int
+	columns   []column
+	names     map[string]bool
+
+	upcoming row // the row after the one being read; it has no cells at the end
+	rowsRead int
+
+	titles, headers, remarks, totals, keptTotals, ragged lineList
+	nextTable                                            int // the line on which another table starts
 }
 
-// NewReader returns a reader of UTF-8 text. It calls warn with a sentence
-// wherever it has had to guess at what was meant.
-func NewReader(text io.Reader, warn func(string)) *Reader {
-	return &Reader{text: text, warn: warn}
-}
+// NewReader returns a reader of UTF-8 text.
+func NewReader(text io.Reader) *Reader { return &Reader{text: text} }
 
 // Read returns the next row by its columns' names, or [io.EOF].
 func (r *Reader) Read() (map[string]any, error) {
 	if r.rows == nil {
-		if err := r.readHeader(); err != nil {
+		if err := r.begin(); err != nil {
 			return nil, err
 		}
 	}
-	row, err := readRow(r.rows)
-	if err != nil {
-		return nil, err
-	}
-	if !r.ragged && r.isRagged(row) {
-		r.ragged = true
-		line, _ := r.rows.FieldPos(0)
-		r.warn(fmt.Sprintf("Line %d has %d cells, and the header has %d; later lines may differ too. Look for a stray quote or delimiter.",
-			line, len(row), len(r.columns)))
+	data, ok := r.nextData()
+	if !ok {
+		return nil, r.rows.err
 	}
 	object := make(map[string]any, len(r.columns))
-	for i, name := range r.columns {
-		if object[name] = ""; i < len(row) {
-			object[name] = row[i]
-		}
+	for i := range r.columns {
+		object[r.columns[i].name] = r.columns[i].value(data, i)
 	}
-	for i := len(r.columns); i < usedWidth(row); i++ {
-		object[unusedName("", i, object)] = row[i]
+	for i := len(r.columns); i < data.used(); i++ {
+		name := "_" + strconv.Itoa(i+1)
+		for r.names[name] {
+			name += "_"
+		}
+		object[name] = data.cells[i]
 	}
 	return object, nil
 }
 
-func (r *Reader) isRagged(row []string) bool {
-	return usedWidth(row) > len(r.columns) || len(row) < len(r.columns)
-}
-
-func (r *Reader) readHeader() error {
+// begin learns the layout and the columns from the start of the text.
+func (r *Reader) begin() error {
 	buffered := bufio.NewReaderSize(r.text, SampleBytes)
 	sample, err := buffered.Peek(SampleBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -73,55 +73,92 @@ func (r *Reader) readHeader() error {
 	if EndsRowsWithReturn(sample) {
 		text, sample = returnsAsNewlines{buffered}, bytes.ReplaceAll(sample, []byte("\r"), []byte("\n"))
 	}
-	r.layout = detect(sample)
-	r.rows = newCSVReader(text, r.layout)
-	header, err := readRow(r.rows)
-	titled := false
-	for ; err == nil && (r.skipped < r.layout.titleRows || isSeparatorLine(header)); r.skipped++ {
-		titled = titled || !isSeparatorLine(header)
-		header, err = readRow(r.rows)
+	if end := bytes.LastIndexByte(sample, '\n'); err == nil && end > 0 {
+		sample = sample[:end] // the last line may be cut short
 	}
-	if err != nil {
-		return err
-	}
-	if titled {
-		line, _ := r.rows.FieldPos(0)
-		r.warn(fmt.Sprintf("The header is taken to be line %d, and the lines above it are left out.", line))
-	}
-	r.header = slices.Clone(header[:usedWidth(header)])
-	taken := make(map[string]any)
-	for i, name := range r.header {
-		name = unusedName(strings.TrimSpace(name), i, taken)
-		taken[name], r.columns = true, append(r.columns, name)
-	}
+	r.rows = newScanner(text, detect(sample))
+	r.chooseColumns(readRows(sample, r.rows.layout, math.MaxInt))
+	r.upcoming, _ = r.rows.next()
 	return nil
 }
 
-// EndsRowsWithReturn reports whether the first row of a table ends with a
-// carriage return alone, as Excel for the Mac writes it.
-func EndsRowsWithReturn(start []byte) bool {
-	first := bytes.IndexAny(start, "\r\n")
-	return first >= 0 && start[first] == '\r' && !bytes.HasPrefix(start[first:], []byte("\r\n"))
-}
-
-// isSeparatorLine recognises the line "sep=;", by which a file tells Excel its delimiter.
-func isSeparatorLine(row []string) bool {
-	return usedWidth(row) == 1 && strings.HasPrefix(row[0], "sep=") && len(row[0]) <= len("sep=;")
-}
-
-// unusedName adds the column's number to a name that is empty or taken.
-func unusedName(name string, column int, taken map[string]any) string {
-	for name == "" || taken[name] != nil {
-		name = fmt.Sprintf("%s_%d", name, column+1)
+func (r *Reader) chooseColumns(rows []row) {
+	if len(rows) == 0 {
+		return
 	}
-	return name
+	first, width := rows[0], rows[0].used()
+	for _, below := range rows[1:] {
+		if len(below.cells) == r.rows.width {
+			width = max(width, below.used())
+		}
+	}
+	shapes := usualShapes(rows[1:], width)
+	if r.rows.drawn || isHeader(first, rows[1:], shapes) {
+		r.header, rows = first, rows[1:]
+		if len(rows) > 2 && isUnits(rows[0], shapes) {
+			if label, _ := totalLabel(rows[0]); label == "" {
+				r.unitsLine, rows = rows[0].line, rows[1:]
+			}
+		}
+	}
+	r.names = make(map[string]bool)
+	for i, shape := range shapes {
+		r.columns = append(r.columns, column{name: unusedName(r.header.cell(i), i, r.names), shape: shape})
+	}
+	rows = slices.DeleteFunc(slices.Clone(rows), func(candidate row) bool {
+		_, isTotal := totalLabel(candidate)
+		return isTotal || r.isRemark(candidate) || slices.Equal(candidate.cells, r.header.cells)
+	})
+	chooseKinds(r.columns, rows, r.rows.delimiter)
 }
 
-func newCSVReader(text io.Reader, l layout) *csv.Reader {
-	r := csv.NewReader(text)
-	r.Comma, r.TrimLeadingSpace = l.delimiter, l.padded
-	r.LazyQuotes, r.FieldsPerRecord, r.ReuseRecord = true, -1, true
-	return r
+// nextData returns the next row that is data, and notes those that it passes.
+func (r *Reader) nextData() (row, bool) {
+	for r.upcoming.cells != nil {
+		current := r.upcoming
+		below, _ := r.rows.peek(0)
+		r.upcoming, _ = r.rows.next()
+		switch {
+		case isSeparatorLine(current), current.line == r.header.line, current.line == r.unitsLine:
+		case current.line < r.rows.firstLine:
+			r.titles.add(current.line)
+		case slices.Equal(current.cells, r.header.cells) && len(r.columns) > 1:
+			r.headers.add(current.line)
+		case r.rows.drawn && isRule(below) && !strings.HasPrefix(strings.TrimSpace(below), "+") && isHeader(current, nil, r.shapes()):
+			r.nextTable, r.upcoming, r.rows.err = current.line, row{}, io.EOF
+		case r.isRemark(current):
+			r.remarks.add(current.line)
+		case !r.leavesOutAsTotal(current, r.upcoming.cells == nil || r.isRemark(r.upcoming)):
+			if r.isRagged(current) {
+				r.ragged.add(current.line)
+			}
+			r.rowsRead++
+			return current, true
+		}
+	}
+	return row{}, false
+}
+
+func (r *Reader) shapes() (shapes []shape) {
+	for _, col := range r.columns {
+		shapes = append(shapes, col.shape)
+	}
+	return shapes
+}
+
+// isRemark reports whether a row is one piece of text, such as "(12 rows)" or a footnote.
+func (r *Reader) isRemark(candidate row) bool {
+	return len(r.columns) > 1 && candidate.used() == 1 &&
+		(len(candidate.cells) == 1 || r.columns[0].shape != wordShape) && shapeOf(candidate.cells[0]) == wordShape
+}
+
+func (r *Reader) isRagged(data row) bool {
+	return data.used() > len(r.columns) || len(data.cells) < len(r.columns)
+}
+
+// DecimalComma reports whether any column's numbers are written with one.
+func (r *Reader) DecimalComma() bool {
+	return slices.ContainsFunc(r.columns, func(col column) bool { return col.mark == "," })
 }
 
 type returnsAsNewlines struct{ io.Reader }
