@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,13 +14,18 @@ import (
 	"github.com/pannier/pannier/spill"
 )
 
+// defaultWrapThreshold is under the sizes at which coding agents cut a result
+// themselves. The least of those is 8,192 characters.
+const defaultWrapThreshold = 8000
+
 // mcpOptions are the flags of the mcp command.
 type mcpOptions struct {
-	as      []string
-	limits  spill.Limits
-	tools   tools.Options
-	hideEnv []string
-	remote  remoteOptions
+	as        []string
+	limits    spill.Limits
+	tools     tools.Options
+	keepTools []string
+	env       envOptions
+	remote    remoteOptions
 
 	scope spill.Scope // from as
 	log   *slog.Logger
@@ -36,7 +43,9 @@ change nothing, except that they renew what they read.
 
 With a server's command or --url, be that server, with these tools added. A tool's
 result over the threshold is saved and replaced by a notice, and its images are
-stored and fitted. Everything else passes through.`,
+stored and fitted. Everything else passes through, and so do the results of calls
+that the client is known to make from a script. The server's command does not
+inherit the bucket's credentials or Pannier's secrets.`,
 		Example: `  pannier mcp
   pannier mcp --store 's3://agents/prod?region=eu-west-1' --tenant acme --as child,parent
   pannier mcp -- npx -y @modelcontextprotocol/server-filesystem .
@@ -46,9 +55,10 @@ stored and fitted. Everything else passes through.`,
 			if err := o.check(cmd, args); err != nil {
 				return err
 			}
-			if o.scope, err = sessionScope(o.as); err != nil {
+			if o.scope, err = scopeOf(o.as); err != nil {
 				return err
 			}
+			o.fillLimits(cmd)
 			o.log = slog.New(slog.NewTextHandler(a.stderr, nil))
 			o.tools.AfterCall = func(tool string, err error) {
 				if err != nil {
@@ -66,12 +76,16 @@ stored and fitted. Everything else passes through.`,
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&o.as, "as", []string{defaultNamespace()}, sessionFlagUsage+" ($PANNIER_NS)")
-	flags.IntVar(&o.limits.Threshold, "threshold", 50_000, "longest result of a server's tool to pass on as it is, in bytes")
-	flags.StringSliceVar(&o.hideEnv, "hide-env", nil, "`VARIABLE` that the server's command must not inherit")
+	flags.IntVar(&o.limits.Threshold, "threshold", defaultWrapThreshold, "longest result of a server's tool to pass on as it is, in bytes")
+	flags.BoolVar(&o.limits.Redact, "redact", false, "mask secrets in the saved text too, and not only in its notice")
+	flags.StringSliceVar(&o.keepTools, "keep-tools", nil, "`TOOL` whose results pass unchanged, as for a program that reads them; * is all")
+	flags.StringSliceVar(&o.env.hide, "hide-env", nil, "`VARIABLE` that the server's command must not inherit")
+	flags.StringSliceVar(&o.env.pass, "pass-env", nil, "`VARIABLE` that the server's command inherits, though it holds the store's credentials")
 	flags.StringVar(&o.remote.url, "url", "", "address of a Streamable HTTP server to wrap")
 	flags.StringVar(&o.remote.bearerEnv, "bearer-env", "", "`VARIABLE` that holds a bearer token for --url")
 	flags.StringArrayVar(&o.remote.headerEnv, "header-env", nil, "a header for --url and the variable that holds its value, as `NAME=VARIABLE`")
 	addToolFlags(cmd, &o.limits, &o.tools.SearchTimeout)
+	cmd.Flag("page-bytes").Usage = "longest reply of a spill tool (default 7/8 of the threshold, and at most 16384)"
 	return cmd
 }
 
@@ -82,12 +96,12 @@ func (o mcpOptions) check(cmd *cobra.Command, args []string) error {
 		return usagef("put -- before the server's command")
 	case hasCommand && given("url"):
 		return usagef("give a server's command or --url, not both")
-	case !hasCommand && given("hide-env"):
-		return usagef("--hide-env needs a server's command after --")
+	case !hasCommand && (given("hide-env") || given("pass-env")):
+		return usagef("--hide-env and --pass-env need a server's command after --")
 	case !given("url") && (given("bearer-env") || given("header-env")):
 		return usagef("--bearer-env and --header-env need --url")
-	case !hasCommand && !given("url") && given("threshold"):
-		return usagef("--threshold needs a server to wrap: its command after --, or --url")
+	case !hasCommand && !given("url") && slices.ContainsFunc([]string{"threshold", "redact", "keep-tools"}, given):
+		return usagef("--threshold, --redact and --keep-tools need a server to wrap: its command after --, or --url")
 	case o.limits.Threshold < 1<<10:
 		return usagef("--threshold must be at least 1024")
 	case o.tools.SearchTimeout < 0:
@@ -96,9 +110,16 @@ func (o mcpOptions) check(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+// fillLimits keeps a page within the threshold, whichever of the two the user has set.
+func (o *mcpOptions) fillLimits(cmd *cobra.Command) {
+	if !cmd.Flags().Changed("threshold") {
+		o.limits.Threshold = max(o.limits.Threshold, o.limits.PageBytes)
+	}
+	o.limits.PageBytes = cmp.Or(o.limits.PageBytes, min(max(o.limits.Threshold/8*7, 1<<10), 16<<10))
+}
+
 // serveTools offers Pannier's tools alone.
 func (a *app) serveTools(ctx context.Context, o mcpOptions) error {
-	o.limits.Threshold = max(o.limits.PageBytes, 16<<10) // nothing is saved here, but the threshold bounds the page
 	p, err := a.open(ctx, pannier.Options{SpillLimits: o.limits})
 	if err != nil {
 		return err

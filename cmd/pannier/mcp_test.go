@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap"
+	"github.com/pannier/pannier/cmd/internal/process"
 )
 
 const toolCall = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t"}}` + "\n"
@@ -36,6 +37,39 @@ func TestMCPWrapperSpillsAndPassesOnStderrAndStatus(t *testing.T) {
 	}
 	if stdout := s.ok(toolCall, "mcp", "--threshold", "100000", "--", "sh", "-c", "read call; cat result"); stdout != longToolResult+"\n" {
 		t.Errorf("at the threshold, got %d bytes", len(stdout))
+	}
+}
+
+func TestMCPWrapperWithholdsTheBucketsCredentials(t *testing.T) {
+	s := newShell(t)
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key", "AWS_SESSION_TOKEN": "token", "AWS_CONTAINER_AUTHORIZATION_TOKEN": "role",
+		"AWS_REGION": "here", "AWS_EC2_METADATA_DISABLED": "true",
+	} {
+		t.Setenv(name, value)
+	}
+	const bucket = "--store=s3://bucket?endpoint=http://127.0.0.1:0"
+	for flags, want := range map[string]string{
+		bucket: "////here", bucket + " --pass-env AWS_ACCESS_KEY_ID,AWS_SECRET_ACCESS_KEY": "id/key///here", "--store=folder": "id/key/token/role/here",
+	} {
+		_, stderr, _ := s.run("", append(strings.Fields("mcp "+flags+" -- sh -c"),
+			`echo "<$AWS_ACCESS_KEY_ID/$AWS_SECRET_ACCESS_KEY/$AWS_SESSION_TOKEN/$AWS_CONTAINER_AUTHORIZATION_TOKEN/$AWS_REGION>" >&2`)...)
+		if !strings.Contains(stderr, "<"+want+">") || strings.Contains(stderr, "--pass-env") != strings.Contains(flags, bucket) {
+			t.Errorf("%s: %s", flags, stderr)
+		}
+	}
+}
+
+func TestMCPWrapperDefaultsFitUnderAgentsCutsAndItRedacts(t *testing.T) {
+	s := newShell(t)
+	s.file("result", []byte(`{"id":1,"result":{"content":[{"type":"text","text":"DB_PASSWORD=hunter2hunter2\n`+strings.Repeat(`a line of it\n`, 700)+`"}]}}`))
+	locator := regexp.MustCompile(`spill://local/\w+`).FindString(s.ok(toolCall, "mcp", "--redact", "--", "sh", "-c", "read call; cat result"))
+	read := `{"id":1,"method":"tools/call","params":{"name":"read_spill","arguments":{"locator":"` + locator + `"}}}`
+	if page := s.ok(read, "mcp", "--", "cat"); len(page) > 8000 || !strings.Contains(page, "DB_PASSWORD=[REDACTED]") {
+		t.Errorf("the page has %d bytes: %.300s", len(page), page)
+	}
+	if page := s.ok(read, "mcp", "--page-bytes", "16384", "--", "cat"); len(page) < 9000 {
+		t.Errorf("a larger page has %d bytes", len(page))
 	}
 }
 
@@ -76,10 +110,10 @@ func TestMCPWrapperRefusesBadCommandLinesWithoutRepeatingSecrets(t *testing.T) {
 	const url = "--url=http://127.0.0.1:0/"
 	for args, want := range map[string]int{
 		"cat": exitUsage, url + " -- cat": exitUsage, "--url=": exitUsage, "--url=s3cret": exitUsage, "--url=http://s3cret:x": exitUsage,
-		"--threshold=9000": exitUsage, "--threshold=5 -- cat": exitUsage, "--hide-env=X": exitUsage, "--bearer-env=HOME -- cat": exitUsage,
+		"--threshold=9000": exitUsage, "--threshold=5 -- cat": exitUsage, "--hide-env=X": exitUsage, "--pass-env=X": exitUsage, "--redact": exitUsage, "--bearer-env=HOME -- cat": exitUsage,
 		url + " --bearer-env=s3cret": exitUsage, url + " --bearer-env=TWO_LINES": exitUsage,
 		url + " --header-env=Key:s3cret=": exitUsage, url + " --header-env=s3cret": exitUsage,
-		"-- no-such-program": exitNotFound, "-- ./plain": exitCannotExecute,
+		"-- no-such-program": process.StatusNotFound, "-- ./plain": process.StatusCannotExecute,
 	} {
 		if stdout, stderr, status := s.run("", strings.Fields("mcp "+args)...); status != want || stdout != "" || stderr == "" || strings.Contains(stderr, "s3cret") {
 			t.Errorf("%s: status %d, %s", args, status, stderr)

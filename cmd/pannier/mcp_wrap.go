@@ -2,28 +2,18 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"iter"
-	"os"
 	"os/exec"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap"
-	"github.com/pannier/pannier/cmd/internal/mcp/wrap/process"
+	"github.com/pannier/pannier/cmd/internal/process"
 	"github.com/pannier/pannier/store"
 )
-
-// ownSecrets are the variables that a wrapped server never inherits. Some servers
-// have a tool that shows the model their environment.
-var ownSecrets = []string{"PANNIER_SECRET", "PANNIER_SECRET_PREVIOUS", "PANNIER_TOKEN"}
 
 // A wrapper keeps its memory small, since an agent runs one for each of its servers.
 const (
@@ -35,30 +25,16 @@ const (
 func (a *app) wrapCommand(ctx context.Context, args []string, o mcpOptions) error {
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Stderr = a.stderr
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
-		name, _, _ := strings.Cut(setting, "=")
-		return slices.Contains(ownSecrets, name) || slices.Contains(o.hideEnv, name)
-	})
+	cmd.Env = o.env.forServer(a.store, o.log)
 	var server *process.Server
 	err := a.relay(ctx, o, func() (_ wrap.Server, err error) {
-		server, err = process.Start(cmd)
-		return server, startError(args[0], err)
+		server, err = process.StartServer(cmd)
+		return wrap.Command(server), err
 	})
 	if server == nil || err != nil && ctx.Err() == nil {
 		return err
 	}
-	return exitError{status: endingOf(server.Wait()).status}
-}
-
-// startError gives a command that could not start the status that a shell would.
-func startError(name string, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
-		return exitError{exitNotFound, fmt.Errorf("%q: command not found", name)}
-	}
-	return exitError{exitCannotExecute, fmt.Errorf("%q cannot be run: %w", name, err)}
+	return exitError{status: server.Wait().Status}
 }
 
 // relay opens the store, connects to a server, and carries messages until it ends.
@@ -86,7 +62,7 @@ func (a *app) relay(ctx context.Context, o mcpOptions, connect func() (wrap.Serv
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	sweeper.Go(func() { sweepDaily(ctx, backend) })
-	return wrap.Relay(ctx, a.stdin, a.stdout, server, wrap.Options{Stores: p, Scope: o.scope, Tools: o.tools, Log: o.log})
+	return wrap.Relay(ctx, a.stdin, a.stdout, server, wrap.Options{Stores: p, Scope: o.scope, Tools: o.tools, Log: o.log, KeepTools: o.keepTools})
 }
 
 // A brokenBackend stands for a store that could not be opened, so that the

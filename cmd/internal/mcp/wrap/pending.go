@@ -13,6 +13,7 @@ type request struct {
 	method    string
 	stateless bool               // it is of revision 2026-07-28 or later
 	stop      context.CancelFunc // set only if Pannier answers it
+	audience  audience
 	cancelled bool
 }
 
@@ -35,8 +36,7 @@ func (p *pending) add(id wire.ID, req request) {
 func (p *pending) take(id wire.ID) request {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	req := p.requests[id]
-	delete(p.requests, id)
+	req, _ := wire.Take(p.requests, id)
 	return req
 }
 
@@ -56,10 +56,14 @@ func (p *pending) cancel(id wire.ID) (own bool) {
 	return req.stop != nil
 }
 
-// wait returns when no response is expected, or after a time limit.
-func (p *pending) wait(ctx context.Context, limit time.Duration) {
-	for end := time.Now().Add(limit); p.expectsResponse() && ctx.Err() == nil && time.Now().Before(end); {
-		time.Sleep(10 * time.Millisecond)
+// wait returns when no response is expected, or when ctx ends.
+func (p *pending) wait(ctx context.Context) {
+	for p.expectsResponse() {
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 

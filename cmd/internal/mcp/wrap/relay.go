@@ -3,8 +3,7 @@
 // small. Every other message passes through as it was written, so the client and
 // the server agree on the protocol's version and features between themselves.
 //
-// The server is a child process (package process) or a URL (package remote). This
-// package imports neither.
+// The server is a child process ([Command]) or a URL (package remote).
 package wrap
 
 import (
@@ -20,6 +19,7 @@ import (
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/cmd/internal/mcp/tools"
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap/wire"
+	"github.com/pannier/pannier/internal/base/budget"
 	"github.com/pannier/pannier/internal/base/jsonindex"
 	"github.com/pannier/pannier/spill"
 )
@@ -44,18 +44,37 @@ type Options struct {
 	Scope  spill.Scope
 	Tools  tools.Options // the relay sets Rename
 	Log    *slog.Logger
+
+	// KeepTools names the tools whose results pass unchanged. "*" stands for all.
+	KeepTools []string
 }
 
-// lastCallsTimeout is how long calls may go on after the client's input has ended.
-const lastCallsTimeout = 10 * time.Second
+const (
+	// lastCallsTimeout is how long calls may go on after the client's input has ended.
+	lastCallsTimeout = 10 * time.Second
+	// lastWordsTimeout is how long the client then has, at least, to read what the
+	// server wrote as it ended.
+	lastWordsTimeout = time.Second
+
+	// queueBytes bounds the messages that wait in each direction. Past it, the relay
+	// reads no more from that side. Each message counts as at least leastQueued.
+	queueBytes  = 32 << 20
+	leastQueued = 4 << 10
+)
 
 type relay struct {
-	server  Server
-	client  *wire.Writer
-	log     *slog.Logger
-	own     *ownTools
-	pending pending
-	fail    context.CancelCauseFunc
+	server    Server
+	client    *wire.Writer
+	log       *slog.Logger
+	own       *ownTools
+	audiences *audiences
+	pending   pending
+	fail      context.CancelCauseFunc
+
+	// Lines wait in a queue for the server, so that the end of the client's input is
+	// seen even if the server does not read.
+	forServer        chan queuedLine
+	unsent, unshrunk *budget.Budget
 
 	// work counts the goroutines that still have something to write to the client.
 	work   sync.WaitGroup
@@ -63,23 +82,56 @@ type relay struct {
 	ended  bool // no more work may start
 }
 
+type queuedLine struct {
+	wire.Line
+	release func()
+}
+
 // Relay carries messages between a client on in and out and a server, until the
-// server has ended. It stops the server when in or ctx ends. A read from in may
-// still be blocked when it returns.
+// server has ended. It stops the server when in or ctx ends, and then returns in a
+// bounded time. A read from in or a write to out may still be blocked by then.
 func Relay(ctx context.Context, in io.Reader, out io.Writer, server Server, o Options) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	defer server.Stop()
-	defer context.AfterFunc(ctx, server.Stop)()
-	r := &relay{server: server, client: wire.NewWriter(out), log: o.Log, own: newOwnTools(o), fail: fail}
+	r := &relay{
+		server: server, client: wire.NewWriter(out), log: o.Log, own: newOwnTools(o), audiences: newAudiences(o.KeepTools), fail: fail,
+		forServer: make(chan queuedLine, queueBytes/leastQueued), unsent: budget.New(queueBytes), unshrunk: budget.New(queueBytes),
+	}
+	inputEnded := start(func() { r.readClient(ctx, wire.NewReader(in)) })
+	allSent := start(func() { r.writeServer(ctx) })
+	delivered := start(func() { r.readServer(ctx) })
+	// await returns at an event, or once the client has all that the server wrote.
+	await := func(ctx context.Context, event <-chan struct{}) {
+		select {
+		case <-event:
+		case <-delivered:
+		case <-ctx.Done():
+		}
+	}
+	await(ctx, inputEnded)
 
-	go r.readClient(ctx, wire.NewReader(in))
-	r.readServer(ctx)
-	r.workMu.Lock()
-	r.ended = true
-	r.workMu.Unlock()
-	r.work.Wait()
+	// A script that pipes its calls in still gets their results.
+	lastCalls, cancel := context.WithTimeout(ctx, lastCallsTimeout)
+	defer cancel()
+	await(lastCalls, allSent)
+	await(lastCalls, start(func() { r.pending.wait(lastCalls) }))
+	server.Stop()
+	select {
+	case <-delivered:
+	case <-time.After(lastWordsTimeout):
+		await(lastCalls, nil)
+	}
 	return context.Cause(ctx)
+}
+
+// start runs f in a goroutine, and returns a channel that is closed when f returns.
+func start(f func()) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		f()
+	}()
+	return done
 }
 
 // inBackground runs slow work aside, so that other messages do not wait for it.
@@ -97,21 +149,40 @@ func (r *relay) toClient(text []byte) {
 	}
 }
 
+func (r *relay) toServer(ctx context.Context, line wire.Line) {
+	if release, err := r.unsent.Acquire(ctx, max(int64(len(line.Text)), leastQueued)); err == nil {
+		r.forServer <- queuedLine{line, release}
+	}
+}
+
+func (r *relay) writeServer(ctx context.Context) {
+	for {
+		select {
+		case queued, open := <-r.forServer:
+			if !open {
+				r.server.CloseInput()
+				return
+			}
+			r.server.Send(queued.Line)
+			queued.release()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 func (r *relay) readClient(ctx context.Context, in wire.Reader) {
+	defer close(r.forServer)
 	for {
 		text, err := in.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			r.fail(err)
+		if err != nil {
+			if !errors.Is(err, io.EOF) {
+				r.fail(err)
+			}
 			return
 		}
 		r.fromClient(ctx, wire.Parse(text))
 	}
-	// A script that pipes its calls in still gets their results.
-	r.server.CloseInput()
-	r.pending.wait(ctx, lastCallsTimeout)
-	r.server.Stop()
 }
 
 func (r *relay) fromClient(ctx context.Context, line wire.Line) {
@@ -123,14 +194,14 @@ func (r *relay) fromClient(ctx context.Context, line wire.Line) {
 	}
 	switch len(forServer) {
 	case len(line.Messages):
-		r.server.Send(line)
+		r.toServer(ctx, line)
 	case 0:
 	default: // what is left of a batch
 		var rest []string
 		for _, m := range forServer {
 			rest = append(rest, string(m.Raw()))
 		}
-		r.server.Send(wire.Parse([]byte(wire.Array(rest))))
+		r.toServer(ctx, wire.Parse([]byte(wire.Array(rest))))
 	}
 }
 
@@ -143,7 +214,7 @@ func (r *relay) intercept(ctx context.Context, m wire.Message) bool {
 	if !m.IsRequest() {
 		return false
 	}
-	id, req := m.ID(), request{method: m.Method(), stateless: m.StatelessVersion() != ""}
+	id, req := m.ID(), request{method: m.Method(), stateless: m.StatelessVersion() != "", audience: r.audiences.of(m)}
 	answer := r.own.answerer(m)
 	if answer == nil {
 		r.pending.add(id, req)
@@ -161,7 +232,14 @@ func (r *relay) intercept(ctx context.Context, m wire.Message) bool {
 	return true
 }
 
+// readServer returns when the server has ended, and all that is due has been written to the client.
 func (r *relay) readServer(ctx context.Context) {
+	defer func() {
+		r.workMu.Lock()
+		r.ended = true
+		r.workMu.Unlock()
+		r.work.Wait()
+	}()
 	for {
 		line, err := r.server.Receive()
 		if err != nil {
@@ -181,40 +259,53 @@ func (r *relay) readServer(ctx context.Context) {
 
 func (r *relay) fromServer(ctx context.Context, line wire.Line) {
 	var edits []jsonindex.Edit
-	var large []jsonindex.Value
+	var slow []func() []jsonindex.Edit
 	shrinker := r.own.shrinker()
 	for _, m := range line.Messages {
 		var req request
 		if m.Method() == "" {
 			req = r.pending.take(m.ID())
+			r.audiences.learn(req, m.Get("result"))
+		} else {
+			req.audience = r.audiences.of(m)
 		}
 		edits = append(edits, r.own.advertise(req, m)...)
-		if result := toolResult(req, m); shrinker.Applies(result) {
-			large = append(large, result)
+		switch result, failure := toolOutcome(req, m); {
+		case req.audience == program:
+		case shrinker.Applies(result):
+			slow = append(slow, func() []jsonindex.Edit { return shrinker.Shrink(ctx, result, req.audience == modelAndWidget) })
+		case shrinker.AppliesToError(failure):
+			slow = append(slow, func() []jsonindex.Edit { return shrinker.ShrinkError(ctx, failure) })
 		}
 	}
-	if len(large) == 0 {
+	if len(slow) == 0 {
 		r.toClient(line.Edited(edits))
 		return
 	}
+	release, err := r.unshrunk.Acquire(ctx, max(int64(len(line.Text)), leastQueued))
+	if err != nil {
+		return
+	}
 	r.inBackground(func() {
-		for _, result := range large {
-			edits = append(edits, shrinker.Shrink(ctx, result)...)
+		defer release()
+		for _, shrink := range slow {
+			edits = append(edits, shrink()...)
 		}
 		r.toClient(line.Edited(edits))
 	})
 }
 
-// toolResult returns the tool's result that a message from the server carries, if
-// any. A call that runs as a task delivers it in a later message.
-func toolResult(req request, m wire.Message) jsonindex.Value {
+// toolOutcome returns the tool's result or the JSON-RPC error that a message from
+// the server carries, if any. A call that runs as a task delivers it in a later message.
+func toolOutcome(req request, m wire.Message) (result, failure jsonindex.Value) {
+	var holder jsonindex.Value
 	switch {
 	case req.method == "tools/call", req.method == "tasks/result":
-		return m.Get("result")
+		holder = m.Value
 	case req.method == "tasks/get":
-		return m.Get("result").Get("result")
+		holder = m.Get("result")
 	case strings.HasPrefix(m.Method(), "notifications/tasks"):
-		return m.Params().Get("result")
+		holder = m.Params()
 	}
-	return jsonindex.Value{}
+	return holder.Get("result"), holder.Get("error")
 }

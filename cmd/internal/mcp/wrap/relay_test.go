@@ -67,7 +67,7 @@ func withRig(t *testing.T, test func(r *rig)) {
 		clientIn, out := io.Pipe()
 		r.in, r.out = clientOut, wire.NewReader(clientIn)
 		go func() {
-			out.CloseWithError(wrap.Relay(context.Background(), in, out, r, wrap.Options{Stores: p, Scope: scope, Log: slog.New(slog.NewTextHandler(&r.log, nil))}))
+			out.CloseWithError(wrap.Relay(context.Background(), in, out, r, wrap.Options{Stores: p, Scope: scope, KeepTools: []string{"kept"}, Log: slog.New(slog.NewTextHandler(&r.log, nil))}))
 		}()
 		test(r)
 		r.in.Close()
@@ -158,7 +158,7 @@ func TestOtherMessagesPassByteForByte(t *testing.T) {
 
 func TestAResponseIsMatchedHoweverItsIDIsSpelled(t *testing.T) {
 	withRig(t, func(r *rig) {
-		for sent, echoed := range map[string]string{`0`: `0`, `"\u00e9"`: `"é"`, `7.0`: `7`, `""`: `""`} {
+		for sent, echoed := range map[string]string{`0`: `0`, `"\u00e9"`: `"é"`, `7.0`: `7`, `""`: `""`, `1`: `"1"`, `"2"`: `2`} {
 			r.clientSays(call(sent, "theirs", "{}"))
 			<-r.received
 			// The server's requests have ids of their own.
@@ -167,6 +167,79 @@ func TestAResponseIsMatchedHoweverItsIDIsSpelled(t *testing.T) {
 			r.same(r.clientHears(), ping)
 			r.toClient <- `{"id":` + echoed + `,"result":` + largeResult + `}`
 			r.has(r.clientHears(), `{"id":`+echoed, "spill://s/", `"isError":true,"x":1e999}`)
+		}
+	})
+}
+
+func TestAProgramNeverGetsANotice(t *testing.T) {
+	reply := `{"id":1,"result":` + largeResult + `}`
+	withRig(t, func(r *rig) {
+		const fromCodex = `{"id":1,"method":"tools/call","params":{"name":"theirs","_meta":{"callId":"%s"}}}`
+		r.same(r.ask(fmt.Sprintf(fromCodex, "exec-6beb5fbe"), reply), reply)
+		r.has(r.ask(fmt.Sprintf(fromCodex, "call_1"), reply), "spill://s/")
+		r.same(r.ask(call("1", "kept", "{}"), reply), reply)
+
+		r.ask(call("1", "kept", "{}"), `{"id":1,"result":{"task":{"taskId":"t"}}}`)
+		r.same(r.ask(`{"id":1,"method":"tasks/result","params":{"taskId":"t"}}`, reply), reply)
+
+		r.ask(`{"id":1,"method":"tools/list"}`, `{"id":1,"result":{"tools":[{"name":"poll","_meta":{"ui":{"visibility":["app"]}}}]}}`)
+		r.same(r.ask(call("1", "poll", "{}"), reply), reply)
+	})
+	t.Setenv("OPENCODE_EXPERIMENTAL_CODE_MODE", "true")
+	for _, hello := range []string{
+		`"initialize","params":{"clientInfo":{"name":"pi"}}`, `"initialize","params":{"clientInfo":{"name":"opencode"}}`,
+		`"server/discover","params":{"_meta":{"io.modelcontextprotocol/clientInfo":{"name":"pi"}}}`,
+	} {
+		withRig(t, func(r *rig) {
+			r.ask(`{"id":0,"method":`+hello+`}`, `{"id":0,"result":{}}`)
+			r.has(r.ask(`{"id":1,"method":"tools/list"}`, `{"id":1,"result":{"tools":[{"name":"a","outputSchema":{}}]}}`), "outputSchema")
+			r.same(r.ask(call("1", "a", "{}"), reply), reply)
+		})
+	}
+}
+
+func TestAWidgetKeepsItsStructuredContent(t *testing.T) {
+	structured := `"structuredContent":{"rows":[` + strings.Repeat("12345,", 20_000) + `0]}`
+	for _, meta := range []string{`"ui":{"resourceUri":"ui://a","visibility":["model","app"]}`, `"ui/resourceUri":"ui://a"`, `"openai/outputTemplate":"ui://a"`} {
+		withRig(t, func(r *rig) {
+			r.ask(`{"id":1,"method":"tools/list"}`, `{"id":1,"result":{"tools":[{"name":"chart","_meta":{`+meta+`}}]}}`)
+			short := `{"id":1,"result":{"content":[{"type":"text","text":"hi"}],` + structured + `}}`
+			r.same(r.ask(call("1", "chart", "{}"), short), short)
+			before, _, kept := strings.Cut(r.ask(call("1", "chart", "{}"), `{"id":1,"result":`+strings.TrimSuffix(largeResult, "}")+","+structured+"}}"), structured)
+			if r.has(before, "spill://s/"); !kept {
+				r.Errorf("with %s it is gone", meta)
+			}
+		})
+	}
+}
+
+func TestALongErrorIsSpilled(t *testing.T) {
+	long := `"` + strings.Repeat(`at a frame\n`, 100_000) + `the cause"`
+	withRig(t, func(r *rig) {
+		for _, members := range []string{`"message":` + long, `"message":"failed","data":` + long, `"message":"failed","data":{"stack":` + long + `}`} {
+			reply := r.ask(call("1", "theirs", "{}"), `{"id":1,"error":{"code":-32000,`+members+`}}`)
+			r.has(wire.Parse([]byte(reply)).Messages[0].Get("error").Get("message").String(), "spill://s/")
+			r.has(reply, `"code":-32000`)
+			r.clientSays(call("2", "grep_spill", `{"locator":"`+locator.FindString(reply)+`","pattern":"the cause"}`))
+			r.has(r.clientHears(), "the cause")
+		}
+	})
+}
+
+func TestResultsWaitInTheServerWhileTheStoreStalls(t *testing.T) {
+	result := `{"content":[{"type":"text","text":"` + strings.Repeat("x", 5<<20) + `"}]}`
+	withRig(t, func(r *rig) {
+		r.hangStore()
+		for id := range 9 {
+			r.clientSays(call(fmt.Sprint(id), "theirs", "{}"))
+			<-r.received
+			r.toClient <- fmt.Sprintf(`{"id":%d,"result":%s}`, id, result)
+		}
+		if synctest.Wait(); len(r.toClient) != 2 {
+			r.Errorf("%d results of 5 MiB were read at once", 9-len(r.toClient))
+		}
+		for range 9 {
+			r.has(r.clientHears(), "could not be saved")
 		}
 	})
 }

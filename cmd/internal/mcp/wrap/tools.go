@@ -93,7 +93,7 @@ func (t *ownTools) advertise(req request, response wire.Message) []jsonindex.Edi
 		}
 	case "tools/list":
 		if result.IsObject() {
-			return []jsonindex.Edit{result.Replace(t.extendPage(result))}
+			return []jsonindex.Edit{result.Replace(t.extendPage(result, req.audience))}
 		}
 		// A stateless client may ask for tools without asking for capabilities first.
 		if string(response.Get("error").Get("code").Raw()) == methodNotFound {
@@ -107,12 +107,12 @@ func (t *ownTools) advertise(req request, response wire.Message) []jsonindex.Edi
 // page, since only then are all clashes known.
 //
 // A tool loses its outputSchema. A client rejects a result that does not match
-// it, and no notice could match every schema.
-func (t *ownTools) extendPage(page jsonindex.Value) string {
+// it, and no notice could match every schema. A client that gets no notices keeps it.
+func (t *ownTools) extendPage(page jsonindex.Value, client audience) string {
 	var listed []string
 	for tool := range page.Get("tools").Children() {
 		t.serverNames[tool.Get("name").String()] = true
-		if tool.Get("outputSchema").Exists() {
+		if tool.Get("outputSchema").Exists() && client != program {
 			listed = append(listed, wire.With(tool, wire.Members{"outputSchema": ""}))
 		} else {
 			listed = append(listed, string(tool.Raw()))

@@ -123,7 +123,9 @@ func (x *exchange) postIn(current session) error {
 
 	switch mediaTypeOf(response) {
 	case "application/json":
-		body, err := readBody(response.Body, jsonindex.MaxBytes)
+		paced := &pacedReader{Reader: response.Body, server: s}
+		defer paced.endMessage()
+		body, err := readBody(paced, jsonindex.MaxBytes)
 		if err == nil {
 			s.deliver(body)
 		}

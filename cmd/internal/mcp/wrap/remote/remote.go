@@ -3,6 +3,10 @@
 // server's own stream and resumption up to revision 2025-11-25, and the headers
 // that mirror a request from 2026-07-28 on. Messages pass through as they are.
 //
+// The MCP SDK's transport cannot do this job. Apart from the SDK's own client, it
+// does not open the server's stream or send the version and argument headers. It
+// also rounds large ids, refuses batches, and is closed for good by one HTTP 404.
+//
 // The URL and the headers may be secret, so no error or log line has them. Of
 // Pannier's packages it may import only wire and jsonindex.
 package remote
@@ -43,6 +47,7 @@ type Server struct {
 	cancel  context.CancelFunc
 	stop    sync.Once
 	inbound chan wire.Line
+	large   chan struct{} // holds a token for each large message that is being read
 
 	// handshake is done when the last initialize request has its response. Only Send uses it.
 	handshake <-chan struct{}
@@ -64,7 +69,7 @@ type call struct {
 func New(endpoint *url.URL, header http.Header, log *slog.Logger) *Server {
 	s := &Server{
 		url: endpoint.String(), header: header, log: log, client: &http.Client{CheckRedirect: sameOrigin},
-		inbound: make(chan wire.Line), calls: map[wire.ID]*call{}, mirrors: map[string][]mirror{},
+		inbound: make(chan wire.Line), large: make(chan struct{}, maxLargeMessages), calls: map[wire.ID]*call{}, mirrors: map[string][]mirror{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
@@ -192,8 +197,7 @@ func oneLine(text []byte) []byte {
 func (s *Server) take(id wire.ID) *call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.calls[id]
-	delete(s.calls, id)
+	c, _ := wire.Take(s.calls, id)
 	return c
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap/wire"
 )
@@ -68,6 +69,33 @@ func reply(w http.ResponseWriter, mediaType, body string) {
 	w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
 	_, _ = io.WriteString(w, body)
 	w.(http.Flusher).Flush()
+}
+
+func TestLargeRepliesWaitOnTheirConnections(t *testing.T) {
+	const calls = 3 * maxLargeMessages
+	text := strings.Repeat("x", 2*largeBytes)
+	c := connect(t, func(w http.ResponseWriter, _ *http.Request, body string) {
+		id := wire.Parse([]byte(body)).Messages[0].ID()
+		if message := fmt.Sprintf(`{"id":"%s","result":"%s"}`, id, text); len(id) == 1 {
+			reply(w, "application/json", message)
+		} else {
+			reply(w, eventStream, "data: "+message+"\n\n")
+		}
+	})
+	for id := range calls {
+		c.send(fmt.Sprintf(`{"id":%d,"method":"ping"}`, id+4))
+	}
+	for len(c.large) < maxLargeMessages {
+		time.Sleep(time.Millisecond)
+	}
+	c.mu.Lock()
+	if read := calls - len(c.calls); read > maxLargeMessages {
+		t.Errorf("%d replies were read before any was received", read)
+	}
+	c.mu.Unlock()
+	for range calls {
+		c.expect(text)
+	}
 }
 
 func TestASessionIsKeptResumedRenewedAndEnded(t *testing.T) {

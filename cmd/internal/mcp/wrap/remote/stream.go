@@ -37,7 +37,9 @@ type stream struct {
 
 // read delivers the messages of one connection.
 func (s *stream) read(body io.Reader) error {
-	lines := wire.NewReader(body)
+	paced := &pacedReader{Reader: body, server: s.server}
+	defer paced.endMessage()
+	lines := wire.NewReader(paced)
 	var data []byte
 	id, kind := s.lastID, ""
 	for {
@@ -53,6 +55,7 @@ func (s *stream) read(body io.Reader) error {
 				s.server.deliver(data)
 			}
 			data, kind = nil, ""
+			paced.endMessage()
 			continue
 		}
 		field, value, _ := bytes.Cut(line, []byte(":"))

@@ -17,6 +17,7 @@ import (
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap/wire"
 	"github.com/pannier/pannier/internal/base/jsonindex"
 	"github.com/pannier/pannier/spill"
+	"github.com/pannier/pannier/store"
 )
 
 // A Shrinker rewrites results for one session. It is safe for concurrent use.
@@ -40,12 +41,16 @@ func (s Shrinker) Applies(result jsonindex.Value) bool {
 
 // Shrink returns the edits that make a result small, or none if it already is.
 // Each step is taken only if the result is still over the threshold.
-func (s Shrinker) Shrink(ctx context.Context, result jsonindex.Value) []jsonindex.Edit {
+func (s Shrinker) Shrink(ctx context.Context, result jsonindex.Value, keepStructured bool) []jsonindex.Edit {
+	ctx = store.WithPatience(ctx, store.TurnPatience)
 	var original []block
 	for v := range result.Get("content").Children() {
 		original = append(original, readBlock(v))
 	}
-	structured := result.Get("structuredContent")
+	var structured jsonindex.Value
+	if !keepStructured {
+		structured = result.Get("structuredContent")
+	}
 	// All the attachments share one time limit, so a dead store is waited for once.
 	saves := &storeTime{left: storeTimeout(len(result.Raw()))}
 
@@ -59,7 +64,7 @@ func (s Shrinker) Shrink(ctx context.Context, result jsonindex.Value) []jsoninde
 	if over() {
 		blocks = s.storeFiles(ctx, saves, blocks)
 	}
-	if over() && len(structured.Raw()) > s.smallBytes() {
+	if over() && structured.Exists() {
 		forStructured = s.replaceStructured(ctx, structured, original)
 		changes["structuredContent"], structured = "", jsonindex.Value{}
 	}

@@ -78,7 +78,7 @@ func (f fixture) edit(text []byte) []byte {
 	if len(line.Messages) != 1 || !f.Applies(line.Messages[0].Value) {
 		return text
 	}
-	return line.Edited(f.Shrink(context.Background(), line.Messages[0].Value))
+	return line.Edited(f.Shrink(context.Background(), line.Messages[0].Value, false))
 }
 
 func (f fixture) shrink(structured any, content ...any) result {
@@ -148,7 +148,7 @@ func TestTheBulkIsSpilledAndNothingIsLost(t *testing.T) {
 		"resources keep their URI": {list{text(half), resource("text", half, "")}, nil, "text", "", []string{half + "[Resource \"file:///a\"]\n" + half}},
 		"many links":               {slices.Repeat(list{link}, 500), nil, "text", "", []string{strings.Repeat(string(marshal(link))+"\n", 500)}},
 		"annotations stay":         {list{object{"type": "text", "text": long, "annotations": object{"priority": 1}}}, nil, "text", `"priority":1`, []string{long}},
-		"small structure stays":    {list{text(long)}, object{"n": 7}, "text", `"structuredContent":{"n":7}`, []string{long}},
+		"small structure is text":  {list{text(long)}, object{"n": 7}, "text text", `{\"n\":7}`, []string{long}},
 		"structure repeats text":   {list{text(long)}, object{"content": long, "cut": false}, "text text", `\"cut\":false`, []string{long}},
 		"text spells structure":    {list{text(string(indented))}, rows, "text", "", []string{string(indented)}},
 		"only the repeat is over":  {list{text(half)}, object{"content": half}, "text text", string(marshal(half)), nil},
@@ -162,7 +162,7 @@ func TestTheBulkIsSpilledAndNothingIsLost(t *testing.T) {
 			if saved := f.saved(r); !slices.Equal(saved, c.saved) {
 				t.Errorf("saved %.80q, want %.80q", saved, c.saved)
 			}
-			if len(r.raw) > threshold || r.types() != c.types || !strings.Contains(r.raw, c.has) {
+			if len(r.raw) > threshold || r.StructuredContent != nil || r.types() != c.types || !strings.Contains(r.raw, c.has) {
 				t.Errorf("got %d bytes in %q: %.5000s", len(r.raw), r.types(), r.raw)
 			}
 		})

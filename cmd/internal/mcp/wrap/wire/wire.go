@@ -97,6 +97,21 @@ func idOf(v jsonindex.Value) ID {
 	return ID(v.Raw())
 }
 
+// Take removes and returns what is kept for the request that a response answers.
+// Some servers answer the id 1 with "1", or the reverse, and clients accept that.
+func Take[V any](requests map[ID]V, id ID) (v V, found bool) {
+	if id == "" {
+		return v, false
+	}
+	for _, spelling := range []ID{id, ID(strings.Trim(string(id), `"`)), `"` + id + `"`} {
+		if v, found = requests[spelling]; found {
+			delete(requests, spelling)
+			break
+		}
+	}
+	return v, found
+}
+
 // Response returns a response whose member "result" or "error" is the given JSON.
 func Response(id ID, member, value string) []byte {
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"%s":%s}`, id, member, value)
