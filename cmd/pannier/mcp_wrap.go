@@ -71,6 +71,8 @@ type brokenBackend struct{ err error }
 
 func (b brokenBackend) Create(context.Context, string, store.Body) error { return b.err }
 
+func (b brokenBackend) Replace(context.Context, string, store.Body) error { return b.err }
+
 func (b brokenBackend) Delete(context.Context, string) error { return b.err }
 
 func (b brokenBackend) Stat(context.Context, string) (store.Info, error) { return store.Info{}, b.err }
