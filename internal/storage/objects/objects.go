@@ -82,7 +82,8 @@ func young(ctx context.Context, terms func(context.Context) (policy.Terms, error
 }
 
 func youngUnder(t policy.Terms, object store.Info, now time.Time) bool {
-	return t.Young(object.Modified, now)
+	key, _ := layout.Parse(object.Key)
+	return t.For(key.Tenant).Young(object.Modified, now)
 }
 
 // knownYoung reports whether this node can tell, without a request, that content is young.

@@ -12,14 +12,10 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// Observed returns a backend that reports each of b's calls to hook. Unless
-// hook is nil, the only optional interface that it keeps is [store.Replacer].
+// Observed returns a backend that reports each of b's calls to hook.
 func Observed(b store.Backend, hook observe.Hook) store.Backend {
 	if hook == nil {
 		return b
-	}
-	if replacer, ok := b.(store.Replacer); ok {
-		return observedReplacer{observed{b, hook}, replacer}
 	}
 	return observed{b, hook}
 }
@@ -33,13 +29,10 @@ func (o observed) report(name string, start time.Time, bytes int64, err error) {
 	o.hook(observe.Event{Kind: observe.Request, Name: name, Duration: time.Since(start), Bytes: bytes, Code: errcode.Of(err)})
 }
 
-type observedReplacer struct {
-	observed
-	replacer store.Replacer
-}
-
-func (o observedReplacer) Replace(ctx context.Context, key string, body store.Body) error {
-	return o.write(ctx, key, body, o.replacer.Replace)
+func (o observed) Replace(ctx context.Context, key string, body store.Body) error {
+	return o.write(ctx, key, body, o.backend.(interface {
+		Replace(context.Context, string, store.Body) error
+	}).Replace)
 }
 
 func (o observed) Create(ctx context.Context, key string, body store.Body) error {

@@ -182,7 +182,7 @@ func (s *Store) create(ctx context.Context, key string, body store.Body) error {
 	if err := s.Backend.Create(ctx, key, body); err != nil {
 		return err
 	}
-	s.live.note(base, store.Info{Key: key, Size: body.Size(), Modified: now}, proof{at: now, written: now})
+	s.live.note(base, store.Info{Key: key, Size: body.Size(), Modified: now}, proof{at: now, etag: body.KnownMD5(), written: now})
 	if key != base {
 		s.emit(observe.Copy)
 	}
