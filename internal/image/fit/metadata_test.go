@@ -50,6 +50,7 @@ func TestLocationAndAppendedDataAreCutOutWithoutReencoding(t *testing.T) {
 			extended(still, 12, testimage.Chunk("EXIF", []byte("odd")), testimage.Chunk("XMP ", []byte(locatedXMP))), withEXIF(still, []byte("odd")),
 		},
 		"WebP with a video": {slices.Concat(still, []byte(video)), still},
+		"GIF with XMP":      {slices.Concat(animation[:len(animation)-1], []byte("\x21\xff\x0bXMP DataXMP"+string(rune(len(locatedXMP)))+locatedXMP+"\x00;")), animation},
 		"GIF with a video":  {slices.Concat(animation, []byte(video)), animation},
 	} {
 		formattest.Must(t, formattest.Validate(c.data))

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"image"
 	"iter"
-	"slices"
 
 	"github.com/pannier/pannier/internal/image/format"
 )
@@ -42,14 +41,26 @@ func CountFrames(data []byte, f *format.Frames) error {
 	return err
 }
 
-// Parts splits a file into the image and whatever follows it.
+// Parts splits a file into its XMP, the rest of the image, and whatever follows it.
 func Parts(data []byte) (iter.Seq[format.Part], error) {
-	end, err := eachFrame(data, func(frame) error { return nil })
-	parts := []format.Part{{Raw: data[:end]}}
-	if end < len(data) {
-		parts = append(parts, format.Part{Kind: format.Trailer, Raw: data[end:]})
+	ignore := func(frame) error { return nil }
+	end, err := eachFrame(data, ignore)
+	if err != nil {
+		return nil, err
 	}
-	return slices.Values(parts), err
+	return func(yield func(format.Part) bool) {
+		done, more := 0, true
+		_, _ = eachBlock(data, ignore, func(from, to int) { // the structure has been checked
+			// XMP is not divided into sub-blocks, so its text stands in the file as it is.
+			if more && format.HasAt(data, from, "\x21\xff\x0bXMP DataXMP") {
+				more = yield(format.Part{Raw: data[done:from]}) && yield(format.Part{Kind: format.Text, Raw: data[from:to], Body: data[from:to]})
+				done = to
+			}
+		})
+		if more && yield(format.Part{Raw: data[done:end]}) && end < len(data) {
+			yield(format.Part{Kind: format.Trailer, Raw: data[end:]})
+		}
+	}, nil
 }
 
 type frame struct {
@@ -61,10 +72,14 @@ type frame struct {
 	blocks      []byte // whole sub-blocks, ending with the empty one
 }
 
-// eachFrame checks the block structure, and returns the offset after the trailer
+func eachFrame(data []byte, visit func(frame) error) (end int, err error) {
+	return eachBlock(data, visit, func(int, int) {})
+}
+
+// eachBlock checks the block structure, and returns the offset after the trailer
 // byte. That byte must be there: nothing else tells a whole file from one cut
 // between two frames.
-func eachFrame(data []byte, visit func(frame) error) (end int, err error) {
+func eachBlock(data []byte, visit func(frame) error, visitExtension func(from, to int)) (end int, err error) {
 	const extension, descriptor, trailer = 0x21, 0x2c, 0x3b
 	seen, transparent := false, -1
 	for at := headerEnd + paletteLen(data[10]); at < len(data); {
@@ -82,7 +97,9 @@ func eachFrame(data []byte, visit func(frame) error) (end int, err error) {
 			if format.HasAt(data, at, "\x21\xf9\x04") && at+6 < len(data) && data[at+3]&1 != 0 {
 				transparent = int(data[at+6])
 			}
+			from := at
 			at = skipBlocks(data, at+2)
+			visitExtension(from, at)
 		case descriptor:
 			var f frame
 			if f, at, err = readFrame(data, at); err != nil {
