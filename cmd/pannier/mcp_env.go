@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pannier/pannier/store/storeurl"
 )
 
 // Some servers have a tool that shows the model their environment, so a wrapped
@@ -16,7 +18,6 @@ var (
 	// credentials, and those that tell it where to get them.
 	bucketCredential = regexp.MustCompile(`(?i)^AWS_(ACCESS_KEY(_ID)?|SECRET_(ACCESS_)?KEY|(SESSION|SECURITY)_TOKEN|` +
 		`(DEFAULT_)?PROFILE|(SHARED_CREDENTIALS|CONFIG|WEB_IDENTITY_TOKEN)_FILE|ROLE_ARN|CONTAINER_(CREDENTIALS|AUTHORIZATION)_\w+)$`)
-	bucketURL = regexp.MustCompile(`(?i)^\s*(s3|minio):`)
 )
 
 // envOptions are the flags that change what a wrapped server inherits.
@@ -24,6 +25,7 @@ type envOptions struct{ hide, pass []string }
 
 // forServer returns the environment of a server that is wrapped with a store.
 func (o envOptions) forServer(store string, log *slog.Logger) []string {
+	folder, _ := storeurl.Folder(store) // a location that is malformed may be meant for a bucket
 	var withheld []string
 	env := slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		switch name, _, _ := strings.Cut(setting, "="); {
@@ -31,7 +33,7 @@ func (o envOptions) forServer(store string, log *slog.Logger) []string {
 			return true
 		case slices.Contains(o.pass, name):
 			return false
-		case bucketCredential.MatchString(name) && bucketURL.MatchString(store):
+		case bucketCredential.MatchString(name) && folder == "":
 			withheld = append(withheld, name)
 			return true
 		default:
