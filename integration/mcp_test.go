@@ -13,7 +13,7 @@ import (
 	"github.com/pannier/pannier/internal/testing/testserver"
 )
 
-// mcpScript is the input of mcpclient/client.mjs.
+// mcpScript is the input of mcpwrap/calls.mjs.
 type mcpScript struct {
 	URL     string    `json:"url,omitempty"`
 	Token   string    `json:"token,omitempty"`
@@ -37,8 +37,8 @@ type mcpResult struct {
 
 func serviceMCP(t *testing.T, s service) {
 	node := testserver.Need(t, "node")
-	if _, err := os.Stat("mcpclient/node_modules"); err != nil {
-		testserver.Skip(t, "the MCP client is not installed; run `npm ci` in integration/mcpclient")
+	if _, err := os.Stat("mcpwrap/node_modules"); err != nil {
+		testserver.Skip(t, "the MCP client is not installed; run `npm ci` in integration/mcpwrap")
 	}
 	c, _ := s.replica()
 	c.token = s.token("mcp-sibling")
@@ -65,7 +65,7 @@ func serviceMCP(t *testing.T, s service) {
 	} {
 		input, err := json.Marshal(script)
 		must(t, err)
-		cmd := s.command(node, "mcpclient/client.mjs")
+		cmd := s.command(node, "mcpwrap/calls.mjs")
 		cmd.Stdin = bytes.NewReader(input)
 		var seen struct {
 			Server  string

@@ -3,7 +3,7 @@
 // be listed and called directly, or served as an MCP server.
 //
 // The package knows nothing of HTTP, tokens or bounds on load. It imports the
-// library and the MCP SDK, and nothing under internal/service.
+// library and the MCP SDK, and nothing of the service.
 package tools
 
 import (

@@ -8,7 +8,7 @@
 // also rounds large ids, refuses batches, and is closed for good by one HTTP 404.
 //
 // The URL and the headers may be secret, so no error or log line has them. Of
-// Pannier's packages it may import only wire and jsonindex.
+// Pannier's packages it may import only wire, jsonindex and bom.
 package remote
 
 import (

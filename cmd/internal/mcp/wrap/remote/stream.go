@@ -13,6 +13,7 @@ import (
 
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap/wire"
 	"github.com/pannier/pannier/internal/base/jsonindex"
+	"github.com/pannier/pannier/internal/text/bom"
 )
 
 const (
@@ -49,7 +50,7 @@ func (s *stream) read(body io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		line = bytes.TrimSuffix(bytes.TrimPrefix(line, []byte("\ufeff")), []byte("\r"))
+		line = bytes.TrimSuffix(bom.Trim(line), []byte("\r"))
 		if len(line) == 0 { // the end of an event
 			if s.lastID = id; len(data) > 0 && (kind == "" || kind == "message") {
 				s.server.deliver(data)

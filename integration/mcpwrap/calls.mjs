@@ -1,4 +1,4 @@
-// Drives an MCP server with the official TypeScript client, for mcp_test.go.
+// Drives an MCP server with the official TypeScript client, for ../mcp_test.go.
 //
 // Stdin is {"url", "token"} or {"command", "args"}, with "calls". Stdout is what the client saw.
 
