@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/internal/testing/testtext"
 	"github.com/pannier/pannier/store/fs"
 )
@@ -87,7 +89,11 @@ func TestRunPassesShortOutputAndTheStatus(t *testing.T) {
 		{`pannier run -- ./missing`, "", 127},
 		{`pannier run -- ./plain`, "", 126},
 		{`pannier run --charset klingon -- echo a`, "", 1},
-		{`pannier run --ns 'a b' -- echo a`, "", 1},
+		{`pannier run --ns '' -- echo a`, "", 2},
+		{`pannier run --status 1 -- echo a`, "", 2},
+		{`echo a | pannier run --status 3`, "a\n", 0},
+		{`pannier run --redact echo DB_PASSWORD=hunter2hunter2`, "DB_PASSWORD=[REDACTED]\n", 0},
+		{`pannier run --threshold 1 --success-threshold 4 echo abc`, "abc\n", 0},
 		{`pannier run --head-percent 101 -- echo a`, "", 2},
 	} {
 		if got, status := sh.script(c.line); got != c.want || status != c.status {
@@ -106,7 +112,7 @@ func TestRunSavesBothStreamsInOrder(t *testing.T) {
 		fmt.Fprintf(&want, "out %d\nerr %d\n", i, i)
 	}
 	notice, status := sh.script(`pannier run -- sh -c 'i=0; while [ $i -lt 5000 ]; do echo out $i; echo err $i >&2; i=$((i+1)); done; exit 4'`)
-	if status != 4 || len(notice) > 4096 || !strings.HasPrefix(notice, "[Exit status 4.") || sh.savedBy(notice) != want.String() {
+	if status != 4 || len(notice) > 8000 || !strings.Contains(notice, "[Exit status 4.") || sh.savedBy(notice) != want.String() {
 		t.Errorf("status %d:\n%s", status, notice)
 	}
 }
@@ -123,7 +129,7 @@ func TestRunGivesCommandsThatWorkFromAnyShell(t *testing.T) {
 			t.Fatalf("got\n%s", notice)
 		}
 		for _, command := range commands {
-			if out, status := sh.script("cd / && " + command); status != 0 || out == "" || len(out) > 16384 {
+			if out, status := sh.script("cd / && " + command); status != 0 || out == "" || len(out) > 7000 {
 				t.Errorf("%s: status %d, %d bytes", command, status, len(out))
 			}
 		}
@@ -141,6 +147,82 @@ func TestRunLetsTheCommandFinishWhenItCannotSave(t *testing.T) {
 	notice, status = sh.script("pannier run --max-spill-bytes 6" + command)
 	if status != 5 || !strings.Contains(notice, "the last 1288898 were not kept") || !strings.Contains(notice, "\nfinished\n") || sh.savedBy(notice) != "1\n2\n3\n" {
 		t.Errorf("over the limit, status %d:\n%s", status, notice)
+	}
+}
+
+func TestRunFitsUnderTheCutsOfAgents(t *testing.T) {
+	sh := newRunShell(t)
+	sh.file("short", testtext.Log(9000, 1)[:8000])
+	sh.file("long", testtext.Log(40_000, 1))
+	if out, _ := sh.script("pannier run cat short"); len(out) != 8000 {
+		t.Errorf("8,000 bytes became:\n%s", out)
+	}
+	notice, _ := sh.script("pannier run --success-threshold 50000 sh -c 'cat long; exit 3'")
+	if filtered, status := sh.script("pannier run --status 3 < long"); filtered != notice || status != 0 || !strings.HasPrefix(notice, "[Exit status 3.") {
+		t.Errorf("the command gave\n%s\nand the filter, with status %d,\n%s", notice, status, filtered)
+	}
+	if page, _ := sh.script("pannier run pannier read " + regexp.MustCompile(`spill://\w+/\w+`).FindString(notice)); len(page) < 16_000 {
+		t.Errorf("a page was spilled again:\n%s", page)
+	}
+	// With no store, a notice would lose output that an agent might have shown.
+	if out, _ := sh.script("pannier run --store short cat long"); out != sh.savedBy(notice) {
+		t.Errorf("with no store, got\n%s", out)
+	}
+}
+
+// startRun starts the run command in a process group of its own, and returns its stdout and stderr as one.
+func startRun(t *testing.T, script string) (*exec.Cmd, *bufio.Reader) {
+	r, w, _ := os.Pipe()
+	defer w.Close()
+	cmd := exec.Command("pannier", "run", "--threshold", "1000000", "sh", "-c", script)
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = w, w, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir())
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		_ = cmd.Wait()
+		r.Close()
+	})
+	_ = r.SetReadDeadline(time.Now().Add(2 * time.Minute))
+	return cmd, bufio.NewReader(r)
+}
+
+func TestRunShowsASlowCommandsProgressAndStillPrintsItExactly(t *testing.T) {
+	newRunShell(t)
+	const wait = `; until [ -e %s ]; do sleep 0.05; done; `
+	_, out := startRun(t, "echo start"+fmt.Sprintf(wait, "a")+"seq 1000"+fmt.Sprintf(wait, "b")+"echo end")
+	readLine := func() string {
+		line, err := out.ReadString('\n')
+		if err != nil {
+			t.Fatal(err)
+		}
+		return line
+	}
+	first := readLine()
+	_ = os.WriteFile("a", nil, 0o600)
+	copied := regexp.MustCompile(`/.*\.log`).FindString(readLine())
+	eventually(t, func() bool { return strings.HasSuffix(readLine(), "] 1000\n") })
+	soFar, _ := os.ReadFile(copied)
+	_ = os.WriteFile("b", nil, 0o600)
+	rest, _ := io.ReadAll(out)
+	if first != "start\n" || len(soFar) != 3899 || first+string(rest) != string(soFar)+"end\n" || exists(copied) {
+		t.Errorf("got %q, a copy of %d bytes in %q, and then %q", first, len(soFar), copied, rest)
+	}
+}
+
+func TestRunEndsAfterASignalThoughNobodyReadsIt(t *testing.T) {
+	testserver.Slow(t, "it waits out the time to stop")
+	newRunShell(t)
+	cmd, out := startRun(t, "seq 100000")
+	if _, err := out.Discard(10_000); err != nil { // this much is printed only when the command has ended
+		t.Fatal(err)
+	}
+	_ = cmd.Process.Signal(syscall.SIGTERM)
+	defer time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+	if err := cmd.Wait(); err != nil {
+		t.Error(err)
 	}
 }
 

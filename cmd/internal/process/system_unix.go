@@ -65,3 +65,6 @@ func keepReading(pipe *os.File) {
 
 // detached are the attributes of a process that signals to Pannier's group must not reach.
 func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+// Group returns the id of this program's process group.
+func Group() int { return syscall.Getpgrp() }

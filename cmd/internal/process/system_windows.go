@@ -31,3 +31,6 @@ func keepReading(*os.File) {}
 func detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
+
+// Group returns 0, since Windows has no process groups with ids.
+func Group() int { return 0 }
