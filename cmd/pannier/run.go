@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) agentCommands() []*cobra.Command {
-	return []*cobra.Command{a.runCommand(), a.mcpCommand()}
+	return []*cobra.Command{a.initCommand(), a.runCommand(), a.mcpCommand(), a.hookCommand()}
 }
 
 func (a *app) runCommand() *cobra.Command {

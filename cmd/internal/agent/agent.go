@@ -1,0 +1,88 @@
+// Package agent sets up coding agents so that long output of their shell commands
+// arrives as a notice. Each agent has one file, which holds what [Agent.Init] writes
+// into its configuration, and the hook that this configuration calls.
+//
+// No hook changes a command's text or approves a command, so the agent's own rules
+// see what they saw before. What calls a hook runs the command without it if
+// Pannier is missing or fails.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/pannier/pannier/cmd/internal/runner"
+)
+
+// successThreshold is the longest output of a successful command that a hook leaves
+// alone. Agents read source files with commands, and a notice for each would only
+// cost turns. No agent cuts the output of a success this early.
+const successThreshold = 20_000
+
+// readingCommands are the commands that an agent may run without asking. "run" must
+// never be among them: it would take any command past the user's rules.
+var readingCommands = []string{"pannier read", "pannier grep", "pannier query", "pannier cat"}
+
+// An Agent is a coding agent that Pannier can be put under.
+type Agent struct {
+	Name string
+
+	userFolder    func(home string) string // of the user's configuration
+	projectFolder string                   // of a project's, within the project
+	plan          func(*plan)
+	hook          func(context.Context, Call) error
+}
+
+// All are the agents that Pannier knows.
+var All = []Agent{claude, codex, gemini, opencode, pi}
+
+// folderFrom returns a userFolder that an environment variable overrides.
+func folderFrom(variable, inHome string) func(string) string {
+	return func(home string) string { return cmp.Or(os.Getenv(variable), filepath.Join(home, inHome)) }
+}
+
+// A Call is one run of an agent's hook.
+type Call struct {
+	Args    []string
+	Stdin   io.Reader
+	Stdout  *os.File
+	Options runner.Options
+}
+
+// ErrDeclined is the error of a hook that leaves a command or its output as it is.
+var ErrDeclined = errors.New("the command is left as it is")
+
+// Hook does what the agent's configuration calls "pannier hook" for.
+func (a Agent) Hook(ctx context.Context, c Call) error {
+	c.Options.SuccessThreshold = successThreshold
+	return a.hook(ctx, c)
+}
+
+// notice saves the output of a command that has ended, and returns its notice. If
+// the output is short, or cannot be saved, the agent must keep what it has.
+func (c Call) notice(ctx context.Context, output io.Reader, command string, status int) (string, error) {
+	result := runner.Filter(ctx, output, command, status, c.Options)
+	if result.Spill == nil {
+		return "", cmp.Or(result.Err, ErrDeclined)
+	}
+	return result.Text, nil
+}
+
+// hookCommand returns the shell words that call this agent's hook.
+func (p *plan) hookCommand() string { return runner.ShellWords(p.hookArgs()...) }
+
+func (p *plan) hookArgs() []string {
+	return append(append([]string{"pannier", "hook"}, p.StoreFlags...), p.agent.Name)
+}
+
+// runCommand returns the shell words that run a command, for an agent that shows
+// a hook no output.
+func (p *plan) runCommand() string {
+	words := []string{"pannier", "run", "--json=false", "--success-threshold", strconv.Itoa(successThreshold)}
+	return runner.ShellWords(append(append(words, p.StoreFlags...), "--")...)
+}
