@@ -29,8 +29,9 @@ type link struct {
 
 // An erasure is found in the context of Erase's requests.
 type erasure struct {
-	mayMark bool
-	givesUp bool // on every DELETE of content, which then lands late
+	wholeSession bool
+	mayMark      bool
+	givesUp      bool // on every DELETE of content, which then lands late
 }
 
 type erasureKey struct{}
@@ -147,10 +148,10 @@ func (l link) put(ctx context.Context, key string, body store.Body, overwrite bo
 // raceWithErase sometimes starts an Erase while a renewal is on its way. By
 // chance alone, the two would seldom meet.
 func (l link) raceWithErase(key string) {
-	base, _ := layout.Split(key)
-	if r := l.dice(l.node, "race"); len(l.erasers) > 0 && r.IntN(3) == 0 {
-		eraser, c := oneOf(r, l.erasers...), l.contentOf(base)
-		l.actors.Go(func() { l.erase(eraser, c, erasure{mayMark: true}) })
+	if r := l.dice(l.node, "race", layout.BaseOf(key)); len(l.erasers) > 0 && r.IntN(3) == 0 {
+		eraser, c := oneOf(r, l.erasers...), l.contentOf(layout.BaseOf(key))
+		e := erasure{mayMark: true, wholeSession: r.IntN(2) == 0}
+		l.actors.Go(func() { l.erase(eraser, c, e) })
 		time.Sleep(upTo(r, time.Second))
 	}
 }

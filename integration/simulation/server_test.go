@@ -46,7 +46,17 @@ func (o *object) String() string {
 	return label(o.Base)
 }
 
-func label(base string) string { return strings.Split(base, "/")[1] + "/" + base[len(base)-64:][:6] }
+// label shortens a base key to its area, its tenant, its content and its owner.
+func label(base string) string {
+	k, _ := layout.Parse(base)
+	owner := "tenant"
+	for _, session := range sessions {
+		if k.Owner == layout.SessionOwner(session) || strings.HasPrefix(base, k.Tenant.Session(session)) {
+			owner = session
+		}
+	}
+	return fmt.Sprintf("%s/%s/%x/%s", k.Area, k.Tenant, k.Digest[:3], owner)
+}
 
 func (w *world) create(by, key string, data []byte, overwrite, late bool) error {
 	if w.objects[key] != nil && !overwrite && !w.ignoresCondition {
@@ -62,7 +72,7 @@ func (w *world) create(by, key string, data []byte, overwrite, late bool) error 
 	if key == layout.PolicyKey {
 		w.changePolicy(data)
 	} else if c := w.contentOf(o.Base); c != nil {
-		w.created(c, o, late)
+		w.created(c, o, by, late)
 	}
 	return nil
 }
@@ -71,11 +81,24 @@ func (w *world) create(by, key string, data []byte, overwrite, late bool) error 
 func (w *world) changePolicy(data []byte) {
 	var p policy.Policy
 	w.must(json.Unmarshal(data, &p))
-	if age := p.MaxAge(layout.Spills); age != w.maxAge {
+	if w.policy.SpillDays != 0 && p.SpillDays != w.policy.SpillDays {
 		w.seen["longer policies"]++
-		w.oldRule, w.oldRuleEnds = w.maxAge, time.Now().Add(upTo(w.dice("rule"), w.longestStall()))
-		w.maxAge = age
+		w.oldRules, w.oldRulesEnd = w.policy, time.Now().Add(upTo(w.dice("rule"), w.longestStall()))
 	}
+	w.policy = p
+}
+
+func (w *world) ageOf(tenant layout.Tenant) time.Duration { return ageUnder(w.policy, tenant) }
+
+// ageUnder does not ask the policy for a tenant's age, which is part of what is tested.
+func ageUnder(p policy.Policy, tenant layout.Tenant) time.Duration {
+	days := p.SpillDays
+	for _, own := range p.Tenants {
+		if tenant == shortLived {
+			days = own.SpillDays
+		}
+	}
+	return time.Duration(days) * policy.Day
 }
 
 func (w *world) delete(by, key string) {
@@ -106,21 +129,32 @@ func (w *world) under(prefix string) []*object {
 	return found
 }
 
-// readable returns the objects that a reader could get a content from.
-func (w *world) readable(c *content) []*object {
-	return slices.DeleteFunc(w.under(c.base), func(o *object) bool {
-		return o.Role == layout.Marker || o.damaged || o.Role == layout.Copy && w.objects[layout.MarkerFor(o.name)] != nil
+// objectsOf returns one owner's objects and markers.
+func (w *world) objectsOf(c *content) []*object {
+	content, _ := layout.Split(c.base)
+	return slices.DeleteFunc(w.under(content), func(o *object) bool { return o.Base != c.base })
+}
+
+// visible returns those of an owner's objects that a reader would try.
+func (w *world) visible(c *content) []*object {
+	return slices.DeleteFunc(w.objectsOf(c), func(o *object) bool {
+		return o.Role == layout.Marker || o.Role == layout.Copy && w.objects[layout.MarkerFor(o.name)] != nil
 	})
 }
 
-// expire is a bucket's lifecycle rule.
+// readable returns those that a reader could get the content from.
+func (w *world) readable(c *content) []*object {
+	return slices.DeleteFunc(w.visible(c), func(o *object) bool { return o.damaged })
+}
+
+// expire is a bucket's lifecycle rules.
 func (w *world) expire() {
-	age := w.maxAge
-	if time.Now().Before(w.oldRuleEnds) {
-		age = w.oldRule
+	rules := w.policy
+	if time.Now().Before(w.oldRulesEnd) {
+		rules = w.oldRules
 	}
 	for _, o := range w.under("") {
-		if time.Since(o.written) >= age {
+		if time.Since(o.written) >= ageUnder(rules, o.Tenant) {
 			w.delete("bucket", o.name)
 			w.seen["bucket expiries"]++
 		}

@@ -54,7 +54,9 @@ func TestNoPromiseIsBrokenAndTheStoreEmpties(t *testing.T) {
 	t.Logf("as built: content was lost in %d of %d runs", lost, to-from)
 	// A simulation in which nothing goes wrong proves nothing.
 	for _, event := range []string{
-		"promises", "reads of promised content", "calls on expired content", "copies", "late requests", "lost replies",
+		"promises by write", "promises by keep", "promises by adopt", "promises for other owners",
+		"sessions erased while another held the same", "uses that must renew for another owner", "reads of erased content",
+		"reads of promised content", "calls on expired content", "copies", "late requests", "lost replies",
 		"damaged objects", "bucket expiries", "servers that ignore the condition", "base keys swept",
 		"erasures", "longer policies", "renewals", "renewals withdrawn", "uses that must renew",
 	} {

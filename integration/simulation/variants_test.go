@@ -1,10 +1,14 @@
 package simulation
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"iter"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/pannier/pannier/internal/storage/layout"
@@ -25,7 +29,9 @@ var flawed = map[string]variant{
 	"erasing without markers":      func(l link) store.Backend { return skipsWrites{l, isErasing} },
 	"without renewal by use":       func(l link) store.Backend { return skipsWrites{l, isRenewing} },
 	"never withdrawing a renewal":  func(l link) store.Backend { return findsEverySource{l} },
-	"ignoring the age of a policy": func(l link) store.Backend { return hidesPolicyAge{l} },
+	"relying on another owner":     func(l link) store.Backend { return sharesObjects{l} },
+	"ignoring a tenant's own age":  func(l link) store.Backend { return rewritesPolicy{l, "tenants"} },
+	"ignoring the age of a policy": func(l link) store.Backend { return rewritesPolicy{l, "lengthened"} },
 }
 
 // hidesMarkers lists no marker, or none while the base key is there.
@@ -41,7 +47,7 @@ func (b hidesMarkers) List(ctx context.Context, prefix string) iter.Seq2[store.I
 			key, _ := layout.Parse(info.Key)
 			hide = hide || key.Role == layout.Base // base keys are listed first
 			// A marker that names a copy is shown, so that any loss is the base key's.
-			if key.Role == layout.Marker && hide && !b.namesACopy(key.Base, info.Key) {
+			if key.Role == layout.Marker && hide && !b.namesACopy(info.Key) {
 				continue
 			}
 			if !yield(info, err) {
@@ -51,10 +57,10 @@ func (b hidesMarkers) List(ctx context.Context, prefix string) iter.Seq2[store.I
 	}
 }
 
-func (w *world) namesACopy(base, marker string) bool {
+func (w *world) namesACopy(marker string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.serials[base+"."+marker[len(base+".gone-"):]] != 0
+	return w.serials[strings.Replace(marker, ".gone-", ".", 1)] != 0
 }
 
 // withoutCopies writes only base keys: with a plain conditional PUT, for which
@@ -100,13 +106,39 @@ func (findsEverySource) Stat(_ context.Context, key string) (store.Info, error) 
 	return store.Info{Key: key}, nil
 }
 
-// hidesPolicyAge makes the policy look as if it had always been there.
-type hidesPolicyAge struct{ link }
+// sharesObjects does not write a session's object if another owner has a sound one.
+type sharesObjects struct{ link }
 
-func (b hidesPolicyAge) Get(ctx context.Context, key string, r store.Range) (io.ReadCloser, store.Info, error) {
+func (b sharesObjects) Create(ctx context.Context, key string, body store.Body) error {
+	shared := false
+	if k, _ := layout.Parse(key); k.Owner != "" && k.Role != layout.Marker {
+		b.locked(func() {
+			own := b.contentOf(k.Base)
+			shared = slices.ContainsFunc(own.family, func(c *content) bool { return c != own && len(b.readable(c)) > 0 })
+		})
+	}
+	if shared {
+		return nil
+	}
+	return b.link.Create(ctx, key, body)
+}
+
+// rewritesPolicy takes one field out of the policy. Without "lengthened", it also makes
+// the policy look as if it had always been there.
+type rewritesPolicy struct {
+	link
+	without string
+}
+
+func (b rewritesPolicy) Get(ctx context.Context, key string, r store.Range) (io.ReadCloser, store.Info, error) {
 	body, info, err := b.link.Get(ctx, key, r)
-	if key == layout.PolicyKey {
+	if key != layout.PolicyKey || err != nil {
+		return body, info, err
+	}
+	var fields map[string]json.RawMessage
+	b.must(json.NewDecoder(body).Decode(&fields))
+	if delete(fields, b.without); b.without == "lengthened" {
 		info.Modified = time.Time{}
 	}
-	return body, info, err
+	return io.NopCloser(bytes.NewReader(ok(json.Marshal(fields)))), info, nil
 }

@@ -21,6 +21,9 @@ import (
 // lifetimes is how long a store is in use, counted in its first maximum age.
 const lifetimes = 6
 
+// shortLived is the tenant that has an age of its own, in runs in which one has.
+const shortLived layout.Tenant = "free-1"
+
 // An outcome is what one run showed.
 type outcome struct {
 	history []string       // only if it was asked for
@@ -41,19 +44,21 @@ type world struct {
 	repeatRate       float64 // of DELETEs, on top of other faults
 	ignoresCondition bool
 	erasers          []node
+	group            policy.Group // how the policy names the short-lived tenant; "" if it does not
 
 	actors   sync.WaitGroup
 	inFlight sync.WaitGroup // requests that nobody waits for
 
 	mu          sync.Mutex
-	maxAge      time.Duration
-	oldRule     time.Duration // the age by which the bucket expires objects until oldRuleEnds
-	oldRuleEnds time.Time
+	policy      policy.Policy
+	oldRules    policy.Policy // by which the bucket expires objects until oldRulesEnd
+	oldRulesEnd time.Time
 	objects     map[string]*object
 	serials     map[string]int // of every key that was ever stored
 	markersSent map[string]bool
 	lastFailure map[string]time.Time // of each node's requests
 	contents    []*content
+	stored      []*content // those of them that are written
 	outcome
 }
 
@@ -70,14 +75,14 @@ func (w *world) dice(purpose ...string) *rand.Rand {
 
 // identify stands in for a key whose name has a random part.
 func (w *world) identify(key string) string {
-	base, suffix := layout.Split(key)
-	if suffix == "" {
+	content, suffix := layout.Split(key)
+	if key == layout.BaseOf(key) || key == layout.PolicyKey {
 		return key
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	marked := base + "." + strings.TrimPrefix(suffix, "gone-") // the copy that a marker names
-	return base + string([]rune{rune(w.serials[key]), rune(w.serials[marked])})
+	marked := content + "." + strings.TrimPrefix(suffix, "gone-") // the copy that a marker names
+	return layout.BaseOf(key) + string([]rune{rune(w.serials[key]), rune(w.serials[marked])})
 }
 
 // upTo is fine enough that no two events fall on one instant.
@@ -121,7 +126,7 @@ func (w *world) fault(format string, args ...any) {
 }
 
 func simulate(t *testing.T, seed uint64, v variant, keepHistory bool) outcome {
-	all := samples()
+	all := sources()
 	w := &world{
 		seed: seed, keepHistory: keepHistory, objects: map[string]*object{}, serials: map[string]int{},
 		markersSent: map[string]bool{}, lastFailure: map[string]time.Time{}, outcome: outcome{seen: map[string]int{}},
@@ -131,7 +136,7 @@ func simulate(t *testing.T, seed uint64, v variant, keepHistory bool) outcome {
 		r := w.dice("setting")
 		days := oneOf(r, 1, 1, 7, 30)
 		w.firstAge = time.Duration(days) * policy.Day
-		w.maxAge = w.firstAge
+		w.group = oneOf[policy.Group](r, "", policy.Group(shortLived), "free-*")
 		w.faultRate, w.repeatRate = oneOf(r, 0.02, 0.05, 0.1, 0.3), oneOf(r, 0, 0.5, 1, 1)
 		if w.ignoresCondition = r.IntN(3) == 0; w.ignoresCondition {
 			w.seen["servers that ignore the condition"]++
@@ -141,9 +146,9 @@ func simulate(t *testing.T, seed uint64, v variant, keepHistory bool) outcome {
 			count = len(all)
 		}
 		for _, s := range all[:count] {
-			w.contents = append(w.contents, &content{sample: s, calls: map[*call]bool{}})
+			w.addContent(r, s)
 		}
-		w.must(setPolicy(link{world: w, node: "operator", faultless: true}, days))
+		w.must(w.setPolicy(link{world: w, node: "operator", faultless: true}, days))
 
 		w.startHosts(r, v)
 		w.startUpkeep(r, days)
@@ -155,8 +160,31 @@ func simulate(t *testing.T, seed uint64, v variant, keepHistory bool) outcome {
 	return w.outcome
 }
 
-func setPolicy(l link, days int) error {
-	return policy.Save(context.Background(), l, policy.Policy{AttachmentDays: days, SpillDays: days})
+// addContent gives an image or a text to one of the tenants, and chooses who will store
+// it. A fork and, for an image, a host with no session use it in any case.
+func (w *world) addContent(r *rand.Rand, s source) {
+	tenant := oneOf(r, shortLived, shortLived, "default")
+	owners := oneOf(r, []string{""}, []string{"a"}, []string{"a", "b"}, []string{"a", "b"}, []string{"", "a", "b"})
+	var family []*content
+	for _, session := range []string{"", "a", "b", "fork"} {
+		c := &content{sample: s(tenant, session), calls: map[*call]bool{}}
+		if family = append(family, c); slices.Contains(owners, session) {
+			w.stored = append(w.stored, c)
+		}
+	}
+	for _, c := range family {
+		c.family = family
+	}
+	w.contents = append(w.contents, family...)
+}
+
+// setPolicy sets the shortest age. If one tenant has its own, the store's is twice that.
+func (w *world) setPolicy(l link, days int) error {
+	p := policy.Policy{AttachmentDays: days, SpillDays: days}
+	if w.group != "" {
+		p = policy.Policy{AttachmentDays: 2 * days, SpillDays: 2 * days, Tenants: map[policy.Group]policy.Ages{w.group: {AttachmentDays: days, SpillDays: days}}}
+	}
+	return policy.Save(context.Background(), l, p)
 }
 
 // every starts an actor, who acts again and again until the run's time is up.
@@ -178,28 +206,35 @@ func (w *world) newNode(r *rand.Rand, v variant, l link) node {
 	if n.cacheAge == 0 {
 		o.CacheBytes = -1
 	}
-	n.Pannier = ok(pannier.New(v(l), o))
+	n.library = ok(pannier.New(v(l), o))
 	return n
 }
 
 // startHosts starts those who write, erase, read and use content.
 func (w *world) startHosts(r *rand.Rand, v variant) {
 	// Content that is seldom used dies and returns, which reuses its base key.
-	pause := w.firstAge * oneOf[time.Duration](r, 1, 2, 6, 8, 12) / time.Duration(len(w.contents))
+	pause := w.firstAge * oneOf[time.Duration](r, 1, 2, 6, 8, 12) / time.Duration(len(w.stored))
 	erasers := oneOf(r, 0, 0, 1, 2)
 	for i := range 4 {
 		n := w.newNode(r, v, link{world: w, node: fmt.Sprint("node", i)})
 		// Two writers share a node, so that their equal writes are collapsed.
 		for j := range 2 {
-			w.every(fmt.Sprint(n.name, "writer", j), pause, func(r *rand.Rand) { w.publish(n, oneOf(r, w.contents...), r.IntN(3) == 0) })
+			w.every(fmt.Sprint(n.name, "writer", j), pause, func(r *rand.Rand) {
+				c, what := oneOf(r, w.stored...), oneOf(r, "write", "write", "write", "keep", "adopt")
+				if what == "keep" && r.IntN(2) == 0 {
+					c = c.family[0]
+				}
+				w.publish(n, c, what)
+			})
 		}
 		if i < erasers {
 			w.erasers = append(w.erasers, n)
 			w.every(n.name+"eraser", w.firstAge, func(r *rand.Rand) {
-				c := oneOf(r, w.contents...)
+				c := oneOf(r, w.stored...)
 				e := oneOf(r, erasure{}, erasure{mayMark: true}, erasure{mayMark: true}, erasure{mayMark: true, givesUp: true})
+				e.wholeSession = r.IntN(3) > 0
 				if w.erase(n, c, e); r.IntN(2) == 0 {
-					w.publish(n, c, false)
+					w.publish(n, c, oneOf(r, "write", "write", "adopt"))
 				}
 			})
 		}
@@ -232,27 +267,28 @@ func (w *world) startUpkeep(r *rand.Rand, days int) {
 		if w.firstAge == policy.Day {
 			days *= oneOf(r, 1, 1, 2, 7)
 		}
-		err := setPolicy(link{world: w, node: "operator"}, days)
+		err := w.setPolicy(link{world: w, node: "operator"}, days)
 		w.locked(func() { w.expect("operator", err) })
 		time.Sleep(2 * w.longestStall()) // until that request, and the old rule, can act no more
 	})
 	if r.IntN(2) == 0 {
 		w.every("damage", w.firstAge, func(r *rand.Rand) {
-			w.locked(func() { w.damage(oneOf(r, w.contents...), r.IntN(1000)) })
+			w.locked(func() { w.damage(oneOf(r, w.stored...), r.IntN(1000)) })
 		})
 	}
 }
 
-// drain checks that once use stops, one sweep after the maximum age takes all
-// the content, and one more after the same again takes the markers.
+// drain checks that once use stops, one sweep after a tenant's maximum age takes all
+// its content, and one more after the same again takes the markers.
 func (w *world) drain() {
 	m := ok(lifecycle.New(link{world: w, node: "sweeper", faultless: true}, lifecycle.Options{}))
-	for _, markersMayStay := range []bool{true, false} {
-		time.Sleep(w.maxAge + time.Minute) // a sweep errs on the safe side in reading the clock
+	stopped := time.Now()
+	for range 4 {
+		time.Sleep(w.ageOf(shortLived) + time.Minute) // a sweep errs on the safe side in reading the clock
 		_, err := m.Sweep(context.Background(), lifecycle.SweepOptions{})
 		w.must(err)
 		for _, o := range w.under("") {
-			if o.Role != layout.Marker || !markersMayStay {
+			if ages := time.Since(stopped) / w.ageOf(o.Tenant); ages >= 2 || ages == 1 && o.Role != layout.Marker {
 				w.fault("%s is still there", o)
 			}
 		}
