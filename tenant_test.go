@@ -44,6 +44,7 @@ func TestAnEmptyTenantOrSessionIsAnError(t *testing.T) {
 	_, errs["ForTenant"] = p.ForTenant("")
 	_, errs["ForTenant of an empty id"] = p.ForTenant(pannier.Tenant(""))
 	_, errs["Options of an empty id"] = pannier.New(&memstore.Backend{}, pannier.Options{Tenant: pannier.Tenant("")})
+	_, errs["the spills' ForTenant"] = p.Spills().ForTenant("")
 	_, errs["ForSession"] = p.Attachments().ForSession(spill.Namespace(""))
 	_, errs["EraseSession"] = p.EraseSession(t.Context(), "")
 	_, errs["ExportSession"] = p.ExportSession(t.Context(), "", nil)

@@ -87,9 +87,6 @@ func New(backend store.Backend, o Options) (*Store, error) {
 // The two draw on the same memory bounds, and never see each other's
 // attachments, stored or cached. An empty name is an error.
 func (s *Store) ForTenant(name string) (*Store, error) {
-	if name == "" {
-		return nil, errcode.New(errcode.StoreMisconfigured, "the tenant is empty; give each user's own, or \"default\" to share one")
-	}
 	tenant, err := layout.ParseTenant(name)
 	if err != nil {
 		return nil, err

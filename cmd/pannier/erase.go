@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -53,10 +52,6 @@ a later sweep removes them.`,
 			if named := len(args) > 0; named == (session || all) || session && all {
 				return usagef("erase needs exactly one of: ids and locators, --ns, --all")
 			}
-			// An empty flag usually comes from an unset shell variable, and must not select the default.
-			if a.tenant == "" || a.store == "" && cmd.Flag("store").Changed {
-				return usagef("--tenant and --store must not be empty")
-			}
 			items, err := checkItems(args)
 			if err != nil {
 				return err
@@ -72,7 +67,7 @@ a later sweep removes them.`,
 				}
 			}})
 			if err == nil && all && !yes {
-				err = a.confirmErase(ctx)
+				err = a.confirm(ctx, fmt.Sprintf("This erases all attachments and spills of the tenant %q, and cannot be undone.", a.tenant))
 			}
 			if err != nil {
 				return err
@@ -99,24 +94,6 @@ a later sweep removes them.`,
 	cmd.Flags().BoolVar(&all, "all", false, "erase all the tenant's attachments and spills")
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask before --all")
 	return cmd
-}
-
-func (a *app) confirmErase(ctx context.Context) error {
-	if !isTerminal(a.stdin) {
-		return usagef("--all erases everything of the tenant %q, and there is no terminal to ask on; add --yes", a.tenant)
-	}
-	fmt.Fprintf(a.stderr, "Erase all attachments and spills of the tenant %q? This cannot be undone. [y/N] ", a.tenant)
-	in, err := a.openInput(ctx, "-") // so that an interrupt ends the wait
-	if err != nil {
-		return err
-	}
-	defer in.close()
-	answer, _ := bufio.NewReader(in).ReadString('\n') // no answer is a no
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		fmt.Fprintln(a.stderr, "Nothing was erased.")
-		return exitError{status: exitFailure}
-	}
-	return nil
 }
 
 func eraseItems(ctx context.Context, p *pannier.Pannier, items []string, report *eraseReport) error {

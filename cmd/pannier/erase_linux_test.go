@@ -38,7 +38,7 @@ func TestEraseAllAsksOnATerminal(t *testing.T) {
 		id := sh.attach(1)
 		var question strings.Builder
 		status := run(t.Context(), []string{"erase", "--all"}, terminalWith(t, answer), io.Discard, &question)
-		if status != want || !strings.Contains(question.String(), `tenant "default"?`) {
+		if status != want || !strings.Contains(question.String(), `tenant "default", and cannot be undone`) {
 			t.Errorf("%q: status %d after %q", answer, status, question.String())
 		}
 		sh.expect("open "+id, 1-want)

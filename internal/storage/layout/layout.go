@@ -4,7 +4,6 @@
 package layout
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
@@ -53,9 +52,12 @@ func isTenant(name string) bool {
 		strings.TrimLeft(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
 }
 
-// ParseTenant checks a tenant's name. The empty name means "default".
+// ParseTenant checks a tenant's name. The empty name is an error, or else all users
+// who lack an id would share a tenant.
 func ParseTenant(name string) (Tenant, error) {
-	name = cmp.Or(name, "default")
+	if name == "" {
+		return "", errcode.New(errcode.StoreMisconfigured, "the tenant is empty; give each user's own, or %q to share one", DefaultTenant)
+	}
 	if !isTenant(name) {
 		return "", errcode.New(errcode.StoreMisconfigured,
 			"the tenant %.70q must be 1 to 63 lower-case letters, digits, _ and -, starting with a letter or digit", name)
