@@ -28,6 +28,8 @@ const (
 	CacheHit Kind = "cache_hit"
 	// CacheMiss is a lookup that had to load. Its names are those of CacheHit.
 	CacheMiss Kind = "cache_miss"
+	// Wait is the time that one conversion of an image waited for memory: "pixels".
+	Wait Kind = "wait"
 )
 
 // An Event is one thing that happened.
@@ -35,10 +37,11 @@ type Event struct {
 	Kind Kind
 	Name string
 
+	Duration time.Duration // of a Request or a Wait
+
 	// The rest is set for a Request only.
-	Duration time.Duration
-	Bytes    int64        // of object data sent or received
-	Code     errcode.Code // empty for success, cancellation, "missing" and "exists"
+	Bytes int64        // of object data sent or received
+	Code  errcode.Code // empty for success, cancellation, "missing" and "exists"
 }
 
 // A Hook receives events. It is called from many goroutines and must not block.

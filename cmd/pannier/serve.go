@@ -44,7 +44,6 @@ store. /openapi.json describes it.
 Clients send tokens signed with $PANNIER_SECRET, of at least 32 bytes; see
 "pannier token". While a secret is being replaced, $PANNIER_SECRET_PREVIOUS is
 accepted too. With --jwks-url, they can send tokens from your own issuer instead.
-Each token names its tenant, so --tenant has no effect here.
 The log goes to stderr, as JSON with --json.`,
 		Example: `  export PANNIER_SECRET=$(openssl rand -hex 32)
   pannier serve --store 's3://agents/prod?region=eu-west-1' --sweep-every 6h`,
@@ -53,9 +52,6 @@ The log goes to stderr, as JSON with --json.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			given := cmd.Flags().Changed
 			f.wantsTLS, f.wantsIssuer = given("tls-cert"), given("jwks-url") || given("tenant-claim")
-			if given("stall-timeout") && !given("quiet-timeout") {
-				f.config.QuietTimeout = f.config.StallTimeout
-			}
 			if f.private && !given("listen") {
 				f.listen = "127.0.0.1:0"
 			}
@@ -85,6 +81,7 @@ func (f *serveFlags) addAccessFlags(cmd *cobra.Command) {
 	flags.StringVar(&f.issuer.Audience, "audience", "", `what its "aud" must include`)
 	cmd.MarkFlagsRequiredTogether("jwks-url", "issuer", "audience")
 	flags.StringVar(&f.issuer.TenantClaim, "tenant-claim", "", "take such a token's tenant from the id in this `claim`, such as org_id or sub")
+	flags.StringVar(&f.config.PublicURL, "public-url", "", "`URL` at which browsers reach the service, which makes links whole addresses")
 	flags.StringSliceVar(&f.config.CORSOrigins, "cors-origin", nil, "let web pages of this `origin` call the service; may be repeated")
 }
 
@@ -93,9 +90,9 @@ func (f *serveFlags) addLimitFlags(cmd *cobra.Command) {
 	flags.Uint32Var(&f.memoryMiB, "memory-mib", server.DefaultMemory>>20, "memory to stay under, in MiB")
 	flags.IntVar(&c.MaxRequests, "max-requests", server.DefaultMaxRequests, "most requests in flight; more are refused")
 	flags.Int64Var(&c.PromptBytes, "max-prompt-bytes", server.DefaultPromptBytes, "largest request to build for a model")
-	flags.DurationVar(&c.QueueTimeout, "queue-timeout", server.DefaultQueueTimeout, "longest wait for a turn or for memory before a request is refused")
+	flags.DurationVar(&c.QueueTimeout, "queue-timeout", server.DefaultQueueTimeout, "longest wait for memory before a request is refused")
 	flags.DurationVar(&c.StallTimeout, "stall-timeout", server.DefaultStallTimeout, "cut off a client that makes no progress for this long")
-	flags.DurationVar(&c.QuietTimeout, "quiet-timeout", server.DefaultQuietTimeout, "longest silence in a spill's upload; a --stall-timeout that is given replaces the default")
+	flags.DurationVar(&c.QuietTimeout, "quiet-timeout", server.DefaultQuietTimeout, "longest silence in a spill's upload")
 	flags.IntVar(&c.SpillLimits.Threshold, "threshold", 0, "longest tool output that is left unsaved, by stow and by POST /v1/spills?threshold (default 50000)")
 	addToolFlags(cmd, &c.SpillLimits, &c.SearchTimeout)
 	addSpillFlags(cmd, &c.SpillLimits)
@@ -154,7 +151,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 // serverConfig completes the flags' settings with the log, keys and certificate.
 func (a *app) serverConfig(ctx context.Context, f serveFlags) (c server.Config, err error) {
 	c = f.config
-	c.Version, c.NoRenew = version(), a.noRenew
+	c.Version, c.Commit, c.NoRenew = version(), commit(), a.noRenew
 	c.Memory = cmp.Or(int64(f.memoryMiB)<<20, server.DefaultMemory)
 	options := &slog.HandlerOptions{Level: f.logLevel}
 	if c.Log = slog.New(slog.NewTextHandler(a.stderr, options)); a.json {

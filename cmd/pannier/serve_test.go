@@ -23,6 +23,7 @@ import (
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/cmd/internal/service/token"
 	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/spill"
 )
 
 const testSecret = "0123456789abcdef0123456789abcdef"
@@ -91,6 +92,22 @@ func TestServeRepliesAsTheCommandsPrint(t *testing.T) {
 	}
 }
 
+func TestServeMasksSecretsBeforeSavingOnlyIfAsked(t *testing.T) {
+	for _, redact := range []string{"--redact=false", "--redact=true"} {
+		sh := newServiceShell(t)
+		url, bearer := sh.serve(redact), sh.ok("", "token", "--as", "s")
+		text := "DB_PASSWORD=hunter2hunter2\n" + strings.Repeat("line\n", 20_000)
+		result, _ := json.Marshal(map[string]string{"role": "tool", "tool_call_id": "t", "content": text + "more"})
+		for route, body := range map[string]string{"/v1/spills": text, "/v1/stow": string(result)} {
+			reply := sh.post(&http.Client{}, url+route, bearer, body)
+			stored := sh.ok("", "cat", string(spill.FindLocators(reply)[0]))
+			if strings.Contains(reply, "hunter2") || strings.Contains(stored, "hunter2") != (redact == "--redact=false") {
+				t.Errorf("with %s, %s stored %.40q and replied %.600s", redact, route, stored, reply)
+			}
+		}
+	}
+}
+
 // selfSigned returns a certificate for loopback, its key, and a client that trusts only it.
 func selfSigned(t *testing.T) (certPEM, keyPEM []byte, client *http.Client) {
 	public, private, _ := ed25519.GenerateKey(nil)
@@ -147,11 +164,11 @@ func TestAPrivateServicePrintsItsAddressAndEndsWithItsInput(t *testing.T) {
 	}
 }
 
-func TestAStallTimeoutThatIsGivenBoundsAQuietSpillToo(t *testing.T) {
+func TestTheQuietTimeoutBoundsASilentSpill(t *testing.T) {
 	sh := newServiceShell(t)
 	silence, _ := io.Pipe()
 	defer silence.Close()
-	request, _ := http.NewRequest(http.MethodPost, sh.serve("--stall-timeout", "2s")+"/v1/spills", silence)
+	request, _ := http.NewRequest(http.MethodPost, sh.serve("--quiet-timeout", "100ms")+"/v1/spills", silence)
 	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(sh.ok("", "token", "--as", "s")))
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -242,10 +259,10 @@ func TestServiceCommandsRefuseBadSettings(t *testing.T) {
 		{"", "tenant", 2, "arg"},
 		{testSecret, "token", 2, `"as"`},
 		{testSecret, "token --as=", 2, "--as"},
-		{testSecret, "token --as a:b", 1, "SPILL_BAD_REQUEST"},
-		{testSecret, "token --as s --rights admin", 2, "read, write and erase"},
+		{testSecret, "serve --public-url app.example", 1, "--public-url"},
+		{testSecret, "token --as s --rights admin", 2, "read, write, erase"},
 		{testSecret, "token --as s --ttl 0", 2, "--ttl"},
-		{testSecret, "token --as s --tenant Acme", 2, "tenant"},
+		{testSecret, "token --as s --tenant=", 2, "tenant"},
 		{"", "mcp --as=", 2, "--as"},
 	} {
 		t.Setenv("PANNIER_SECRET", c.secret)
@@ -265,8 +282,11 @@ func TestTokenPrintsOnlyTheToken(t *testing.T) {
 		}
 		return grant
 	}
-	if g := mint("--as", "s", "--json"); g.Tenant != "default" || !slices.Equal(g.Rights, []token.Right{token.Read, token.Write}) || time.Until(g.Expires).Round(time.Hour) != time.Hour {
+	if g := mint("--as", "s"); g.Tenant != "default" || !slices.Equal(g.Rights, []token.Right{token.Read, token.Write}) || time.Until(g.Expires).Round(time.Hour) != time.Hour {
 		t.Errorf("by default, got %+v", g)
+	}
+	if g := mint("--as", "thread:1", "--tenant", "Org 1"); g.Tenant != pannier.Tenant("Org 1") || g.Scope.Session() != spill.Namespace("thread:1") {
+		t.Errorf("for a client's ids, got %+v", g)
 	}
 	g := mint("--as", "child,parent", "--tenant", "acme", "--rights", "erase", "--ttl", "5h")
 	if g.Tenant != "acme" || g.Scope.Session() != "child" || !slices.Equal(g.Scope.Ancestors(), []string{"parent"}) ||

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pannier/pannier/cmd/internal/service/token"
-	"github.com/pannier/pannier/spill"
 )
 
 func keysFromEnvironment() (*token.Keys, error) {
@@ -29,9 +28,9 @@ as one session of one tenant, and may also read that session's ancestors' spills
 It is a JWT signed with HS256, so a host in any language can mint its own:
   {"tenant":"default","session":"NS","ancestors":[],"rights":["read","write"],"exp":SECONDS}
 
-The erase right covers the session's own spills, and any of the tenant's
-attachments, which all its sessions share. The erase-tenant right covers all that
-the tenant has. Keep both from models and their tools.`,
+The erase right covers all that the session holds, and any one attachment of the
+tenant's by its id. The erase-tenant and export-tenant rights cover all that the
+tenant has. Keep these three from models and their tools.`,
 		Example: `  curl -H "Authorization: Bearer $(pannier token --as build-42)" -F file=@shot.png 127.0.0.1:8080/v1/attachments
   pannier token --tenant acme --as child,parent --rights read --ttl 15m`,
 		Args: cobra.NoArgs,
@@ -40,7 +39,7 @@ the tenant has. Keep both from models and their tools.`,
 				return usagef("--ttl must be at least 1s")
 			}
 			grant := token.Grant{Tenant: cmp.Or(a.tenant, "default"), Subject: subject, Expires: time.Now().Add(ttl).Round(time.Second)}
-			if grant.Scope, err = sessionScope(as); err != nil {
+			if grant.Scope, err = scopeOf(as); err != nil {
 				return err
 			}
 			for _, right := range rights {
@@ -54,8 +53,7 @@ the tenant has. Keep both from models and their tools.`,
 			if err != nil {
 				return usageError(err.Error())
 			}
-			// It is plain text even with --json, which may come from the environment, so
-			// that $(pannier token) always works.
+			// It is plain text even with PANNIER_JSON, so that $(pannier token) always works.
 			_, err = fmt.Fprintln(a.stdout, text)
 			return err
 		},
@@ -64,17 +62,9 @@ the tenant has. Keep both from models and their tools.`,
 	cmd.Flags().StringSliceVar(&as, "as", nil, sessionFlagUsage)
 	_ = cmd.MarkFlagRequired("as") // fails only for a flag that does not exist
 	cmd.Flags().StringVar(&subject, "subject", "", "who holds the token, for the log of erasures")
-	cmd.Flags().StringSliceVar(&rights, "rights", []string{string(token.Read), string(token.Write)}, "what the holder may do: any of read, write, erase and erase-tenant")
+	cmd.Flags().StringSliceVar(&rights, "rights", []string{string(token.Read), string(token.Write)}, "what the holder may do: any of read, write, erase, erase-tenant and export-tenant")
 	cmd.Flags().DurationVar(&ttl, "ttl", time.Hour, "how long the token is good for")
 	return cmd
 }
 
 const sessionFlagUsage = "the session and those it descends from, `NS[,ANCESTOR...]`"
-
-// sessionScope returns the scope that --as names.
-func sessionScope(as []string) (spill.Scope, error) {
-	if len(as) == 0 {
-		return spill.Scope{}, usagef("--as needs a session")
-	}
-	return spill.NewScope(as[0], as[1:]...)
-}

@@ -1,12 +1,14 @@
-// Package fair divides something scarce, such as bytes or turns at some work,
-// among tenants. It imports only the standard library.
+// Package fair divides something scarce, such as bytes of memory, among tenants.
+// It imports only the standard library.
 //
 // One rule keeps any tenant from shutting out the rest: the more a tenant holds,
 // the more it must leave free. Alone it can reach the pool's share. Several busy
 // tenants settle at equal parts, and together still leave room for a newcomer.
+// The same rule keeps one kind of a tenant's work from shutting out its others.
 package fair
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -17,14 +19,19 @@ import (
 type Pool struct {
 	size, share int64
 
-	mu      sync.Mutex
-	used    int64
-	held    map[string]int64 // by tenant
-	waiting []*claim         // in order of arrival
+	mu       sync.Mutex
+	used     int64
+	byTenant map[string]int64
+	byQueue  map[Queue]int64
+	waiting  []*claim // in order of arrival
 }
 
+// A Queue is a tenant's claims for one kind of work, which are granted in order.
+// One that names a lane may hold at most half the pool.
+type Queue struct{ Tenant, Lane string }
+
 type claim struct {
-	tenant  string
+	Queue
 	units   int64
 	granted chan struct{}
 }
@@ -32,17 +39,17 @@ type claim struct {
 // New returns a pool of size units, of which one tenant alone may hold share.
 // Both are raised to at least one.
 func New(size, share int64) *Pool {
-	return &Pool{size: max(size, 1), share: max(share, 1), held: make(map[string]int64)}
+	return &Pool{size: max(size, 1), share: max(share, 1), byTenant: map[string]int64{}, byQueue: map[Queue]int64{}}
 }
 
-// Take waits until the tenant may hold n more units, or until ctx ends. Units
-// that are free at once are granted even if ctx has ended. A claim above the
-// share counts as the share, so that large work runs alone instead of never.
+// Take waits until the queue may hold n more units, or until ctx ends. Units that
+// are free at once are granted even if ctx has ended. A claim counts as at most
+// half the pool, so that the largest work runs one at a time instead of never.
 //
-// Calling release again does nothing. A holder must not wait on the same pool a
-// second time, or two holders may wait for each other.
-func (p *Pool) Take(ctx context.Context, tenant string, n int64) (release func(), err error) {
-	c := &claim{tenant: tenant, units: min(max(n, 1), p.share), granted: make(chan struct{})}
+// Calling release again does nothing. Work that holds units must not wait on the
+// same pool a second time, or two may wait for each other.
+func (p *Pool) Take(ctx context.Context, q Queue, n int64) (release func(), err error) {
+	c := &claim{Queue: q, units: max(min(n, p.size/2), 1), granted: make(chan struct{})}
 	p.change(func() { p.waiting = append(p.waiting, c) })
 	select {
 	case <-c.granted:
@@ -56,7 +63,7 @@ func (p *Pool) Take(ctx context.Context, tenant string, n int64) (release func()
 	if err != nil {
 		return nil, err
 	}
-	return sync.OnceFunc(func() { p.change(func() { p.add(tenant, -c.units) }) }), nil
+	return sync.OnceFunc(func() { p.change(func() { p.add(q, -c.units) }) }), nil
 }
 
 // change runs edit under the lock, and then grants every claim that it can.
@@ -64,44 +71,59 @@ func (p *Pool) change(edit func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	edit()
-	for i := p.next(); i >= 0; i = p.next() {
-		c := p.waiting[i]
-		p.waiting = slices.Delete(p.waiting, i, i+1)
-		p.add(c.tenant, c.units)
+	for c := p.next(); c != nil; c = p.next() {
+		p.waiting = slices.DeleteFunc(p.waiting, func(other *claim) bool { return other == c })
+		p.add(c.Queue, c.units)
 		close(c.granted)
 	}
 }
 
-// next returns the index of the claim to grant, or -1. The tenant that holds
-// least goes first. Each tenant's own claims go in order, so that its small
-// ones cannot starve a large one.
-func (p *Pool) next() int {
-	best := -1
-	seen := make(map[string]bool)
-	for i, c := range p.waiting {
-		if !seen[c.tenant] && p.allows(c) && (best < 0 || p.held[c.tenant] < p.held[p.waiting[best].tenant]) {
-			best = i
+// next returns the claim to grant, or nil. Whoever holds least goes first.
+func (p *Pool) next() *claim {
+	var firsts []*claim
+	seen := make(map[Queue]bool)
+	for _, c := range p.waiting {
+		if !seen[c.Queue] {
+			firsts, seen[c.Queue] = append(firsts, c), true
 		}
-		seen[c.tenant] = true
 	}
-	return best
+	slices.SortStableFunc(firsts, func(a, b *claim) int {
+		return cmp.Or(cmp.Compare(p.byTenant[a.Tenant], p.byTenant[b.Tenant]), cmp.Compare(p.byQueue[a.Queue], p.byQueue[b.Queue]))
+	})
+	// Busy queues would take back each unit as it came free, and a large claim would
+	// never fit. So while a tenant that holds little has an idle queue waiting, the
+	// busy ones shrink to an eighth of the pool each.
+	blocked := false
+	for _, c := range firsts {
+		held := p.byQueue[c.Queue]
+		if p.allows(c) && (!blocked || held == 0 || held+c.units <= p.size/8) {
+			return c
+		}
+		blocked = blocked || held == 0 && p.byTenant[c.Tenant] <= p.size/8
+	}
+	return nil
 }
 
-// allows applies the package's rule. A tenant that holds nothing may take
-// whatever is free.
+// allows applies the package's rule.
 func (p *Pool) allows(c *claim) bool {
-	held, left := p.held[c.tenant], p.size-p.used-c.units
-	if left < 0 || held == 0 {
-		return left >= 0
+	tenant, queue, left := p.byTenant[c.Tenant], p.byQueue[c.Queue], p.size-p.used-c.units
+	switch {
+	case tenant == 0:
+		return left >= c.units/8 // a newcomer leaves only enough for smaller ones
+	case c.Lane != "" && queue > 0 && left < queue+c.units:
+		return false
 	}
 	// The products are floats, since counts of bytes would overflow.
-	return float64(held+c.units)*float64(p.size-p.share) <= float64(left)*float64(p.share)
+	return left >= 0 && float64(tenant+c.units)*float64(p.size-p.share) <= float64(left)*float64(p.share)
 }
 
-func (p *Pool) add(tenant string, units int64) {
+func (p *Pool) add(q Queue, units int64) {
 	p.used += units
-	if p.held[tenant] += units; p.held[tenant] == 0 {
-		delete(p.held, tenant)
+	if p.byTenant[q.Tenant] += units; p.byTenant[q.Tenant] == 0 {
+		delete(p.byTenant, q.Tenant)
+	}
+	if p.byQueue[q] += units; p.byQueue[q] == 0 {
+		delete(p.byQueue, q)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -12,11 +13,17 @@ import (
 	"github.com/pannier/pannier/cmd/internal/service/fair"
 )
 
+// queue reads "tenant" or "tenant/lane".
+func queue(name string) (q fair.Queue) {
+	q.Tenant, q.Lane, _ = strings.Cut(name, "/")
+	return q
+}
+
 // tryTake returns nil if the units are not free at once.
-func tryTake(p *fair.Pool, tenant string, n int64) (release func()) {
+func tryTake(p *fair.Pool, name string, n int64) (release func()) {
 	ended, cancel := context.WithCancel(context.Background())
 	cancel()
-	release, _ = p.Take(ended, tenant, n)
+	release, _ = p.Take(ended, queue(name), n)
 	return release
 }
 
@@ -35,10 +42,25 @@ func TestEachGreedyTenantLeavesRoomForTheNext(t *testing.T) {
 	}
 }
 
+func TestLanesLeaveRoomForEachOtherAndAddNothingToATenantsShare(t *testing.T) {
+	p := fair.New(160, 120)
+	var got []int
+	for _, name := range []string{"a/1", "a/2", "a/3", "b/1"} {
+		n := 0
+		for tryTake(p, name, 1) != nil {
+			n++
+		}
+		got = append(got, n)
+	}
+	if !slices.Equal(got, []int{80, 40, 0, 20}) {
+		t.Error("the queues got", got)
+	}
+}
+
 func TestTheTenantThatHoldsLeastGoesFirstAndEachInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := fair.New(4, 4)
-		tryTake(p, "busy", 1)
+		p := fair.New(6, 6)
+		tryTake(p, "busy", 3)
 		held := tryTake(p, "busy", 3)
 		granted := make(chan string)
 		for i, claim := range []struct {
@@ -46,7 +68,7 @@ func TestTheTenantThatHoldsLeastGoesFirstAndEachInOrder(t *testing.T) {
 			units  int64
 		}{{"busy", 3}, {"busy", 2}, {"new", 3}} {
 			go func() {
-				release, _ := p.Take(t.Context(), claim.tenant, claim.units)
+				release, _ := p.Take(t.Context(), queue(claim.tenant), claim.units)
 				granted <- fmt.Sprint(i)
 				release()
 			}()
@@ -62,17 +84,42 @@ func TestTheTenantThatHoldsLeastGoesFirstAndEachInOrder(t *testing.T) {
 func TestAClaimThatGivesUpUnblocksThoseBehindIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := fair.New(9, 6)
-		tryTake(p, "a", 1)
+		tryTake(p, "a", 3)
 		ctx, giveUp := context.WithCancel(t.Context())
 		for i, ctx := range []context.Context{ctx, t.Context()} {
-			go p.Take(ctx, "a", []int64{100, 1}[i]) //nolint:errcheck // the pool's counts show the outcome
+			go p.Take(ctx, queue("a"), []int64{100, 1}[i]) //nolint:errcheck // the pool's counts show the outcome
 			synctest.Wait()
 		}
 		before := p.Waiting()
 		giveUp()
 		synctest.Wait()
-		if before != 2 || p.Waiting() != 0 || p.Used() != 2 {
+		if before != 2 || p.Waiting() != 0 || p.Used() != 4 {
 			t.Errorf("%d waited, then %d, with %d used", before, p.Waiting(), p.Used())
+		}
+	})
+}
+
+func TestBusyHoldersMakeRoomForALargeClaim(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := fair.New(300, 200)
+		var releases []func()
+		for range 20 {
+			releases = append(releases, tryTake(p, "busy", 10))
+		}
+		go p.Take(t.Context(), queue("large"), 1000) //nolint:errcheck // the pool's counts show the outcome
+		synctest.Wait()
+		if tryTake(p, "small", 1) == nil || tryTake(p, "small", 1) == nil {
+			t.Error("small claims waited behind the large one")
+		}
+		for _, release := range releases[:8] {
+			release()
+			tryTake(p, "busy", 10)
+		}
+		if p.Waiting() != 0 {
+			t.Error("the large claim still waits, with", p.Used(), "used")
+		}
+		if tryTake(p, "another", 1000) != nil {
+			t.Error("two of the largest claims ran at once")
 		}
 	})
 }

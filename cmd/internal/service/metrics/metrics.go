@@ -24,19 +24,23 @@ type Metrics struct {
 	http.Handler
 	with promauto.Factory
 
-	requests, bytes           *prometheus.CounterVec
-	storeRequests, storeBytes *prometheus.CounterVec
-	seconds, storeSeconds     *prometheus.HistogramVec
-	events                    map[observe.Kind]*prometheus.CounterVec
-	toolCalls                 *prometheus.CounterVec
-	sweeps, sweptObjects      *prometheus.CounterVec
+	requests, bytes              *prometheus.CounterVec
+	storeRequests, storeBytes    *prometheus.CounterVec
+	seconds, storeSeconds, waits *prometheus.HistogramVec
+	events                       map[observe.Kind]*prometheus.CounterVec
+	toolCalls                    *prometheus.CounterVec
+	sweeps, sweptObjects         *prometheus.CounterVec
 }
 
-// New returns metrics in a registry of their own.
-func New() *Metrics {
+// New returns metrics in a registry of their own, for a build of the program.
+func New(version, commit string) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
+	with.NewGauge(prometheus.GaugeOpts{
+		Namespace: "pannier", Name: "build_info", Help: "Always 1. Its labels name the build.",
+		ConstLabels: prometheus.Labels{"version": version, "commit": commit},
+	}).Set(1)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Namespace: "pannier", Name: name, Help: help}, labels)
 	}
@@ -63,6 +67,7 @@ func New() *Metrics {
 		storeRequests: counter("store_requests_total", "Calls to the store, each with its retries.", "operation", "code"),
 		storeBytes:    counter("store_bytes_total", "Bytes of objects sent or received.", "operation"),
 		storeSeconds:  histogram("store_request_duration_seconds", "Time of a call to the store.", "operation"),
+		waits:         histogram("wait_duration_seconds", "Time that a conversion waited for memory.", "queue"),
 		toolCalls:     counter("tool_calls_total", "Calls of the model's tools.", "tool", "code"),
 		sweeps:        counter("sweeps_total", "Built-in sweeps that have ended.", "code"),
 		sweptObjects:  counter("swept_objects_total", "Objects that built-in sweeps deleted.", "area"),
@@ -89,9 +94,12 @@ func (m *Metrics) ToolCall(tool string, code errcode.Code) {
 
 // Observe counts an event of the library. It is an [observe.Hook].
 func (m *Metrics) Observe(e observe.Event) {
-	if counter, ok := m.events[e.Kind]; ok {
+	switch counter := m.events[e.Kind]; {
+	case counter != nil:
 		counter.WithLabelValues(e.Name).Inc()
-	} else if e.Kind == observe.Request {
+	case e.Kind == observe.Wait:
+		m.waits.WithLabelValues(e.Name).Observe(e.Duration.Seconds())
+	case e.Kind == observe.Request:
 		m.storeRequests.WithLabelValues(e.Name, string(e.Code)).Inc()
 		m.storeBytes.WithLabelValues(e.Name).Add(float64(e.Bytes))
 		m.storeSeconds.WithLabelValues(e.Name).Observe(e.Duration.Seconds())

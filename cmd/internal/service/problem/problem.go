@@ -89,10 +89,10 @@ type Problem struct {
 	Detail string       `json:"detail"`
 
 	Preview  string    `json:"preview,omitempty"`  // of output that was not saved
-	Failures []Failure `json:"failures,omitempty"` // of a keep
+	Failures []Failure `json:"failures,omitempty"` // of a keep or an adoption
 }
 
-// A Failure is one item that a keep could not renew.
+// A Failure is one item that could not be kept or adopted.
 type Failure struct {
 	Item   string       `json:"item"`
 	Code   errcode.Code `json:"code"`

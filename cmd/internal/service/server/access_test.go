@@ -13,7 +13,7 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-var allRights = []token.Right{token.Read, token.Write, token.Erase, token.EraseTenant}
+var allRights = []token.Right{token.Read, token.Write, token.Erase, token.EraseTenant, token.ExportTenant}
 
 func TestEveryRouteNeedsItsRight(t *testing.T) {
 	r := start(t, Config{})
@@ -39,6 +39,7 @@ func TestEveryRouteNeedsItsRight(t *testing.T) {
 	if want := []string{"GET /v1/links/{link}", "GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.json"}; !slices.Equal(open, want) {
 		t.Errorf("the routes without a token are %v", open)
 	}
+	r.as("acme", "s", token.Write).post("/v1/adopt", "{}").refused(403, problem.Forbidden)
 	if counts := r.store.TakeCounts(); counts.Get+counts.List+counts.Create+counts.Delete > 0 {
 		t.Errorf("refused requests reached the store: %+v", counts)
 	}
@@ -104,14 +105,31 @@ func TestASessionReadsItsAncestorsAndErasesOnlyItsOwn(t *testing.T) {
 	child.get(pathOf(parents)).ok()
 }
 
-func TestAnErasedAttachmentIsNotServedFromTheCache(t *testing.T) {
-	r := start(t, Config{})
-	path := refPath(r.attach(png))
-	r.get(path).ok()
-	if removed := decode[store.Tally](r.do("DELETE "+path, nil)); removed != (store.Tally{Objects: 1, Bytes: int64(len(png))}) {
+func TestNoReplicaServesAnErasedAttachmentFromItsCache(t *testing.T) {
+	a := start(t, Config{})
+	b := start(t, Config{Backend: a.store})
+	ref := a.attach(png)
+	paths := []string{refPath(ref), a.link(ref, ""), a.link(ref, `,"maxSide":8`)}
+	view := func(r *replica) string {
+		return decode[struct{ Code string }](r.post("/v1/tools/view_attachment", `{"id":%q}`, ref.ID)).Code
+	}
+	for _, path := range paths {
+		a.get(path).ok()
+		b.get(path).ok()
+	}
+	if code := view(b); code != "" {
+		t.Fatal(code)
+	}
+	if removed := decode[store.Tally](a.do("DELETE "+paths[0], nil)); removed != (store.Tally{Objects: 1, Bytes: int64(len(png))}) {
 		t.Errorf("removed %+v", removed)
 	}
-	r.get(path).refused(404, errcode.AttachmentNotFound)
+	if code := view(b); code != string(errcode.AttachmentNotFound) {
+		t.Errorf("a view gave %q", code)
+	}
+	for _, path := range paths {
+		a.get(path).refused(404, errcode.AttachmentNotFound)
+		b.get(path, "If-None-Match", "*").refused(404, errcode.AttachmentNotFound)
+	}
 }
 
 func TestKeepRenewsWhatItCanAndListsTheRest(t *testing.T) {
@@ -126,7 +144,7 @@ func TestKeepRenewsWhatItCanAndListsTheRest(t *testing.T) {
 		t.Error("got", kept)
 	}
 	r.post("/v1/keep", `{}`).refused(400, problem.BadRequest)
-	r.post("/v1/keep", `{"items":[""%s]}`, strings.Repeat(`,""`, maxKeepItems)).refused(413, problem.RequestTooLarge)
+	r.post("/v1/keep", `{"items":[""%s]}`, strings.Repeat(`,""`, maxListItems)).refused(413, problem.RequestTooLarge)
 }
 
 func TestUnknownRoutesAndMethodsAreProblems(t *testing.T) {

@@ -1,7 +1,9 @@
 package server
 
 import (
+	"cmp"
 	"io"
+	"mime"
 	"net/http"
 	"strings"
 	"time"
@@ -11,41 +13,42 @@ import (
 )
 
 func getAttachment(c *call) error {
-	content, err := c.open(attachment.ID(c.request.PathValue("id")))
+	content, err := c.open(attachment.ID(c.request.PathValue("id")), 1)
 	if err != nil {
 		return err
 	}
 	// The bytes never change. The age bounds how long a browser shows what was erased.
 	c.reply.Header().Set("Cache-Control", "private, max-age=3600, immutable")
 	c.reply.Header().Add("Vary", "Authorization")
-	c.sendFile(string(content.Ref().ID), content.Ref().MediaType, content.Reader())
+	c.sendFile(string(content.Ref().ID), "", content.Ref().MediaType, content.Reader())
 	return nil
 }
 
-// open returns an attachment, renewed, and holds room for it until the call ends.
-func (c *call) open(id attachment.ID) (attachment.Content, error) {
-	room, ctx := c.newOpening()
-	c.atEnd(room.close)
-	content, err := c.stores.Attachments().OpenID(ctx, id)
-	if err != nil {
-		return content, err
+// open returns an attachment, once there is memory for so many copies of it.
+func (c *call) open(id attachment.ID, copies int64) (attachment.Content, error) {
+	size, err := c.attachments.Size(c.ctx, id)
+	if err == nil {
+		err = c.reserve(downloadLane, copies*size)
 	}
-	// Bytes from the cache count too: a slow reader holds them after the cache has let go.
-	return content, room.reserve(content.Ref().Bytes)
+	if err != nil {
+		return attachment.Content{}, err
+	}
+	return c.attachments.OpenID(c.ctx, id)
 }
 
 // sendFile answers with bytes that tag identifies, and honours Range and the
-// conditional headers. Anything but an image is a download.
-func (c *call) sendFile(tag, mediaType string, content io.ReadSeeker) {
+// conditional headers. Anything but an image is a download. If the file has no
+// name, it is named after the tag.
+func (c *call) sendFile(tag, name, mediaType string, content io.ReadSeeker) {
+	name = cmp.Or(name, strings.Replace(tag, ":", "-", 1)+attachment.Extension(mediaType))
+	disposition := "inline"
+	if !admission.IsImage(mediaType) {
+		// A page's script or style element would take its own type in spite of the disposition.
+		disposition, mediaType = "attachment", "application/octet-stream"
+	}
 	h := c.reply.Header()
 	h.Set("Content-Type", mediaType)
+	h.Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": name}))
 	h.Set("Etag", `"`+tag+`"`)
-	if admission.IsImage(mediaType) {
-		h.Set("Content-Disposition", "inline")
-	} else {
-		// A page's script or style element would take its own type in spite of the disposition.
-		h.Set("Content-Type", "application/octet-stream")
-		h.Set("Content-Disposition", `attachment; filename="`+strings.Replace(tag, ":", "-", 1)+`"`)
-	}
 	http.ServeContent(c.reply, c.request, "", time.Time{}, content)
 }

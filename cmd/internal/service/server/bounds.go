@@ -2,66 +2,52 @@ package server
 
 import (
 	"context"
-	"io"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/cmd/internal/service/fair"
 	"github.com/pannier/pannier/cmd/internal/service/problem"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/query"
-	"github.com/pannier/pannier/store"
 )
 
 // bounds keep a replica within its memory, and share it fairly among tenants.
-// The library's caches and decode budgets, sized by [libraryOptions], do the rest.
 //
-// A body is received before its request waits for anything, so a slow sender
-// holds only its place among the requests. To rule out deadlock, a request takes
-// from these pools in the order listed, and from each at most once.
+// A request first receives its body, into a temporary file, so a slow sender holds
+// only its place among the requests. It then works out how much memory it needs,
+// reserves that once, and gives it back when it has been answered. Each tenant has
+// a queue for each [lane], and the more a tenant or a queue holds, the more it must
+// leave free. The library's caches and pixels have fixed shares of their own.
 type bounds struct {
-	requests *fair.Pool // in flight; more are refused at once
-
-	// Turns at work on images, which the next pool or the library's budgets measure.
-	images *fair.Pool
-	// Bytes of bodies that are being worked on, and of the prompts built from them.
-	bodies *fair.Pool
-
-	// Turns at work whose memory is small and fixed, whatever the size of the content.
-	small     *fair.Pool // a page, a short spill, renewing or erasing one item
-	scans     *fair.Pool // saving a long spill, searching, listing
-	downloads *fair.Pool // sending a spill, at its client's pace
-	queries   *fair.Pool // running jq, in a child process
-
-	// Bytes of attachments that were asked for by id.
-	opened *fair.Pool
+	requests  *fair.Pool // in flight; more are refused at once
+	memory    *fair.Pool // in bytes
+	processes *fair.Pool // children that run jq, whose memory is not this process's
 }
+
+// A lane is a kind of work. A request waits only behind its own tenant's requests
+// in the same lane, so a page is not held up by uploads, nor a turn by downloads.
+type lane struct {
+	name    string
+	buffers int64 // what each request needs, whatever the size of its content
+}
+
+var (
+	quickLane    = lane{"quick", 2 << 20}    // a page, a short spill, signing links, erasing
+	scanLane     = lane{"scan", 12 << 20}    // saving, searching, copying or listing content of any size
+	mediaLane    = lane{"media", 4 << 20}    // uploads, stows, restores and prompts
+	downloadLane = lane{"download", 3 << 20} // replies that a browser or a user reads at their own pace
+)
 
 // scaled returns a figure for the default memory, in proportion to the actual one.
 func (c Config) scaled(n int64) int64 { return n * (c.Memory >> 20) / (DefaultMemory >> 20) }
 
 func newBounds(c Config) bounds {
-	// One tenant may hold two thirds of a pool.
-	pool := func(size int64) *fair.Pool {
-		size = max(c.scaled(size), 2)
-		return fair.New(size, size*2/3)
-	}
-	// A tenant's running builds each keep a request in flight, so here it may hold more.
-	requests := int64(c.MaxRequests)
+	requests, memory := int64(c.MaxRequests), c.scaled(176<<20)
 	return bounds{
-		requests: fair.New(requests, requests-requests/8),
-		images:   pool(18), bodies: pool(96 << 20), opened: pool(48 << 20),
-		small: pool(48), scans: pool(9), downloads: pool(18), queries: fair.New(3, 2), // more memory makes each query larger instead
-	}
-}
-
-func (b bounds) byName() map[string]*fair.Pool {
-	return map[string]*fair.Pool{
-		"requests": b.requests, "images": b.images, "bodies": b.bodies, "opened": b.opened,
-		"small": b.small, "scans": b.scans, "downloads": b.downloads, "queries": b.queries,
+		// Each of a tenant's running builds keeps a request in flight, so it may have most of them.
+		requests:  fair.New(requests, requests-requests/8),
+		memory:    fair.New(memory, memory*3/4),
+		processes: fair.New(3, 2),
 	}
 }
 
@@ -84,79 +70,38 @@ func queryLimits(c Config) query.Limits {
 func HeapLimit(memory int64) int64 { return memory / 16 * 11 }
 
 // SpareThreads is how many more goroutines than it has cores a replica should run
-// at once: about one for each turn at images and scans. Go makes a small request
-// wait behind all busy goroutines after each read from the network, whereas the
-// kernel soon runs a thread that has been waiting.
+// at once: about as many as can be converting and scanning. Go makes a small
+// request wait behind all busy goroutines after each read from the network,
+// whereas the kernel soon runs a thread that has been waiting.
 const SpareThreads = 32
 
-// wait takes n units of a pool for the call's tenant, or fails with OVERLOADED
-// once the timeout has passed.
-func (c *call) wait(pool *fair.Pool, n int64, timeout time.Duration) (release func(), err error) {
+// take holds n units of a pool until the call ends, or fails with OVERLOADED once
+// the timeout has passed.
+func (c *call) take(pool *fair.Pool, lane string, n int64, timeout time.Duration) error {
 	ctx, cancel := context.WithTimeout(c.ctx, timeout)
 	defer cancel()
-	if release, err = pool.Take(ctx, c.grant.Tenant, n); err != nil && c.ctx.Err() == nil {
-		err = errcode.New(problem.Overloaded, "the service, or this tenant's share of it, is busy with other requests; try again")
-	}
-	return release, err
-}
-
-// hold takes n units of a pool until the call ends. A call in which a bad
-// parameter has been read fails here instead, before it waits or does any work.
-func (c *call) hold(pool *fair.Pool, n int64) error {
-	if c.parameters.err != nil {
-		return c.parameters.err
-	}
-	release, err := c.wait(pool, n, c.config.QueueTimeout)
+	release, err := pool.Take(ctx, fair.Queue{Tenant: c.grant.Tenant, Lane: lane}, n)
 	if err == nil {
 		c.atEnd(release)
+	} else if c.ctx.Err() == nil {
+		err = errcode.New(problem.Overloaded, "the service, or this tenant's share of it, is busy with other requests; try again")
 	}
 	return err
 }
 
-// An opening holds room for one attachment that is opened by its id. Only the
-// store knows the size, so the room is taken when the store answers, just before
-// the library allocates it.
-type opening struct {
-	call *call
-
-	once    sync.Once
-	release func()
-	err     error
-}
-
-type openingKey struct{}
-
-// newOpening returns an opening, and the context in which to open its attachment.
-// The caller closes the opening.
-func (c *call) newOpening() (*opening, context.Context) {
-	o := &opening{call: c}
-	return o, context.WithValue(c.ctx, openingKey{}, o)
-}
-
-// reserve takes the room, unless it is taken already or the opening is closed.
-// A renewal can outlive its request, and must take nothing that is never released.
-func (o *opening) reserve(size int64) error {
-	o.once.Do(func() { o.release, o.err = o.call.wait(o.call.bounds.opened, size, o.call.config.QueueTimeout) })
-	return o.err
-}
-
-func (o *opening) close() {
-	if o.once.Do(func() {}); o.release != nil {
-		o.release()
+// reserve waits for a lane's buffers and so many bytes of content. A call reserves
+// at most once. One that has read a bad parameter fails here, before any work.
+func (c *call) reserve(l lane, content int64) error {
+	if c.parameters.err != nil {
+		return c.parameters.err
 	}
+	return c.take(c.bounds.memory, l.name, l.buffers+content, c.config.QueueTimeout)
 }
 
-// reserving is a backend that reports an attachment's size to the context's
-// [opening], if it has one.
-type reserving struct{ store.Backend }
-
-func (b reserving) Get(ctx context.Context, key string, r store.Range) (io.ReadCloser, store.Info, error) {
-	body, info, err := b.Backend.Get(ctx, key, r)
-	if o, ok := ctx.Value(openingKey{}).(*opening); ok && err == nil && strings.HasPrefix(key, layout.Attachments.Prefix()) {
-		if err := o.reserve(info.Size); err != nil {
-			body.Close()
-			return nil, info, err
-		}
+// reserveQuery waits for a child process, and for the memory to feed it a spill.
+func (c *call) reserveQuery() error {
+	if err := c.take(c.bounds.processes, "", 1, c.config.QueueTimeout); err != nil {
+		return err
 	}
-	return body, info, err
+	return c.reserve(scanLane, 0)
 }

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"github.com/pannier/pannier"
+	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/cmd/internal/service/problem"
 	"github.com/pannier/pannier/cmd/internal/service/token"
 	"github.com/pannier/pannier/cmd/internal/service/transfer"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/store"
 )
 
 // A call is one request on its way through the service.
@@ -22,13 +24,14 @@ type call struct {
 	id         string // for the log and the reply
 	route      string
 	request    *http.Request
-	parameters *parameters
+	parameters parameters
 	body       *transfer.Body
 	reply      *transfer.Reply
 
 	// These are set once the caller is known. Handlers reach content only through them.
-	grant  token.Grant
-	stores *pannier.Pannier
+	grant       token.Grant
+	stores      *pannier.Pannier
+	attachments *attachment.Store // the session's view of them
 
 	cleanups []func()
 	err      error // the handler's
@@ -43,7 +46,9 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	body, done := transfer.NewBody(s.running, w, r, s.config.StallTimeout)
 	defer done()
-	c := &call{Server: s, ctx: r.Context(), id: requestID(r), route: "unknown", request: r, body: body, reply: transfer.NewReply(w, s.config.StallTimeout)}
+	// In an outage, requests that waited for the store would fill the memory that turns need.
+	ctx := store.WithPatience(r.Context(), store.TurnPatience)
+	c := &call{Server: s, ctx: ctx, id: requestID(r), route: "unknown", request: r, body: body, reply: transfer.NewReply(w, s.config.StallTimeout)}
 
 	h := w.Header()
 	h.Set(requestIDHeader, c.id)
@@ -90,16 +95,17 @@ func (c *call) run(r route) (err error) {
 	if err != nil {
 		return errcode.New(problem.Unauthorized, "%v", err)
 	}
-	if c.grant = grant; !grant.May(r.right) {
-		return errcode.New(problem.Forbidden, `the token's "rights" do not include %q; mint one that does`, r.right)
+	c.grant = grant // so that a refusal is logged with it
+	if err := c.require(r.right); err != nil {
+		return err
 	}
-	if err := c.enter(); err != nil {
+	if err := c.enter(grant); err != nil {
 		return err
 	}
 	if coding := c.request.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
 		return errcode.New(problem.UnsupportedBody, "the service decodes no Content-Encoding; send the body as it is")
 	}
-	if c.parameters, err = parseParameters(c.request.URL.RawQuery, r.parameters); err != nil {
+	if err := c.parameters.parse(c.request.URL.RawQuery, r.parameters); err != nil {
 		return err
 	}
 	return r.handle(c)
@@ -118,14 +124,25 @@ func (c *call) authenticate() (token.Grant, error) {
 
 var errNoToken = errors.New(`the request has no "Authorization: Bearer" header; mint a token as "pannier token" does`)
 
-// enter counts the call among its tenant's requests, and gives it that tenant's stores.
-func (c *call) enter() error {
-	release, err := c.wait(c.bounds.requests, 1, 0)
-	if err != nil {
+func (c *call) require(right token.Right) error {
+	if !c.grant.May(right) {
+		return errcode.New(problem.Forbidden, `the token's "rights" do not include %q; mint one that does`, right)
+	}
+	return nil
+}
+
+// enter counts the call among its tenant's requests, and gives it the grant's stores.
+func (c *call) enter(grant token.Grant) (err error) {
+	c.grant = grant
+	if err := c.take(c.bounds.requests, "", 1, 0); err != nil {
 		return err
 	}
-	c.atEnd(release)
-	c.stores, err = c.library.ForTenant(c.grant.Tenant)
+	if c.stores, err = c.library.ForTenant(grant.Tenant); err != nil {
+		return err
+	}
+	if c.attachments = c.stores.Attachments(); grant.Scope.Session() != "" {
+		c.attachments, err = c.attachments.ForSession(grant.Scope.Session())
+	}
 	return err
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/tls"
 	"log/slog"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/pannier/pannier/admission"
@@ -30,7 +32,8 @@ const (
 type Config struct {
 	Backend store.Backend
 	Log     *slog.Logger // nothing is logged if it is nil
-	Version string
+
+	Version, Commit string // of the build
 
 	// Tokens are accepted from either of these that is set. Links need Keys.
 	Keys   *token.Keys
@@ -43,7 +46,7 @@ type Config struct {
 
 	Memory        int64         // the size that the process is to stay under; see [bounds]
 	MaxRequests   int           // in flight, whether they are arriving, waiting or being served
-	QueueTimeout  time.Duration // of a wait for a turn or for memory
+	QueueTimeout  time.Duration // of a wait for memory
 	StallTimeout  time.Duration // of a client that makes no progress
 	QuietTimeout  time.Duration // of a spill's upload that sends nothing
 	SearchTimeout time.Duration
@@ -53,6 +56,7 @@ type Config struct {
 	ShutdownDelay, Grace time.Duration
 
 	SweepEvery  time.Duration // no sweep by default
+	PublicURL   string        // at which browsers reach the service, for links
 	CORSOrigins []string      // web pages that may call the service; none by default
 
 	// Certificate is asked at each handshake. Without it the server speaks plain HTTP.
@@ -77,6 +81,10 @@ func (c Config) check() error {
 	if min(c.Memory, c.PromptBytes, int64(c.MaxRequests)) < 0 ||
 		min(c.QueueTimeout, c.StallTimeout, c.QuietTimeout, c.SearchTimeout, c.ShutdownDelay, c.Grace, c.SweepEvery) < 0 {
 		return errcode.New(errcode.StoreMisconfigured, "the service's limits and times cannot be negative")
+	}
+	if u, err := url.Parse(c.PublicURL); c.PublicURL != "" &&
+		(err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(c.PublicURL, "?#")) {
+		return errcode.New(errcode.StoreMisconfigured, "--public-url must be a scheme, a host and perhaps a path, such as https://app.example/files")
 	}
 	// One request of the largest size must leave room for the caches, the
 	// conversions and other tenants.

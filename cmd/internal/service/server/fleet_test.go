@@ -200,10 +200,8 @@ func TestABusyTenantDoesNotHoldUpAnother(t *testing.T) {
 		}
 		time.Sleep(time.Second)
 		r.get("/v1/limits").refused(503, problem.Overloaded)
-		for name, pool := range r.bounds.byName() {
-			if pool.Waiting() == 0 && name != "requests" && name != "queries" {
-				t.Errorf("the busy tenant has not filled its share of %q", name)
-			}
+		if r.bounds.memory.Waiting() < 50 {
+			t.Errorf("only %d of the busy tenant's requests wait for memory", r.bounds.memory.Waiting())
 		}
 		// The busy tenant may have pushed something out of a cache, which costs a request.
 		if beside := smallRequests(); beside > alone*3/2 {

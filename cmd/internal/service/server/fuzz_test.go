@@ -21,7 +21,7 @@ func FuzzRequests(f *testing.F) {
 	var lines []string
 	for _, route := range routes {
 		if route.right != public && !strings.HasPrefix(route.pattern, "DELETE") {
-			lines = append(lines, strings.NewReplacer("/v1/spills/{ns}/{id}", pathOf(loc), "{id}", string(ref.ID), "{name}", "view_attachment").Replace(route.pattern))
+			lines = append(lines, strings.NewReplacer("/v1/spills/{ns}/{id}", pathOf(loc), "{ns}", "s", "{tenant}", "acme", "{id}", string(ref.ID), "{name}", "view_attachment").Replace(route.pattern))
 		}
 	}
 	for line := range lines {

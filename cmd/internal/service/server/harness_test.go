@@ -21,6 +21,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/pannier/pannier/attachment"
+	"github.com/pannier/pannier/cmd/internal/service/fair"
 	"github.com/pannier/pannier/cmd/internal/service/problem"
 	"github.com/pannier/pannier/cmd/internal/service/token"
 	"github.com/pannier/pannier/errcode"
@@ -154,8 +155,12 @@ func startOn(t testing.TB, c Config, l net.Listener, dial func() (net.Conn, erro
 			t.Errorf("net/http complained:\n%s", r.log)
 		}
 	})
+	eventually(t, "the store has been probed", func() bool { return r.store == nil || r.store.Before != nil || r.reachedStore.Load() })
+	if r.store != nil {
+		r.store.TakeCounts()
+	}
 	r.client = client{t: t, address: l.Addr().String(), dial: dial, http: &http.Client{Transport: transport}}
-	r.client = r.as("acme", "s", token.Read, token.Write, token.Erase, token.EraseTenant)
+	r.client = r.as("acme", "s", allRights...)
 	return r
 }
 
@@ -340,7 +345,7 @@ func (r *replica) inFlight(n int) {
 
 func (r *replica) wantNothingHeld(t testing.TB) {
 	t.Helper()
-	for name, pool := range r.bounds.byName() {
+	for name, pool := range map[string]*fair.Pool{"requests": r.bounds.requests, "memory": r.bounds.memory, "processes": r.bounds.processes} {
 		if pool.Used() != 0 {
 			t.Errorf("%d of the pool %q were never given back", pool.Used(), name)
 		}

@@ -11,7 +11,11 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-const probeTimeout = 3 * time.Second
+const (
+	firstProbeTimeout = 3 * time.Second
+	// laterProbeTimeout is within the second for which Kubernetes waits by default.
+	laterProbeTimeout = 750 * time.Millisecond
+)
 
 var errDraining = errcode.New(problem.Overloaded, "this replica is shutting down; use another")
 
@@ -21,32 +25,44 @@ type health struct {
 
 func live(c *call) error { return sendJSON(c, health{"ok"}, nil) }
 
-// ready reads from the store. The route needs no token, so probes that overlap
-// share one request.
+// ready says whether a load balancer should send requests here. An outage of the
+// store is the same for every replica, and turns go on through one, so it leaves a
+// replica in service. One that has never reached the store, or that the store
+// refuses, may be set up wrongly, and must not take the place of one that works.
 func ready(c *call) error {
 	if c.draining.Load() {
 		return errDraining
 	}
-	if _, err := c.probes.Do(c.ctx, "", func() (struct{}, error) { return struct{}{}, c.probe(c.ctx) }); err != nil {
-		return err
-	}
-	return live(c)
-}
-
-// probe uses a GET, as a HEAD cannot tell a missing bucket from a missing key.
-func (s *Server) probe(ctx context.Context) error {
-	bounded, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	policy, _, err := s.config.Backend.Get(bounded, layout.PolicyKey, store.Range{})
-	switch {
+	// The route needs no token, so probes that overlap share one request.
+	_, err := c.probes.Do(c.ctx, "", func() (struct{}, error) { return struct{}{}, c.probe(c.ctx) })
+	switch code := errcode.Of(err); {
 	case err == nil:
-		return policy.Close()
-	case errors.Is(err, store.ErrNotFound):
-		return nil
-	case ctx.Err() != nil:
-		return ctx.Err()
+		return live(c)
+	case c.ctx.Err() != nil:
+		return c.ctx.Err()
+	case c.reachedStore.Load() && code != errcode.StoreDenied && code != errcode.StoreMisconfigured:
+		return sendJSON(c, health{"degraded"}, nil)
 	}
 	return errcode.Wrap(errcode.StoreUnavailable, err, "the store cannot be read; the service's log has the cause")
+}
+
+// probe reads from the store. It uses a GET, as a HEAD cannot tell a missing bucket
+// from a missing key.
+func (s *Server) probe(ctx context.Context) error {
+	timeout := firstProbeTimeout
+	if s.reachedStore.Load() {
+		timeout = laterProbeTimeout
+	}
+	ctx, cancel := context.WithTimeout(store.WithPatience(ctx, 0), timeout)
+	defer cancel()
+	policy, _, err := s.config.Backend.Get(ctx, layout.PolicyKey, store.Range{})
+	if err == nil {
+		policy.Close()
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	s.reachedStore.Store(true)
+	return nil
 }
 
 func serveMetrics(c *call) error {

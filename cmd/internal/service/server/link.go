@@ -4,13 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
+	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/cmd/internal/service/problem"
 	"github.com/pannier/pannier/cmd/internal/service/token"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/image/fit"
 	"github.com/pannier/pannier/message"
 )
 
@@ -20,36 +24,83 @@ const (
 	maxThumbnailSide   = 2048
 )
 
-// signedLink is the reply to a request for a link. It has a path and no host,
-// since a replica cannot know the address at which browsers reach it.
+type linkRequest struct {
+	ID         string `json:"id"`
+	MaxSide    int    `json:"maxSide"`
+	Original   bool   `json:"original"`
+	Name       string `json:"name"`
+	TTLSeconds int64  `json:"ttlSeconds"`
+}
+
 type signedLink struct {
 	Path    string    `json:"path"`
+	URL     string    `json:"url,omitempty"` // only if the service knows its public address
 	Expires time.Time `json:"expires"`
 }
 
-// makeLink does not ask the store whether the attachment is there, so that a page
-// with many images costs no requests until a browser shows them.
-func makeLink(c *call) error {
-	var request struct {
-		ID         string `json:"id"`
-		MaxSide    int    `json:"maxSide"`
-		TTLSeconds int    `json:"ttlSeconds"`
-	}
-	if err := readSmallJSON(c, &request); err != nil {
+// makeLinks answers one request with one link, and a list with a list. It does not
+// ask the store whether the attachments are there, so that a page with many images
+// costs no requests until a browser shows them.
+func makeLinks(c *call) error {
+	var body json.RawMessage
+	if err := readListJSON(c, quickLane, &body); err != nil {
 		return err
 	}
-	id, err := attachment.ParseID(request.ID)
+	isList := body[0] == '['
+	if !isList {
+		body = fmt.Appendf(nil, "[%s]", body)
+	}
+	var requests []linkRequest
+	if err := decodeJSON(bytes.NewReader(body), &requests); err != nil {
+		return err
+	}
+	if err := checkListLength(len(requests)); err != nil {
+		return err
+	}
+	links := make([]signedLink, len(requests))
+	for i, request := range requests {
+		var err error
+		if links[i], err = c.sign(request); err != nil {
+			return err
+		}
+	}
+	if !isList {
+		return sendJSON(c, links[0], nil)
+	}
+	return sendJSON(c, links, nil)
+}
+
+func (c *call) sign(r linkRequest) (signedLink, error) {
+	id, err := attachment.ParseID(r.ID)
 	switch {
 	case err != nil:
-		return err
-	case request.MaxSide < 0 || request.MaxSide > maxThumbnailSide || request.TTLSeconds < 0 || request.TTLSeconds > maxLinkSeconds:
-		return errcode.New(problem.BadRequest, `"maxSide" must be 1 to %d, and "ttlSeconds" 1 to %d`, maxThumbnailSide, maxLinkSeconds)
+	case r.MaxSide < 0 || r.MaxSide > maxThumbnailSide || r.TTLSeconds < 0 || r.TTLSeconds > maxLinkSeconds:
+		err = errcode.New(problem.BadRequest, `"maxSide" must be 1 to %d, and "ttlSeconds" 1 to %d`, maxThumbnailSide, maxLinkSeconds)
+	case r.Original && r.MaxSide > 0:
+		err = errcode.New(problem.BadRequest, `give only one of "original" and "maxSide"`)
 	case c.config.Keys == nil:
-		return errcode.New(errcode.StoreMisconfigured, "the service has no secret to sign links with; give its replicas, and no host, a PANNIER_SECRET")
+		err = errcode.New(errcode.StoreMisconfigured, "the service has no secret to sign links with; give its replicas, and no host, a PANNIER_SECRET")
 	}
-	expires := time.Unix(time.Now().Unix()+1+int64(cmp.Or(request.TTLSeconds, defaultLinkSeconds)), 0).UTC()
-	text, err := c.config.Keys.SignLink(token.Link{Tenant: c.grant.Tenant, ID: id, MaxSide: request.MaxSide, Expires: expires})
-	return sendJSON(c, signedLink{Path: "/v1/links/" + text, Expires: expires}, err)
+	if err != nil {
+		return signedLink{}, err
+	}
+	// Browsers cache by address. Rounding the expiry up makes every replica give the
+	// same link for a quarter of its life.
+	ttl := cmp.Or(r.TTLSeconds, defaultLinkSeconds)
+	step := max(ttl/4, 1)
+	link := token.Link{
+		Tenant: c.grant.Tenant, Session: c.grant.Scope.Session(), ID: id, MaxSide: r.MaxSide, Original: r.Original,
+		Expires: time.Unix((time.Now().Unix()/step+1)*step+ttl, 0).UTC(),
+	}
+	if r.Name != "" {
+		link.Name = admission.CleanName(r.Name)
+	}
+	text, err := c.config.Keys.SignLink(link)
+	signed := signedLink{Path: "/v1/links/" + text, Expires: link.Expires}
+	if c.config.PublicURL != "" {
+		signed.URL = strings.TrimSuffix(c.config.PublicURL, "/") + signed.Path
+	}
+	return signed, err
 }
 
 func followLink(c *call) error {
@@ -57,40 +108,43 @@ func followLink(c *call) error {
 	if err != nil {
 		return errcode.New(problem.Forbidden, "%v", err)
 	}
-	c.grant = token.Grant{Tenant: link.Tenant}
-	if err := c.enter(); err != nil {
+	if err := c.enter(link.Grant()); err != nil {
+		return err
+	}
+	content, err := c.open(link.ID, 2)
+	if err != nil {
 		return err
 	}
 	h := c.reply.Header()
 	h.Set("Cache-Control", fmt.Sprintf("private, max-age=%d, immutable", int(time.Until(link.Expires).Seconds())))
 	h.Set("Cross-Origin-Resource-Policy", "cross-origin")
 	h.Set("Referrer-Policy", "no-referrer")
-	if link.MaxSide > 0 {
-		return sendThumbnail(c, link)
-	}
-	content, err := c.open(link.ID)
-	if err == nil {
-		c.sendFile(string(link.ID), content.Ref().MediaType, content.Reader())
+
+	edited, mediaType, err := c.editFor(link, content)
+	switch {
+	case err != nil:
+	case edited == nil:
+		c.sendFile(string(link.ID), link.Name, mediaType, content.Reader())
+	default:
+		// The tag is of the edited bytes, which can differ between releases.
+		c.sendFile(fmt.Sprintf("%x", sha256.Sum256(edited)), link.Name, mediaType, bytes.NewReader(edited))
 	}
 	return err
 }
 
-func sendThumbnail(c *call, link token.Link) error {
-	endTurn, err := c.wait(c.bounds.images, 1, c.config.QueueTimeout)
-	if err != nil {
-		return err
+// editFor returns the bytes that a link serves, or nil if those are the original's.
+// Only a link to the original may tell where a picture was taken.
+func (c *call) editFor(link token.Link, content attachment.Content) (edited []byte, mediaType string, err error) {
+	switch mediaType = content.Ref().MediaType; {
+	case link.Original:
+	case link.MaxSide > 0:
+		thumbnail, err := c.stores.Messages().Fit(c.ctx, content, message.FitOptions{MaxSide: link.MaxSide})
+		return thumbnail.Data, thumbnail.MediaType, err
+	case admission.IsImage(mediaType):
+		edited, err = fit.WithoutLocation(c.ctx, content.Bytes())
+	case strings.HasPrefix(mediaType, "image/") || strings.HasPrefix(mediaType, "video/"):
+		err = errcode.New(errcode.AttachmentUnsupportedType,
+			`a file of type %s may tell where it was taken, and that cannot be cut out; to serve it as it is, sign the link with "original": true`, mediaType)
 	}
-	defer endTurn()
-	content, err := c.open(link.ID)
-	if err != nil {
-		return err
-	}
-	thumbnail, err := c.stores.Messages().Fit(c.ctx, content, message.FitOptions{MaxSide: link.MaxSide})
-	if err != nil {
-		return err
-	}
-	endTurn() // a browser may be slow to read
-	// The tag is of the thumbnail's own bytes, which can differ between releases.
-	c.sendFile(fmt.Sprintf("%x", sha256.Sum256(thumbnail.Data)), thumbnail.MediaType, bytes.NewReader(thumbnail.Data))
-	return nil
+	return edited, mediaType, err
 }

@@ -13,6 +13,7 @@ import (
 )
 
 func composeMessage(c *call) error {
+	attachments := c.uploads()
 	var request struct {
 		Text        []string `json:"text"`
 		Attachments []struct {
@@ -32,10 +33,10 @@ func composeMessage(c *call) error {
 		draft.Uploads = append(draft.Uploads, message.Upload{Input: a.input(), Order: a.Order})
 	}
 	if request.Profile != nil {
-		m, err := message.ComposeFor(c.ctx, c.stores.Attachments(), *request.Profile, draft)
+		m, err := message.ComposeFor(c.ctx, attachments, *request.Profile, draft)
 		return sendJSON(c, m, err)
 	}
-	m, err := message.Compose(c.ctx, c.stores.Attachments(), draft)
+	m, err := message.Compose(c.ctx, attachments, draft)
 	return sendJSON(c, m, err)
 }
 
@@ -46,12 +47,12 @@ const (
 
 // receiveHistory receives JSON that refers to attachments, and waits for the
 // memory to put them in place.
-func (c *call) receiveHistory(limit int64) (*jsonBody, error) {
+func (c *call) receiveHistory(limit int64) (jsonBody, error) {
 	body, err := c.receiveJSON(limit, "spill long output, or compact the history")
 	if err != nil {
-		return nil, err
+		return body, err
 	}
-	return body, c.holdForImages(body.memory() + min(body.referenced/3*4, c.config.PromptBytes))
+	return body, c.reserve(mediaLane, body.memory()+min(body.referenced/3*4, c.config.PromptBytes))
 }
 
 // capped returns a profile whose requests are within the service's own limit too.

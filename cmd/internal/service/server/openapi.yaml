@@ -20,6 +20,7 @@ paths:
       x-right: write
       parameters:
         - $ref: "#/components/parameters/Charset"
+        - $ref: "#/components/parameters/Shared"
       requestBody:
         required: true
         content:
@@ -60,6 +61,30 @@ paths:
                     name: {type: string, description: The cleaned name.}
                     ref: {$ref: "#/components/schemas/Ref"}
         default: &problem {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listAttachments
+      summary: List the attachments that the token's session holds
+      x-right: read
+      parameters: &paging
+        - {name: limit, in: query, description: "Return at most so many. Without it, all are returned.", schema: {type: integer, minimum: 1}}
+        - {name: after, in: query, description: The cursor from the last page's Link header., schema: {type: string}}
+      responses:
+        "200":
+          description: Newest first. What is saved or renewed between two pages moves to the front.
+          headers: &next
+            Link: {description: 'If there are more: <?limit=…&after=…>; rel="next". Each page lists the store again, so use large ones.', schema: {type: string}}
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [id, saved, bytes]
+                  properties:
+                    id: {$ref: "#/components/schemas/AttachmentId"}
+                    saved: &saved {type: string, format: date-time, description: When it was last written or renewed.}
+                    bytes: &count {type: integer, format: int64, minimum: 0}
+        default: *problem
 
   /v1/attachments/{id}:
     parameters:
@@ -92,7 +117,7 @@ paths:
                 type: object
                 required: [objects, bytes, oldVersions]
                 properties:
-                  objects: &count {type: integer, format: int64, minimum: 0}
+                  objects: *count
                   bytes: *count
                   oldVersions:
                     type: string
@@ -103,32 +128,28 @@ paths:
   /v1/links:
     post:
       operationId: makeLink
-      summary: Sign a short-lived link to one attachment, for a browser
-      description: It does not check that the attachment is there.
+      summary: Sign short-lived links to attachments, for a browser
+      description: >-
+        One request gets one link, and a list gets a list in the same order. It does not check that the attachments
+        are there. For a quarter of ttlSeconds, the same request of a session gets the same link from any replica.
       x-right: read
       requestBody:
         required: true
         content:
           application/json:
             schema:
-              type: object
-              required: [id]
-              additionalProperties: false
-              properties:
-                id: {$ref: "#/components/schemas/AttachmentId"}
-                maxSide: {type: integer, minimum: 0, maximum: 2048, description: Serve an upright thumbnail of at most so many pixels a side.}
-                ttlSeconds: {type: integer, minimum: 0, maximum: 86400, description: 900 if it is 0 or absent.}
+              oneOf:
+                - {$ref: "#/components/schemas/LinkRequest"}
+                - {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/LinkRequest"}}
       responses:
         "200":
-          description: The link.
+          description: The link, or the links.
           content:
             application/json:
               schema:
-                type: object
-                required: [path, expires]
-                properties:
-                  path: {type: string, description: Append it to the address at which browsers reach the service.}
-                  expires: {type: string, format: date-time}
+                oneOf:
+                  - {$ref: "#/components/schemas/Link"}
+                  - {type: array, items: {$ref: "#/components/schemas/Link"}}
         default: *problem
 
   /v1/links/{link}:
@@ -224,14 +245,11 @@ paths:
       operationId: listSpills
       summary: List the spills of the token's session and its ancestors
       x-right: read
-      parameters:
-        - {name: limit, in: query, description: "Return at most so many. Without it, all are returned.", schema: {type: integer, minimum: 1}}
-        - {name: after, in: query, description: The cursor from the last page's Link header., schema: {type: string}}
+      parameters: *paging
       responses:
         "200":
           description: Newest first.
-          headers:
-            Link: {description: 'If there are more: <?limit=…&after=…>; rel="next".', schema: {type: string}}
+          headers: *next
           content:
             application/json:
               schema:
@@ -241,18 +259,67 @@ paths:
                   required: [locator, saved, storedBytes]
                   properties:
                     locator: {$ref: "#/components/schemas/Locator"}
-                    saved: {type: string, format: date-time, description: When it was last written or renewed.}
+                    saved: *saved
                     storedBytes: *count
         default: *problem
 
-  /v1/spills/{ns}:
-    parameters:
+  /v1/sessions/{ns}:
+    parameters: &session
       - $ref: "#/components/parameters/Namespace"
     delete:
       operationId: eraseSession
-      summary: Erase all the spills of the token's own session
+      summary: Erase the spills and attachments of the token's own session
+      description: Other sessions keep what they hold of the same content.
       x-right: erase
       responses: *erased
+
+  /v1/spills/{ns}:
+    parameters: *session
+    delete:
+      operationId: eraseSessionOfLocator
+      summary: Do the same as eraseSession
+      x-right: erase
+      responses: *erased
+
+  /v1/sessions/{ns}/export:
+    parameters: *session
+    get:
+      operationId: exportSession
+      summary: Download the content of the token's session, or of an ancestor
+      x-right: read
+      responses: &exported
+        "200":
+          description: Ordinary files under attachments/ and spills/, and last index.json. A failure midway aborts the connection.
+          content:
+            application/zip: {schema: {type: string, format: binary}}
+        default: *problem
+
+  /v1/adopt:
+    post:
+      operationId: adopt
+      summary: Give the token's session its own copy of all that a document names
+      description: >-
+        The token also needs the right read, and among its ancestors each session whose spills it adopts. It adopts all
+        that it can. If any item fails, the problem's failures list those that did.
+      x-right: write
+      requestBody:
+        description: Any text with references and locators in it, whatever its Content-Type.
+        content:
+          application/json: {schema: {}}
+          "*/*": {}
+      responses:
+        "200":
+          description: How many of each the session now holds.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [attachments, spills]
+                properties:
+                  attachments: *count
+                  spills: *count
+                  gone: {type: array, description: The ids and locators that are not in the store., items: {type: string}}
+        default: *problem
 
   /v1/spills/{ns}/{id}:
     parameters: &spill
@@ -314,20 +381,20 @@ paths:
       summary: Find the next matching lines
       x-right: read
       parameters:
-        - {name: pattern, in: query, required: true, description: An RE2 expression., schema: {type: string}}
-        - {name: fixed, in: query, description: The pattern is plain text., schema: {type: boolean}}
-        - {name: ignoreCase, in: query, schema: {type: boolean}}
-        - {name: word, in: query, description: Match only whole words., schema: *flag}
-        - {name: invert, in: query, description: Select the lines that do not match., schema: *flag}
-        - {name: onlyMatching, in: query, description: Give each match in place of its line., schema: *flag}
-        - {name: asShown, in: query, description: Also match each line as a terminal shows it., schema: *flag}
-        - {name: forModel, in: query, description: "Leave out terminal escapes, and give a part for every match in a long line.", schema: *flag}
-        - {name: before, in: query, description: Lines to add before each match., schema: *count}
-        - {name: after, in: query, description: Lines to add after each match., schema: *count}
+        - &pattern {name: pattern, in: query, required: true, description: An RE2 expression., schema: {type: string}}
+        - &fixed {name: fixed, in: query, description: The pattern is plain text., schema: {type: boolean}}
+        - &ignoreCase {name: ignoreCase, in: query, schema: {type: boolean}}
+        - &word {name: word, in: query, description: Match only whole words., schema: *flag}
+        - &invert {name: invert, in: query, description: Select the lines that do not match., schema: *flag}
+        - &onlyMatching {name: onlyMatching, in: query, description: Give each match in place of its line., schema: *flag}
+        - &asShown {name: asShown, in: query, description: "With false, match and return the stored text, with its terminal escapes.", schema: {type: boolean, default: true}}
+        - &forModel {name: forModel, in: query, description: The same as asShown., schema: {type: boolean, default: true}}
+        - &before {name: before, in: query, description: Lines to add before each match., schema: *count}
+        - &after {name: after, in: query, description: Lines to add after each match., schema: *count}
         - {name: last, in: query, description: Give only the last so many matches., schema: *positive}
         - {name: tally, in: query, description: Count how often each distinct match occurs., schema: *flag}
-        - {name: context, in: query, description: Lines to add before and after each match., schema: *count}
-        - {name: maxMatches, in: query, description: Stop after so many matching lines., schema: *positive}
+        - &context {name: context, in: query, description: Lines to add before and after each match., schema: *count}
+        - &maxMatches {name: maxMatches, in: query, description: Stop after so many matching lines., schema: *positive}
         - {name: count, in: query, description: Return only the number of matching lines., schema: {type: boolean}}
         - $ref: "#/components/parameters/Offset"
         - $ref: "#/components/parameters/MaxBytes"
@@ -340,6 +407,53 @@ paths:
                 oneOf:
                   - {$ref: "#/components/schemas/Matches"}
                   - {$ref: "#/components/schemas/Tally"}
+        default: *problem
+
+  /v1/spills/search:
+    get:
+      operationId: searchSession
+      summary: Find the next matching lines in all the spills that the token may read
+      x-right: read
+      parameters:
+        - *pattern
+        - *fixed
+        - *ignoreCase
+        - *word
+        - *invert
+        - *onlyMatching
+        - *asShown
+        - *forModel
+        - *before
+        - *after
+        - *context
+        - *maxMatches
+        - {name: cursor, in: query, description: The cursor of the reply before., schema: {type: string}}
+        - $ref: "#/components/parameters/MaxBytes"
+      responses:
+        "200":
+          description: Searching on while there is a cursor finds each match once.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [spills, matches, searched, total]
+                properties:
+                  spills:
+                    type: array
+                    description: Those with matches, newest first.
+                    items:
+                      type: object
+                      required: [locator, lines]
+                      properties:
+                        locator: {$ref: "#/components/schemas/Locator"}
+                        lines: {$ref: "#/components/schemas/Lines"}
+                  matches: *count
+                  searched: {type: integer, description: "The spills searched so far, out of total."}
+                  total: *count
+                  cursor: {type: string}
+                  damaged: {type: array, description: Spills that could not be searched., items: {$ref: "#/components/schemas/Locator"}}
+                  contextCut: *flag
+                  timedOut: *flag
         default: *problem
 
   /v1/spills/{ns}/{id}/query:
@@ -450,13 +564,21 @@ paths:
         default: *problem
 
   /v1/tenants/{tenant}:
-    parameters:
+    parameters: &tenant
       - {name: tenant, in: path, required: true, description: The token's own tenant., schema: {type: string}}
     delete:
       operationId: eraseTenant
       summary: Erase all the tenant's attachments and spills
       x-right: erase-tenant
       responses: *erased
+
+  /v1/tenants/{tenant}/export:
+    parameters: *tenant
+    get:
+      operationId: exportTenant
+      summary: Download the content of all the tenant's sessions
+      x-right: export-tenant
+      responses: *exported
 
   /v1/keep:
     post:
@@ -488,6 +610,8 @@ paths:
       summary: Store a user's files, and build the message for the log
       description: With a profile that has no vision, images are refused before anything is stored.
       x-right: write
+      parameters:
+        - $ref: "#/components/parameters/Shared"
       requestBody:
         required: true
         content:
@@ -627,12 +751,15 @@ paths:
           description: It does.
           content:
             application/json:
-              schema: {type: object, required: [status], properties: {status: {type: string, enum: [ok]}}}
+              schema: {type: object, required: [status], properties: {status: {type: string, enum: [ok, degraded]}}}
         default: *problem
   /readyz:
     get:
       operationId: ready
-      summary: Check that the store answers, and that the replica is not shutting down
+      summary: Check that the replica should be sent requests
+      description: >-
+        It is 503 until the replica has reached the store, while the store refuses it, and during shutdown.
+        In an outage of the store it is 200, with the status degraded.
       security: []
       responses: *health
   /metrics:
@@ -663,7 +790,7 @@ components:
       bearerFormat: JWT
       description: >-
         Signed with HS256 and the service's secret, or by the issuer that the service trusts. The claims are tenant,
-        session, ancestors (optional), rights (any of read, write, erase and erase-tenant), exp and sub (optional).
+        session, ancestors (optional), rights (any of read, write, erase, erase-tenant and export-tenant), exp and sub (optional).
         Each operation's x-right is the right that it needs.
 
   parameters:
@@ -671,14 +798,19 @@ components:
       name: ns
       in: path
       required: true
-      description: The session in the locator spill://{ns}/{id}.
-      schema: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$"}
+      description: A session, as in the locator spill://{ns}/{id}. There, "_" is the token's own.
+      schema: {type: string, pattern: "^(_|[A-Za-z0-9][A-Za-z0-9._-]{0,127})$"}
     SpillId: {name: id, in: path, required: true, schema: {type: string, pattern: "^[0-9a-f]{64}$"}}
     Charset:
       name: charset
       in: query
       description: Convert text from this encoding, such as shift_jis, to UTF-8 before it is stored. For files, only in multipart.
       schema: {type: string}
+    Shared:
+      name: shared
+      in: query
+      description: Store the files for the tenant, so that erasing the token's session leaves them.
+      schema: {type: boolean}
     Report: {name: report, in: query, description: Put the list of changes on a line before the document., schema: {type: boolean}}
     Offset: {name: offset, in: query, description: "Start at this byte, such as a reply's nextOffset.", schema: *count}
     MaxBytes:
@@ -697,7 +829,7 @@ components:
 
   schemas:
     AttachmentId: {type: string, pattern: "^sha256:[0-9a-f]{64}$"}
-    Locator: {type: string, pattern: "^spill://[A-Za-z0-9][A-Za-z0-9._-]{0,127}/[0-9a-f]{64}$"}
+    Locator: {type: string, pattern: "^spill://(_|[A-Za-z0-9][A-Za-z0-9._-]{0,127})/[0-9a-f]{64}$"}
     Base64: {type: string, description: "Plain or URL-safe, padded or not, wrapped in lines, or a data: URL."}
     DeclaredType: {type: string, description: "Refuse a file of any other type. Without it, the bytes decide."}
     Order: {type: integer, minimum: 0, description: "The slot among the texts and attachments, from 0. By default, after the text."}
@@ -710,6 +842,27 @@ components:
         bytes: *positive
         width: *positive
         height: *positive
+    LinkRequest:
+      type: object
+      required: [id]
+      additionalProperties: false
+      properties:
+        id: {$ref: "#/components/schemas/AttachmentId"}
+        maxSide: {type: integer, minimum: 0, maximum: 2048, description: Serve an upright thumbnail of at most so many pixels a side.}
+        original:
+          type: boolean
+          description: >-
+            Serve the exact bytes. Otherwise a photo's location is cut out, and a video, or an image of a type that it
+            cannot be cut from, is ATTACHMENT_UNSUPPORTED_TYPE.
+        name: {type: string, description: "The file name to save it under. By default, its hash and its type's extension."}
+        ttlSeconds: {type: integer, minimum: 0, maximum: 86400, description: "The link lasts this long, and up to a quarter longer. 900 if it is 0 or absent."}
+    Link:
+      type: object
+      required: [path, expires]
+      properties:
+        path: {type: string, description: Append it to the address at which browsers reach the service.}
+        url: {type: string, description: "The path under --public-url, if the service has one."}
+        expires: {type: string, format: date-time}
     Message:
       type: object
       properties:
@@ -764,24 +917,24 @@ components:
         matches: *count
         nextOffset: *count
         eof: *flag
-        occurrences: {type: integer, description: With onlyMatching or forModel.}
+        occurrences: *count
         skipped: {type: integer, description: The earlier matches that last left out.}
         contextCut: {type: boolean, description: Some lines of context did not fit.}
         timedOut: {type: boolean, description: The search stopped early. Go on from nextOffset.}
         hint: {type: string, description: Why nothing may have been found.}
-        lines:
-          type: array
-          items:
-            type: object
-            required: [line, match, text, offset]
-            properties:
-              line: *positive
-              match: {type: boolean, description: False for context.}
-              text: {type: string}
-              offset: *count
-              clipped: {type: boolean, description: The text is part of a long line.}
-              moreMatches: {type: boolean, description: The clipped line matches again after the text.}
-              lossy: *lossy
+        lines: {$ref: "#/components/schemas/Lines"}
+    Lines:
+      type: array
+      items:
+        type: object
+        required: [line, match, text, offset]
+        properties:
+          line: *positive
+          match: {type: boolean, description: False for context.}
+          text: {type: string}
+          offset: *count
+          clipped: {type: boolean, description: The text is part of a long line.}
+          lossy: *lossy
     Tally:
       type: object
       required: [lines, occurrences, values, distinct, nextOffset, eof]
@@ -824,7 +977,7 @@ components:
         preview: {type: string, description: What a model can be given of output that could not be saved.}
         failures:
           type: array
-          description: The items of a keep that failed. All others were kept.
+          description: The items of a keep or an adoption that failed. All others succeeded.
           items:
             type: object
             required: [item, code, detail]

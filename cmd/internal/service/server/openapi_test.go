@@ -143,19 +143,16 @@ func TestTheServedDocumentHasExactlyTheRoutes(t *testing.T) {
 	}
 }
 
-func TestTheManualNamesEveryRouteAndCode(t *testing.T) {
-	manual, err := os.ReadFile("../../../../docs/http.md")
+func TestTheManualNamesEveryCode(t *testing.T) {
+	manual, err := os.ReadFile("../../../../docs/errors.md")
 	must(t, err)
 	var names []string
-	for _, route := range routes {
-		names = append(names, route.pattern)
-	}
 	for code := range problem.Statuses {
 		names = append(names, string(code))
 	}
 	for _, name := range names {
 		if !bytes.Contains(manual, []byte("`"+name+"`")) {
-			t.Errorf("docs/http.md does not have %s", name)
+			t.Errorf("docs/errors.md does not have %s", name)
 		}
 	}
 }

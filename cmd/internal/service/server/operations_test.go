@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -33,7 +34,8 @@ func TestAStoresFailureIsNeverNotFoundAndKeepsItsCauseToTheLog(t *testing.T) {
 		unready.refused(503, errcode.StoreUnavailable)
 		replies := []response{
 			r.upload(file{"f", "f", "", png}), r.get("/v1/attachments/sha256:" + id), r.do("POST /v1/spills", []byte("text")),
-			r.get("/v1/spills/s/" + id), r.get("/v1/spills"), r.post("/v1/keep", `{"items":["sha256:%s"]}`, id), r.do("DELETE /v1/spills/s", nil),
+			r.get("/v1/spills/s/" + id), r.get("/v1/spills"), r.post("/v1/keep", `{"items":["sha256:%s"]}`, id), r.do("DELETE /v1/sessions/s", nil),
+			r.get("/v1/attachments"), r.get("/v1/sessions/s/export"), r.post("/v1/adopt", `"spill://s/%s"`, id),
 		}
 		for _, reply := range replies {
 			reply.refused(status, code)
@@ -49,19 +51,36 @@ func TestAStoresFailureIsNeverNotFoundAndKeepsItsCauseToTheLog(t *testing.T) {
 	}
 }
 
-func TestReadinessReachesTheStoreEachTime(t *testing.T) {
-	r := start(t, Config{})
-	r.get("/readyz").ok()
-	r.store.Set(layout.PolicyKey, []byte(`{"attachmentDays":30,"spillDays":30}`))
-	r.get("/readyz").ok()
-	if counts := r.store.TakeCounts(); counts.Get != 2 {
-		t.Errorf("two probes made %+v", counts)
-	}
+func TestAnOutageLeavesAReplicaInServiceAndARefusalDoesNot(t *testing.T) {
+	var failure atomic.Pointer[errcode.Code]
+	backend := &memstore.Backend{Before: func(ctx context.Context, operation, key string) error {
+		switch code := failure.Load(); {
+		case code == nil:
+			return nil
+		case *code == "":
+			<-ctx.Done()
+			return ctx.Err()
+		default:
+			return failWith(*code)(ctx, operation, key)
+		}
+	}}
+	simulate(t, Config{Backend: backend}, func(t *testing.T, r *replica) {
+		synctest.Wait()
+		for _, code := range []*errcode.Code{new(errcode.StoreUnavailable), new(errcode.Code("")), nil} {
+			failure.Store(code)
+			start := time.Now()
+			if got := decode[health](r.get("/readyz")).Status; (got == "degraded") != (code != nil) || time.Since(start) >= time.Second {
+				t.Errorf("with the failure %v, the replica is %s after %v", code, got, time.Since(start))
+			}
+		}
+		failure.Store(new(errcode.StoreDenied))
+		r.get("/readyz").refused(503, errcode.StoreUnavailable)
+	})
 }
 
 func TestMetricsCountAndNeitherTheyNorTheLogHoldContent(t *testing.T) {
-	r := start(t, Config{})
-	c := r.as("acme", "private-session", token.Read, token.Write)
+	r := start(t, Config{Version: "v1", Commit: "abc"})
+	c := r.as("acme", "thread-7", token.Read, token.Write)
 	path := refPath(c.attach(png))
 	c.attach(png)
 	r.damage(5)
@@ -85,6 +104,7 @@ func TestMetricsCountAndNeitherTheyNorTheLogHoldContent(t *testing.T) {
 		`pannier_copies_total{area="attachments"} 1`,
 		`pannier_cache_hits_total{cache="attachments"} 1`,
 		`pannier_damage_total{area="spills"} 0`,
+		`pannier_build_info{commit="abc",version="v1"} 1`,
 	} {
 		if !strings.Contains(metrics, want+"\n") {
 			t.Errorf("the metrics lack %s", want)
@@ -93,7 +113,7 @@ func TestMetricsCountAndNeitherTheyNorTheLogHoldContent(t *testing.T) {
 	if strings.Contains(metrics, `pannier_damage_total{area="attachments"} 0`) {
 		t.Error("damage was not counted")
 	}
-	if all := metrics + r.log.String(); strings.Contains(strings.ToLower(all), "private") || strings.Contains(all, c.token) || strings.Contains(metrics, "acme") {
+	if all := metrics + r.log.String(); strings.Contains(strings.ToLower(all), "private") || strings.Contains(all, c.token) || strings.Contains(metrics, "acme") || strings.Contains(metrics, "thread-7") {
 		t.Errorf("something private is in:\n%s", all)
 	}
 }
@@ -185,7 +205,7 @@ func TestARequestIsLoggedWithItsIDAndTrace(t *testing.T) {
 	made := r.get("/v1/nothing", "X-Request-Id", "forged line", "Traceparent", "forged").header.Get("X-Request-Id")
 	must(t, r.stop())
 	if log := r.log.String(); given != "req-1" || made == "" || strings.Contains(log, "forged") ||
-		!strings.Contains(log, "request_id=req-1 traceparent="+trace+"\n") || !strings.Contains(log, "request_id="+made+"\n") {
+		!strings.Contains(log, "tenant=acme session=s request_id=req-1 traceparent="+trace+"\n") || !strings.Contains(log, "request_id="+made+"\n") {
 		t.Errorf("the ids are %q and %q, and the log is\n%s", given, made, log)
 	}
 }

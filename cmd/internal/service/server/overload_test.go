@@ -3,6 +3,7 @@ package server
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -38,55 +39,70 @@ func TestTooManyRequestsAreRefusedButProbesAreNot(t *testing.T) {
 	r.get("/v1/spills").ok()
 }
 
-// useShare takes all that the replica's own tenant may hold of a pool.
-func (r *replica) useShare(pool *fair.Pool) (release func()) {
+// fill takes all the memory that the replica's own tenant may hold in a lane.
+func (r *replica) fill(l lane) (release func()) {
 	r.inFlight(0)
-	release, err := pool.Take(r.t.Context(), "acme", pool.Size())
-	must(r.t, err)
-	return release
+	ended, cancel := context.WithCancel(r.t.Context())
+	cancel()
+	var releases []func()
+	for {
+		release, err := r.bounds.memory.Take(ended, fair.Queue{Tenant: "acme", Lane: l.name}, 1<<20)
+		if err != nil {
+			return func() {
+				for _, release := range releases {
+					release()
+				}
+			}
+		}
+		releases = append(releases, release)
+	}
 }
 
-func TestEveryRouteThatHoldsContentIsBounded(t *testing.T) {
+func TestEveryRouteThatHoldsContentWaitsInItsOwnLaneOnly(t *testing.T) {
 	r := start(t, Config{QueueTimeout: time.Millisecond})
-	cached, cold, loc := r.attach(png), r.attach(jpeg), r.spill([]byte("text"))
-	r.get(refPath(cached)).ok()
-	link, thumbnail := r.link(cold, ""), r.link(cold, `,"maxSide":8`)
-	r.store.Age(20 * 24 * time.Hour)
-	type requests [][2]string
-	withBodies := requests{
-		{"POST /v1/attachments", `{}`}, {"POST /v1/messages", `{}`}, {"POST /v1/prompts", `{}`}, {"POST /v1/stow", `{}`}, {"POST /v1/restore", `{}`},
+	ref, loc := r.attach(png), r.spill([]byte("1"))
+	lanes := map[lane][][2]string{
+		mediaLane: {
+			{"POST /v1/attachments", `{}`}, {"POST /v1/messages", `{}`}, {"POST /v1/prompts", `{}`}, {"POST /v1/stow", `{}`}, {"POST /v1/restore", `{}`},
+			{"POST /v1/tools/view_attachment", `{}`},
+		},
+		quickLane: {
+			{"POST /v1/spills", "text"}, {"GET " + pathOf(loc) + "/page"}, {"DELETE /v1/spills/s/" + strings.Repeat("0", 64)},
+			{"POST /v1/links", `[]`}, {"POST /mcp", `{}`}, {"POST /v1/tools/read_spill", `{}`},
+		},
+		scanLane: {
+			{"POST /v1/spills", strings.Repeat("x", 300_000)}, {"GET /v1/spills"}, {"GET /v1/attachments"}, {"GET /v1/usage"},
+			{"POST /v1/keep", `{}`}, {"POST /v1/adopt"}, {"GET " + pathOf(loc) + "/search?pattern=x"}, {"POST /mcp", `{"params":{"name":"grep_spill"}}`},
+			{"GET " + pathOf(loc) + "/query?query=."}, {"POST /v1/tools/query_spill", `{}`},
+		},
+		downloadLane: {
+			{"GET " + pathOf(loc)}, {"GET " + refPath(ref)}, {"GET " + r.link(ref, "")}, {"GET " + r.link(ref, `,"maxSide":8`)}, {"GET /v1/sessions/s/export"},
+		},
 	}
-	for pool, bounded := range map[string]requests{
-		"bodies": withBodies,
-		"images": append(requests{{"GET " + thumbnail}, {"POST /v1/tools/view_attachment", `{}`}}, withBodies...),
-		"small": {
-			{"POST /v1/spills", "text"}, {"GET " + pathOf(loc) + "/page"}, {"DELETE " + pathOf(loc)},
-			{"POST /v1/keep", fmt.Sprintf(`{"items":[%q]}`, loc)}, {"POST /mcp", `{}`}, {"POST /v1/tools/read_spill", `{}`},
-		},
-		"scans": {
-			{"POST /v1/spills", strings.Repeat("x", 300_000)}, {"GET /v1/spills"}, {"GET /v1/usage"}, {"GET " + pathOf(loc) + "/page?maxBytes=100000"},
-			{"GET " + pathOf(loc) + "/search?pattern=x"}, {"POST /mcp", `{"params":{"name":"grep_spill"}}`},
-		},
-		"queries":   {{"GET " + pathOf(loc) + "/query?query=."}, {"POST /v1/tools/query_spill", `{}`}},
-		"downloads": {{"GET " + pathOf(loc)}},
-		"opened":    {{"GET " + refPath(cached)}, {"GET " + refPath(cold)}, {"GET " + link}, {"POST /v1/keep", fmt.Sprintf(`{"items":[%q]}`, cold.ID)}},
-	} {
-		release := r.useShare(r.bounds.byName()[pool])
-		for _, request := range bounded {
-			p := r.do(request[0], []byte(request[1])).refused(503, problem.Overloaded)
-			if request[0] == "POST /v1/spills" && !strings.Contains(p.Preview, request[1][:4]) {
-				t.Errorf("refused output has the preview %q", p.Preview)
+	for full := range lanes {
+		release := r.fill(full)
+		for l, requests := range lanes {
+			for _, request := range requests {
+				reply := r.do(request[0], []byte(request[1]))
+				if l != full {
+					if reply.status == http.StatusServiceUnavailable {
+						t.Errorf("%s waited for the %s lane", request[0], full.name)
+					}
+				} else if p := reply.refused(503, problem.Overloaded); request[0] == "POST /v1/spills" && !strings.Contains(p.Preview, request[1][:4]) {
+					t.Errorf("refused output has the preview %q", p.Preview)
+				}
+				r.inFlight(0)
 			}
 		}
 		release()
 	}
-	defer r.useShare(r.bounds.bodies)()
+	defer r.fill(mediaLane)()
 	r.upload(file{"f", "f", "", png}).refused(503, problem.Overloaded)
 }
 
 func TestARequestWaitsForItsTurn(t *testing.T) {
 	simulate(t, Config{}, func(_ *testing.T, r *replica) {
-		time.AfterFunc(DefaultQueueTimeout-time.Second, r.useShare(r.bounds.scans))
+		time.AfterFunc(DefaultQueueTimeout-time.Second, r.fill(scanLane))
 		r.get("/v1/spills").ok()
 	})
 }
@@ -96,21 +112,9 @@ func TestWhatCouldNeverFitIsTooLargeAndNotOverload(t *testing.T) {
 	r.begin("POST /v1/attachments", "Content-Length: 60000000").reply().refused(413, problem.RequestTooLarge)
 	r.begin("POST /v1/prompts", "Content-Length: 9000000").reply().refused(413, problem.RequestTooLarge)
 	r.post("/v1/attachments", `{"attachments":[0%s]}`, strings.Repeat(",0", maxValues)).refused(413, problem.RequestTooLarge)
+	r.post("/v1/stow", "%s", strings.Repeat("0\n", maxValues+1)).refused(413, problem.RequestTooLarge)
 	r.post("/v1/prompts", `{"profile":"openai","history":[{"role":"user","message":{"text":[""%s]}}]}`, strings.Repeat(`,""`, maxParts)).refused(413, problem.RequestTooLarge)
 	r.get(pathOf(r.spill([]byte("text")))+"/search?pattern="+url.QueryEscape(strings.Repeat(`\pL`, 2700))).refused(400, errcode.SpillBadRequest)
-}
-
-func TestASurveyCountsValuesAndStatedSizesHoweverTheBodyIsSplit(t *testing.T) {
-	const body = `[{"text": "a,b,\"bytes\":999,c\\", "ref": {"bytes" : 100, "width": 7}},` +
-		`{"data": "attachment:\/\/sha256\/ab?type=image\/png\u0026bytes=20\u0026width=1"}]`
-	for cut := range body {
-		var s survey
-		_, _ = s.Write([]byte(body[:cut]))
-		_, _ = s.Write([]byte(body[cut:]))
-		if s.values != 7 || s.referenced != 120 {
-			t.Fatalf("cut at %d: %d values, and %d bytes referenced", cut, s.values, s.referenced)
-		}
-	}
 }
 
 func TestLimitsThatMemoryCannotMeetAreRefusedWithTheRemedy(t *testing.T) {

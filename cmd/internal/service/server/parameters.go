@@ -21,22 +21,24 @@ type parameters struct {
 	err    error
 }
 
-// parseParameters refuses a parameter that is unknown or repeated: to ignore it would
-// be to answer some other question.
-func parseParameters(raw string, known []string) (*parameters, error) {
-	values, err := url.ParseQuery(raw)
-	if err != nil {
-		return nil, errcode.New(problem.BadRequest, `the query is malformed; percent-encode each value, "%%" and ";" included`)
+// listParameters are those that are given once for each of their values.
+var listParameters = []string{"keepTools", "keepCalls"}
+
+// parse refuses a parameter that is unknown or repeated: to ignore it would be to
+// answer some other question.
+func (p *parameters) parse(raw string, known []string) (err error) {
+	if p.values, err = url.ParseQuery(raw); err != nil {
+		return errcode.New(problem.BadRequest, `the query is malformed; percent-encode each value, "%%" and ";" included`)
 	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
+	for _, name := range slices.Sorted(maps.Keys(p.values)) {
 		switch {
 		case !slices.Contains(known, name):
-			return nil, errcode.New(problem.BadRequest, "there is no parameter %.40q; the route takes %s", name, cmp.Or(strings.Join(known, ", "), "none"))
-		case len(values[name]) > 1:
-			return nil, errcode.New(problem.BadRequest, "the parameter %q is repeated; give it once", name)
+			return errcode.New(problem.BadRequest, "there is no parameter %.40q; the route takes %s", name, cmp.Or(strings.Join(known, ", "), "none"))
+		case len(p.values[name]) > 1 && !slices.Contains(listParameters, name):
+			return errcode.New(problem.BadRequest, "the parameter %q is repeated; give it once", name)
 		}
 	}
-	return &parameters{values: values}, nil
+	return nil
 }
 
 // number returns a whole number of at least least, or 0 if it is absent.

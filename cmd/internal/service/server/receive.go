@@ -4,15 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"regexp"
-	"strconv"
-
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/pannier/pannier/cmd/internal/service/problem"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/base/spool"
 	"github.com/pannier/pannier/internal/base/strictjson"
+	"github.com/pannier/pannier/internal/text/bom"
 )
 
 // copyBody copies the request's body to dst, or fails with tooLarge past limit
@@ -49,22 +46,57 @@ type jsonBody struct {
 	survey
 }
 
-// maxValues bounds a body's JSON values, since even "0," takes memory once decoded.
-const maxValues = 1_000_000
+const (
+	maxValues = 1_000_000
+	// valueBytes is the most memory that a value takes besides its text, in any route.
+	valueBytes = 128
+)
 
 // receiveJSON ignores the Content-Type, since curl's default is that of a form.
-func (c *call) receiveJSON(limit int64, advice string) (*jsonBody, error) {
-	b := &jsonBody{Spool: c.newSpool()}
-	err := c.copyBody(io.MultiWriter(b.Spool, &b.survey), limit, tooLong(limit, advice))
-	if err == nil && b.values > maxValues {
+func (c *call) receiveJSON(limit int64, advice string) (b jsonBody, err error) {
+	b.Spool = c.newSpool()
+	if err := c.copyBody(b.Spool, limit, tooLong(limit, advice)); err != nil {
+		return b, err
+	}
+	if b.survey, err = surveyJSON(b.Reader()); b.values > maxValues {
 		err = errcode.New(problem.RequestTooLarge, "the body has more than %d JSON values; %s", maxValues, advice)
 	}
 	return b, err
 }
 
 // memory is what a body takes while it is worked on: its text, the strings and
-// files decoded from that, and a small struct for each value.
-func (b *jsonBody) memory() int64 { return 3*b.Size() + 64*b.values }
+// files decoded from that, and what is kept about each value.
+func (b jsonBody) memory() int64 { return 3*b.Size() + valueBytes*b.values }
+
+// readJSON decodes the body, once there is memory for it in a lane.
+func readJSON[T any](c *call, l lane, limit int64, advice string, v *T) error {
+	body, err := c.receiveJSON(limit, advice)
+	if err == nil {
+		err = c.reserve(l, body.memory())
+	}
+	if err != nil {
+		return err
+	}
+	return decodeJSON(body.Reader(), v)
+}
+
+// The limits on a list of items to keep, or of links to sign.
+const (
+	maxListItems = 1000
+	maxListBytes = 1 << 20
+	listAdvice   = "send at most 1,000 items at a time"
+)
+
+func readListJSON[T any](c *call, l lane, v *T) error {
+	return readJSON(c, l, maxListBytes, listAdvice, v)
+}
+
+func checkListLength(n int) error {
+	if n > maxListItems {
+		return errcode.New(problem.RequestTooLarge, "the body has %d items; %s", n, listAdvice)
+	}
+	return nil
+}
 
 // readSmall returns a body that is short enough to hold without waiting for memory.
 func (c *call) readSmall() ([]byte, error) {
@@ -75,16 +107,8 @@ func (c *call) readSmall() ([]byte, error) {
 
 const maxSmallBytes = 64 << 10
 
-func readSmallJSON[T any](c *call, v *T) error {
-	body, err := c.readSmall()
-	if err != nil {
-		return err
-	}
-	return decodeJSON(bytes.NewReader(body), v)
-}
-
 func decodeJSON[T any](r io.Reader, v *T) error {
-	d := json.NewDecoder(unicode.UTF8BOM.NewDecoder().Reader(r))
+	d := json.NewDecoder(bom.Reader(r))
 	d.DisallowUnknownFields()
 	if err := d.Decode(v); errcode.Of(err) != "" {
 		return err // from a type that decodes itself
@@ -95,52 +119,4 @@ func decodeJSON[T any](r io.Reader, v *T) error {
 		return errcode.New(problem.BadRequest, "the body goes on after its JSON object; send one object")
 	}
 	return nil
-}
-
-// A survey is a writer that learns from JSON, as it passes, how much memory its
-// request will need. It does not check that the JSON is valid.
-type survey struct {
-	values     int64
-	referenced int64 // the sizes that references to attachments state, added up
-
-	inString, escaped bool
-	field             []byte // the start of the current field or element
-}
-
-// statedSize finds the size in a durable message's reference, or in a stowed one.
-var statedSize = regexp.MustCompile(`^\s*"bytes"\s*:\s*(\d{1,10})|"attachment:.*bytes=(\d{1,10})`)
-
-func (s *survey) Write(p []byte) (int, error) {
-	const longestReference = 256
-	for _, b := range p {
-		switch {
-		case s.escaped:
-			s.escaped = false
-		case s.inString:
-			s.inString, s.escaped = b != '"', b == '\\'
-		case b == '"':
-			s.inString = true
-		case b == ',' || b == '}' || b == ']':
-			s.endField()
-			continue
-		case b == '{' || b == '[':
-			s.field = s.field[:0]
-			continue
-		}
-		if len(s.field) < longestReference && b != ' ' {
-			s.field = append(s.field, b)
-		}
-	}
-	return len(p), nil
-}
-
-func (s *survey) endField() {
-	s.values++
-	if bytes.Contains(s.field, []byte("bytes")) {
-		if m := statedSize.FindSubmatch(s.field); m != nil {
-			size, _ := strconv.ParseInt(string(m[1])+string(m[2]), 10, 64) // one of the two is digits
-			s.referenced += size
-		}
-	}
-	s.field = s.field[:0]
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/pannier/pannier/cmd/internal/service/problem"
@@ -32,11 +33,17 @@ func requestID(r *http.Request) string {
 
 // log writes a line about the call.
 func (c *call) log(level slog.Level, message string, attrs ...slog.Attr) {
-	attrs = append(attrs, slog.String("tenant", c.grant.Tenant), slog.String("request_id", c.id))
+	attrs = append(attrs, slog.String("tenant", c.grant.Tenant), slog.String("session", c.grant.Scope.Session()), slog.String("request_id", c.id))
 	if trace := c.request.Header.Get("Traceparent"); traceparentPattern.MatchString(trace) {
 		attrs = append(attrs, slog.String("traceparent", trace))
 	}
 	c.config.Log.LogAttrs(c.ctx, level, message, attrs...)
+}
+
+// audit logs who erased or exported an item, and whether that was done to the end.
+func (c *call) audit(message, item string, err error, attrs ...slog.Attr) {
+	c.log(slog.LevelInfo, message, slices.Concat([]slog.Attr{slog.String("item", item), slog.Bool("complete", err == nil)}, attrs,
+		[]slog.Attr{slog.String("subject", c.grant.Subject), slog.String("issuer", c.grant.Issuer)})...)
 }
 
 // describe returns how a failure is logged. The message of a client's error can
@@ -104,9 +111,9 @@ func (s *Server) recordSweep(done lifecycle.Summary, err error) {
 func (s *Server) addGauges() {
 	b, gauge := s.bounds, s.metrics.Gauge
 	gauge("http_requests_in_flight", "Requests that are arriving, waiting or being served.", nil, b.requests.Used)
-	gauge("request_memory_bytes", "Memory that requests hold.", nil, func() int64 { return b.bodies.Used() + b.opened.Used() })
-	gauge("request_memory_limit_bytes", "Memory that requests may hold.", nil, func() int64 { return b.bodies.Size() + b.opened.Size() })
-	for name, pool := range b.byName() {
-		gauge("requests_waiting", "Requests that wait for a turn or for memory.", map[string]string{"pool": name}, pool.Waiting)
-	}
+	gauge("request_memory_bytes", "Memory that requests have reserved.", nil, b.memory.Used)
+	gauge("request_memory_limit_bytes", "Memory that requests may reserve.", nil, b.memory.Size)
+	const waiting = "Requests that wait for memory, or for a process to run jq in."
+	gauge("requests_waiting", waiting, map[string]string{"pool": "memory"}, b.memory.Waiting)
+	gauge("requests_waiting", waiting, map[string]string{"pool": "queries"}, b.processes.Waiting)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/cmd/internal/service/problem"
+	"github.com/pannier/pannier/cmd/internal/service/token"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/objects"
@@ -12,49 +13,47 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-const (
-	maxKeepItems = 1000
-	maxKeepBytes = 1 << 20
-)
-
 func keep(c *call) error {
 	var request struct {
 		Items []string `json:"items"`
 	}
-	const advice = "send at most 1,000 items at a time"
-	body, err := c.receiveJSON(maxKeepBytes, advice)
-	if err != nil {
-		return err
-	}
-	if body.values > maxKeepItems+1 { // the list itself is a value too
-		return errcode.New(problem.RequestTooLarge, "the body has too many items; %s", advice)
-	}
-	if err := decodeJSON(body.Reader(), &request); err != nil {
+	if err := readListJSON(c, scanLane, &request); err != nil {
 		return err
 	}
 	if request.Items == nil {
 		return errcode.New(problem.BadRequest, `the body has no "items"; list attachment ids and spill locators there`)
 	}
-	return sendJSON(c, map[string]int{"kept": len(request.Items)}, objects.Each(c.ctx, request.Items, c.keepItem))
-}
-
-// keepItem takes a turn of its own, so that a long list holds no more than a short one.
-func (c *call) keepItem(item string) error {
-	endTurn, err := c.wait(c.bounds.small, 1, c.config.QueueTimeout)
-	if err != nil {
+	if err := checkListLength(len(request.Items)); err != nil {
 		return err
 	}
-	defer endTurn()
-	if layout.IsLocator(item) {
-		return c.stores.Spills().Keep(c.ctx, c.grant.Scope, spill.Locator(item))
+	return sendJSON(c, map[string]int{"kept": len(request.Items)}, objects.Each(c.ctx, request.Items, func(item string) error {
+		if layout.IsLocator(item) {
+			return c.stores.Spills().Keep(c.ctx, c.grant.Scope, spill.Locator(item))
+		}
+		return c.attachments.Keep(c.ctx, attachment.Ref{ID: attachment.ID(item)})
+	}))
+}
+
+// adopt gives the session its own copy of all that the body names. It writes what
+// it reads, so the token needs both rights, and the source in its scope.
+func adopt(c *call) error {
+	if err := c.require(token.Read); err != nil {
+		return err
 	}
-	room, ctx := c.newOpening()
-	defer room.close()
-	return c.stores.Attachments().Keep(ctx, attachment.Ref{ID: attachment.ID(item)})
+	body, limit := c.newSpool(), c.maxJSONBytes()
+	if err := c.copyBody(body, limit, tooLong(limit, "adopt a part of the document at a time")); err != nil {
+		return err
+	}
+	// The body is scanned as a stream, but it may be nothing but names, which are kept.
+	if err := c.reserve(scanLane, 3*body.Size()); err != nil {
+		return err
+	}
+	adoption, err := c.stores.Adopt(c.ctx, c.grant.Scope, body.Reader())
+	return sendJSON(c, adoption, err)
 }
 
 func showUsage(c *call) error {
-	if err := c.hold(c.bounds.scans, 1); err != nil {
+	if err := c.reserve(scanLane, 0); err != nil {
 		return err
 	}
 	usage, err := c.stores.Usage(c.ctx)
@@ -69,7 +68,7 @@ type erased struct {
 
 // erase runs an erasure, and logs who asked for what, even if it fails midway.
 func (c *call) erase(item string, remove func() (store.Tally, error)) error {
-	if err := c.hold(c.bounds.small, 1); err != nil {
+	if err := c.reserve(quickLane, 0); err != nil {
 		return err
 	}
 	removed, err := remove()
@@ -77,9 +76,7 @@ func (c *call) erase(item string, remove func() (store.Tally, error)) error {
 		return err
 	}
 	result := erased{removed, c.oldVersions()}
-	c.log(slog.LevelInfo, "erased", slog.String("item", item), slog.Bool("complete", err == nil),
-		slog.Int64("objects", removed.Objects), slog.Int64("bytes", removed.Bytes), slog.String("old_versions", result.OldVersions),
-		slog.String("subject", c.grant.Subject), slog.String("issuer", c.grant.Issuer), slog.String("session", c.grant.Scope.Session()))
+	c.audit("erased", item, err, slog.Int64("objects", removed.Objects), slog.Int64("bytes", removed.Bytes), slog.String("old_versions", result.OldVersions))
 	return sendJSON(c, result, err)
 }
 
@@ -98,8 +95,7 @@ func (c *call) oldVersions() string {
 	return "none"
 }
 
-// eraseAttachment removes an attachment for all the tenant's sessions, since
-// none of them owns it.
+// eraseAttachment removes an attachment for all the tenant's sessions.
 func eraseAttachment(c *call) error {
 	id := c.request.PathValue("id")
 	return c.erase(id, func() (store.Tally, error) { return c.stores.Attachments().Erase(c.ctx, attachment.ID(id)) })
@@ -114,16 +110,23 @@ func eraseSpill(c *call) error {
 func eraseSession(c *call) error {
 	ns := c.request.PathValue("ns")
 	if ns != c.grant.Scope.Session() {
-		return errcode.New(errcode.SpillForbidden, "a token may erase only its own session's spills; mint one for that session")
+		return errcode.New(errcode.SpillForbidden, "a token may erase only its own session; mint one for that session")
 	}
-	return c.erase("session:"+ns, func() (store.Tally, error) { return c.stores.Spills().EraseSession(c.ctx, ns) })
+	return c.erase("session:"+ns, func() (store.Tally, error) { return c.stores.EraseSession(c.ctx, ns) })
 }
 
-// eraseTenant needs the tenant spelled out, so that a host which has mixed up its
-// tokens erases nothing.
-func eraseTenant(c *call) error {
+// checkTenant has the path spell the tenant out, so that a host which has mixed up
+// its tokens neither erases nor exports the wrong one.
+func (c *call) checkTenant() error {
 	if c.request.PathValue("tenant") != c.grant.Tenant {
-		return errcode.New(problem.Forbidden, "a token may erase only its own tenant; mint one for that tenant")
+		return errcode.New(problem.Forbidden, "a token reaches only its own tenant; mint one for that tenant")
+	}
+	return nil
+}
+
+func eraseTenant(c *call) error {
+	if err := c.checkTenant(); err != nil {
+		return err
 	}
 	return c.erase("tenant:"+c.grant.Tenant, func() (store.Tally, error) { return c.stores.EraseTenant(c.ctx) })
 }

@@ -43,7 +43,7 @@ func TestATenantIsCountedAndErasedUnderARightOfItsOwn(t *testing.T) {
 	if left, others := decode[pannier.Usage](r.get("/v1/usage")), decode[pannier.Usage](neighbour.get("/v1/usage")); left.Objects != 0 || others.Objects != 1 {
 		t.Errorf("left %+v, and %+v of another tenant", left, others)
 	}
-	want := fmt.Sprintf(`msg=erased item=tenant:acme complete=true objects=3 bytes=%d old_versions=none subject=privacy-job issuer="" session=s tenant=acme`, usage.Bytes)
+	want := fmt.Sprintf(`msg=erased item=tenant:acme complete=true objects=3 bytes=%d old_versions=none subject=privacy-job issuer="" tenant=acme session=s`, usage.Bytes)
 	if !strings.Contains(r.log.String(), want) {
 		t.Errorf("the log is\n%s", r.log)
 	}

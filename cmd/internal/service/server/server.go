@@ -48,9 +48,10 @@ type Server struct {
 	origins *http.CrossOriginProtection
 	probes  flight.Group[struct{}]
 
-	draining atomic.Bool     // shutdown has begun
-	running  context.Context // ends when the requests still in flight are cut off
-	cutOff   context.CancelFunc
+	reachedStore atomic.Bool     // a probe has succeeded since the start
+	draining     atomic.Bool     // shutdown has begun
+	running      context.Context // ends when the requests still in flight are cut off
+	cutOff       context.CancelFunc
 }
 
 // New returns a server. It makes no request. Its error is STORE_MISCONFIGURED.
@@ -59,10 +60,10 @@ func New(c Config) (_ *Server, err error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	s := &Server{config: c, bounds: newBounds(c), metrics: metrics.New()}
+	s := &Server{config: c, bounds: newBounds(c), metrics: metrics.New(c.Version, c.Commit)}
 	options := libraryOptions(c)
 	options.Hook = s.metrics.Observe
-	if s.library, err = pannier.New(reserving{c.Backend}, options); err != nil {
+	if s.library, err = pannier.New(c.Backend, options); err != nil {
 		return nil, err
 	}
 	if s.handler, err = s.allowOrigins(newMux()); err != nil {
@@ -91,6 +92,9 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 			_ = sweeper.Loop(ctx, s.config.SweepEvery, lifecycle.SweepOptions{}, s.recordSweep) // ends only with ctx
 		})
 	}
+
+	// This is for a store that goes down before a load balancer's first probe.
+	work.Go(func() { _ = s.probe(ctx) })
 
 	l = netutil.LimitListener(l, max(minConnections, connectionsPerRequest*s.config.MaxRequests))
 	if s.config.Certificate != nil {

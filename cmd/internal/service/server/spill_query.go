@@ -17,12 +17,12 @@ type queried struct {
 }
 
 func querySpill(c *call) error {
-	p := c.parameters
+	p := &c.parameters
 	request := query.Request{
 		Expression: p.values.Get("query"), Format: query.Format(p.values.Get("format")), MaxBytes: int64(c.resultBytes()),
 		Slurp: p.flag("slurp"), NullInput: p.flag("nullInput"), Raw: p.flag("raw"), Compact: p.flag("compact"),
 	}
-	if err := c.hold(c.bounds.queries, 1); err != nil {
+	if err := c.reserveQuery(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, c.config.SearchTimeout)

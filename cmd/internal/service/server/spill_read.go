@@ -18,8 +18,9 @@ import (
 const (
 	// maxResultBytes caps a page or a search result. Its cursor goes on from there.
 	maxResultBytes = 1 << 20
-	// smallPageBytes is the largest page that counts as small work.
-	smallPageBytes = 64 << 10
+	// resultGrowth is the most memory that a byte of one takes in a reply, where a
+	// control character is six bytes and a short line is a whole JSON object.
+	resultGrowth = 32
 )
 
 func (c *call) locator() spill.Locator {
@@ -27,7 +28,7 @@ func (c *call) locator() spill.Locator {
 }
 
 func getSpill(c *call) error {
-	if err := c.hold(c.bounds.downloads, 1); err != nil {
+	if err := c.reserve(downloadLane, 0); err != nil {
 		return err
 	}
 	etag := `"` + c.request.PathValue("id") + `"`
@@ -89,16 +90,12 @@ func (c *call) resultBytes() int {
 }
 
 func pageSpill(c *call) error {
-	p := c.parameters
+	p := &c.parameters
 	request := spill.PageRequest{
 		Line: p.number("line", 1), Offset: p.number("offset", 0), Tail: p.number("tail", 1),
 		Lines: p.number("lines", 1), MaxBytes: c.resultBytes(), ForModel: p.flag("forModel"),
 	}
-	pool := c.bounds.small
-	if request.MaxBytes > smallPageBytes {
-		pool = c.bounds.scans
-	}
-	if err := c.hold(pool, 1); err != nil {
+	if err := c.reserve(quickLane, resultGrowth*int64(request.MaxBytes)); err != nil {
 		return err
 	}
 	page, err := c.stores.Spills().Page(c.ctx, c.grant.Scope, c.locator(), request)

@@ -28,7 +28,7 @@ type shortOutput struct {
 }
 
 const (
-	// smallSpillBytes is the most that a save may read and count as small work.
+	// smallSpillBytes is the most that a save may read and count as quick work.
 	smallSpillBytes = 256 << 10
 	// blockBytes is how much of an upload is compressed at a time, and so about
 	// what a quiet one holds.
@@ -46,11 +46,11 @@ func saveSpill(c *call) error {
 		return c.parameters.err
 	}
 	text, failure := c.receiveOutput()
-	pool := c.bounds.scans
+	lane := scanLane
 	if c.body.Bytes() <= smallSpillBytes {
-		pool = c.bounds.small
+		lane = quickLane
 	}
-	if err := c.hold(pool, 1); err != nil {
+	if err := c.reserve(lane, 0); err != nil {
 		text, failure = io.LimitReader(text, smallSpillBytes), cmp.Or(failure, err)
 	}
 	ctx := c.ctx

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"slices"
 
 	"github.com/pannier/pannier/cmd/internal/mcp/tools"
 	"github.com/pannier/pannier/cmd/internal/service/problem"
@@ -9,10 +10,13 @@ import (
 	"github.com/pannier/pannier/spill"
 )
 
-var searchParameters = []string{
-	"pattern", "fixed", "ignoreCase", "word", "invert", "onlyMatching", "asShown", "forModel",
-	"context", "before", "after", "maxMatches", "last", "offset", "maxBytes", "count", "tally",
-}
+var (
+	matchParameters = []string{
+		"pattern", "fixed", "ignoreCase", "word", "invert", "onlyMatching", "asShown", "forModel", "context", "before", "after", "maxMatches", "maxBytes",
+	}
+	searchParameters        = slices.Concat(matchParameters, []string{"last", "offset", "count", "tally"})
+	sessionSearchParameters = slices.Concat(matchParameters, []string{"cursor"})
+)
 
 // found is a search's result, with the likely reason if it found nothing.
 type found struct {
@@ -20,22 +24,40 @@ type found struct {
 	Hint string `json:"hint,omitempty"`
 }
 
-func searchSpill(c *call) error {
-	p := c.parameters
+// beginSearch reads a search's parameters, and waits for its memory.
+func (c *call) beginSearch() (spill.Query, error) {
+	p := &c.parameters
+	isOff := func(name string) bool { return p.values.Has(name) && !p.flag(name) }
 	q := spill.Query{
 		Pattern: p.values.Get("pattern"), Fixed: p.flag("fixed"), IgnoreCase: p.flag("ignoreCase"), Word: p.flag("word"),
-		Invert: p.flag("invert"), OnlyMatching: p.flag("onlyMatching"), AsShown: p.flag("asShown"), ForModel: p.flag("forModel"),
+		Invert: p.flag("invert"), OnlyMatching: p.flag("onlyMatching"), AsStored: isOff("asShown") || isOff("forModel"),
 		Context: p.integer("context", 0), Before: p.integer("before", 0), After: p.integer("after", 0),
 		MaxMatches: p.number("maxMatches", 1), Last: p.integer("last", 1), Offset: p.number("offset", 0), MaxBytes: c.resultBytes(),
 	}
-	count, tally := p.flag("count"), p.flag("tally")
-	switch {
-	case !p.values.Has("pattern"):
-		return errcode.New(problem.BadRequest, `the parameter "pattern" is missing; to read without one, use /page`)
-	case count && tally:
+	if !p.values.Has("pattern") {
+		return q, errcode.New(problem.BadRequest, `the parameter "pattern" is missing; to read without one, use /page`)
+	}
+	return q, c.reserve(scanLane, resultGrowth*int64(q.MaxBytes))
+}
+
+func searchSession(c *call) error {
+	q, err := c.beginSearch()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, c.config.SearchTimeout)
+	defer cancel()
+	result, err := c.stores.Spills().SearchAll(ctx, c.grant.Scope, q, c.parameters.values.Get("cursor"))
+	return sendJSON(c, result, tools.ExplainTimeout(err, c.config.SearchTimeout))
+}
+
+func searchSpill(c *call) error {
+	count, tally := c.parameters.flag("count"), c.parameters.flag("tally")
+	if count && tally {
 		return errcode.New(problem.BadRequest, `give only one of "count" and "tally"; a tally has the count too`)
 	}
-	if err := c.hold(c.bounds.scans, 1); err != nil {
+	q, err := c.beginSearch()
+	if err != nil {
 		return err
 	}
 	spills, scope, timeout := c.stores.Spills(), c.grant.Scope, c.config.SearchTimeout

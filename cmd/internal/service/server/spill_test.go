@@ -153,8 +153,8 @@ func TestSearchTakesEveryOption(t *testing.T) {
 	r.get(path).refused(400, problem.BadRequest)
 	r.get(path+"pattern=(").refused(400, errcode.SpillBadRequest)
 
-	every := pathOf(r.spill(bytes.Repeat([]byte("a\n"), 50_000))) + "/search?pattern=a&maxBytes=999999999"
-	if got := decode[spill.SearchResult](r.get(every)); got.EOF || got.Matches > maxResultBytes/64 {
+	every := pathOf(r.spill(bytes.Repeat([]byte("a\n"), 200_000))) + "/search?pattern=a&maxBytes=999999999"
+	if got := decode[spill.SearchResult](r.get(every)); got.EOF || got.Matches > maxResultBytes/5 {
 		t.Errorf("a huge budget gave %d matches", got.Matches)
 	}
 }

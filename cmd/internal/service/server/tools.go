@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -13,28 +12,25 @@ import (
 	"github.com/pannier/pannier/cmd/internal/service/problem"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/modeltool"
+	"github.com/pannier/pannier/internal/text/bom"
 )
 
 func (c *call) tools() tools.Set {
 	return tools.New(c.stores, c.grant.Scope, tools.Options{SearchTimeout: c.config.SearchTimeout, QueryLimits: queryLimits(c.config), AfterCall: c.recordTool})
 }
 
-// holdForTool waits for a turn at the named tool's kind of work, and returns the
-// context to call it in. Waiting first makes overload a 503, which a client
-// retries, and not a result, which a model reads.
-func (c *call) holdForTool(name string) (context.Context, error) {
-	pool := c.bounds.small
+// reserveForTool waits for what the named tool needs. Waiting before the call makes
+// overload a 503, which a client retries, and not a result, which a model reads.
+func (c *call) reserveForTool(name string) error {
 	switch name {
 	case tools.GrepName, tools.ListName:
-		pool = c.bounds.scans
+		return c.reserve(scanLane, 0)
 	case tools.QueryName:
-		pool = c.bounds.queries
+		return c.reserveQuery()
 	case tools.ViewName:
-		pool = c.bounds.images
+		return c.reserve(mediaLane, c.attachments.Limits().MaxBytes) // only the tool reads its arguments
 	}
-	room, ctx := c.newOpening()
-	c.atEnd(room.close)
-	return ctx, c.hold(pool, 1)
+	return c.reserve(quickLane, 0)
 }
 
 type toolDefinition struct {
@@ -72,11 +68,10 @@ func callTool(c *call) error {
 	if err != nil {
 		return err
 	}
-	ctx, err := c.holdForTool(tool.Name)
-	if err != nil {
+	if err := c.reserveForTool(tool.Name); err != nil {
 		return err
 	}
-	result, err := tool.Call(ctx, bytes.TrimPrefix(arguments, []byte("\uFEFF")))
+	result, err := tool.Call(c.ctx, bom.Bytes(arguments))
 	return sendJSON(c, toolResult{result.Content, result.IsError, errcode.Of(err)}, nil)
 }
 
@@ -91,12 +86,11 @@ func serveMCP(c *call) error {
 	if bytes.HasPrefix(bytes.TrimSpace(request), []byte("[")) {
 		return errcode.New(problem.BadRequest, "JSON-RPC batches are not taken; send one message in each request")
 	}
-	ctx, err := c.holdForTool(calledTool(request))
-	if err != nil {
+	if err := c.reserveForTool(calledTool(request)); err != nil {
 		return err
 	}
 	c.request.Body = io.NopCloser(bytes.NewReader(request))
-	server := c.tools().Server(ctx, c.config.Version)
+	server := c.tools().Server(c.ctx, c.config.Version)
 	mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true,
 		// This check guards servers that take no token against DNS rebinding. Here such

@@ -23,7 +23,7 @@ type attached struct {
 }
 
 func attach(c *call) (err error) {
-	encoding := c.parameters.charset()
+	attachments, encoding := c.uploads(), c.parameters.charset()
 	var inputs []admission.Input
 	switch contentType := strings.ToLower(c.request.Header.Get("Content-Type")); {
 	case c.parameters.err != nil:
@@ -43,7 +43,7 @@ func attach(c *call) (err error) {
 	if len(inputs) == 0 {
 		return errcode.New(problem.BadRequest, `the request holds no file; send multipart parts that have a filename (curl -F file=@shot.png), or JSON with "attachments"`)
 	}
-	refs, err := c.stores.Attachments().Admit(c.ctx, inputs)
+	refs, err := attachments.Admit(c.ctx, inputs)
 	items := make([]attached, len(refs))
 	for i, ref := range refs {
 		items[i] = attached{Name: admission.CleanName(inputs[i].Name), Ref: ref}
@@ -51,12 +51,13 @@ func attach(c *call) (err error) {
 	return sendJSON(c, items, err)
 }
 
-// holdForImages waits for a turn at work on images, and for so many bytes.
-func (c *call) holdForImages(bytes int64) error {
-	if err := c.hold(c.bounds.images, 1); err != nil {
-		return err
+// uploads returns the store that a request's files go to: the session's, so that they
+// are erased with it, or with "shared" the tenant's.
+func (c *call) uploads() *attachment.Store {
+	if c.parameters.flag("shared") {
+		return c.stores.Attachments()
 	}
-	return c.hold(c.bounds.bodies, bytes)
+	return c.attachments
 }
 
 // An inlineFile is a file in a JSON body.
@@ -72,14 +73,7 @@ func (f inlineFile) input() admission.Input {
 
 // readFilesJSON decodes a body that holds inline files.
 func readFilesJSON[T any](c *call, v *T) error {
-	body, err := c.receiveJSON(c.maxJSONBytes(), "send fewer files at a time, or send them to /v1/attachments as multipart")
-	if err == nil {
-		err = c.holdForImages(body.memory())
-	}
-	if err != nil {
-		return err
-	}
-	return decodeJSON(body.Reader(), v)
+	return readJSON(c, mediaLane, c.maxJSONBytes(), "send fewer files at a time, or send them to /v1/attachments as multipart", v)
 }
 
 func readInline(c *call) ([]admission.Input, error) {
@@ -101,13 +95,13 @@ func readMultipart(c *call, encoding string) ([]admission.Input, error) {
 	if parameters["boundary"] == "" {
 		return nil, errcode.New(problem.BadRequest, "the multipart Content-Type names no boundary; let the HTTP client set that header")
 	}
-	limits, body := c.stores.Attachments().Limits(), c.newSpool()
+	limits, body := c.attachments.Limits(), c.newSpool()
 	if err := c.copyBody(body, limits.MaxBatchBytes+framingBytes, errcode.New(errcode.AttachmentBatchTooLarge,
 		"the upload is over the limits of %d bytes a batch and %d a file; send fewer or smaller files", limits.MaxBatchBytes, limits.MaxBytes)); err != nil {
 		return nil, err
 	}
 	// The file that is being read is briefly held twice, as its pieces are joined.
-	if err := c.holdForImages(body.Size() + min(body.Size(), limits.MaxBytes)); err != nil {
+	if err := c.reserve(mediaLane, body.Size()+min(body.Size(), limits.MaxBytes)); err != nil {
 		return nil, err
 	}
 	// Package multipart takes an io.EOF inside a part's header for the proper end,

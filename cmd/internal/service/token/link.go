@@ -9,14 +9,24 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/pannier/pannier/attachment"
+	"github.com/pannier/pannier/spill"
 )
 
 // A Link lets whoever has it fetch one attachment, for a while.
 type Link struct {
-	Tenant  string        `json:"tenant"`
-	ID      attachment.ID `json:"id"`
-	MaxSide int           `json:"maxSide,omitempty"` // of a thumbnail; 0 for the original
-	Expires time.Time     `json:"-"`
+	Tenant   string        `json:"tenant"`
+	Session  string        `json:"session,omitempty"` // that asked for the link, whose object is tried first
+	ID       attachment.ID `json:"id"`
+	MaxSide  int           `json:"maxSide,omitempty"`  // of a thumbnail; 0 for the full size
+	Original bool          `json:"original,omitempty"` // with any location that it holds
+	Name     string        `json:"name,omitempty"`     // to save it under
+	Expires  time.Time     `json:"-"`
+}
+
+// Grant returns whom a link's visitor acts as. It has no rights.
+func (l Link) Grant() Grant {
+	scope, _ := spill.NewScope(l.Session) // a link without a session has the empty scope
+	return Grant{Tenant: l.Tenant, Scope: scope, Expires: l.Expires}
 }
 
 type linkClaims struct {
