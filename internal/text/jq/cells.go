@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/itchyny/gojq"
-
-	"github.com/pannier/pannier/internal/text/table"
 )
 
 // Whoever writes a query on a table cannot always know which columns hold numbers,
@@ -32,24 +30,44 @@ func tablePrelude() string {
 	return prelude
 }
 
-// asText defines _text, which writes a cell as its table does, but for thousands separators.
-func asText(rows *table.Reader) gojq.CompilerOption {
-	return gojq.WithFunction("_text", 0, 0, func(value any, _ []any) any {
-		switch value := value.(type) {
-		case nil:
-			return ""
-		case json.Number:
-			if rows.DecimalComma() {
-				return strings.Replace(string(value), ".", ",", 1)
-			}
-			return string(value)
+// asText is _text, which writes a cell as its table does, but for thousands separators.
+func (e *evaluation) asText(value any, _ []any) any {
+	switch value := value.(type) {
+	case nil:
+		return ""
+	case json.Number:
+		if e.in.table != nil && e.in.table.DecimalComma() {
+			return strings.Replace(string(value), ".", ",", 1)
 		}
-		return value
+		return string(value)
+	}
+	return value
+}
+
+// warnIfText is _watched, which passes on a value that is ordered against a number.
+func (e *evaluation) warnIfText(value any, _ []any) any {
+	if _, isText := value.(string); isText {
+		e.out.warn("A string was compared with a number, and in jq every string is greater. Convert it with tonumber.")
+	}
+	return value
+}
+
+func isOrdering(op gojq.Operator) bool {
+	return op == gojq.OpLt || op == gojq.OpLe || op == gojq.OpGt || op == gojq.OpGe
+}
+
+// watchComparisons is for JSON, whose strings stay strings. It only adds a warning.
+func watchComparisons(query *gojq.Query) {
+	eachNode(reflect.ValueOf(query), func(q *gojq.Query) {
+		if isOrdering(q.Op) && numberLiteral.MatchString(q.Right.String()) {
+			watched, _ := gojq.Parse("(. | _watched)") // a constant
+			watched.Term.Query.Left, q.Left = q.Left, watched
+		}
 	})
 }
 
 var (
-	numberLiteral = regexp.MustCompile(`^-?[0-9.]+([eE][+-]?[0-9]+)?$`)
+	numberLiteral = regexp.MustCompile(`^-?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$`)
 	numericString = regexp.MustCompile(`^"(-?[0-9.,]+)?"$`)
 )
 
@@ -58,7 +76,7 @@ var (
 func adaptComparisons(query *gojq.Query) (sought []string) {
 	eachNode(reflect.ValueOf(query), func(q *gojq.Query) {
 		isEquality := q.Op == gojq.OpEq || q.Op == gojq.OpNe
-		if !isEquality && q.Op != gojq.OpLt && q.Op != gojq.OpLe && q.Op != gojq.OpGt && q.Op != gojq.OpGe {
+		if !isEquality && !isOrdering(q.Op) {
 			return
 		}
 		literal, other := q.Right, q.Left

@@ -17,9 +17,16 @@ func init() {
 	}
 }
 
+const ballastBytes = 12 << 20
+
+var ballast []byte
+
 // runChild does the job on stdin, and never returns.
 func runChild() {
 	runtime.GOMAXPROCS(2) // one for the query, and one for the watchdog and the collector
+	// With little live memory the collector would run every few records. Pages
+	// that are never touched make it wait, and cost nothing.
+	ballast = make([]byte, ballastBytes)
 	fmt.Print(marker)
 	stdin := bufio.NewReaderSize(os.Stdin, 64<<10)
 	line, _ := stdin.ReadBytes('\n')

@@ -1,6 +1,7 @@
 package jq
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"strings"
@@ -18,80 +19,89 @@ const prelude = `
 	def input_filename: null;
 	def debug: .; def debug(message): .; def stderr: .;`
 
-// compile gives the expression no loader, so it can read no module, file or
-// environment variable.
-func compile(expression string, in *input) (*gojq.Code, error) {
-	parsed, err := gojq.Parse(expression)
-	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
-		return nil, errcode.New(errcode.SpillBadRequest, "the query is not valid jq: %s, at byte %d", clip(err), syntax.Offset)
-	}
-	var code *gojq.Code
-	if err == nil {
-		definitions, options := prelude, []gojq.CompilerOption{gojq.WithInputIter(in)}
-		if in.table != nil {
-			in.table.Fields, in.table.Sought = fieldsRead(parsed, expression), adaptComparisons(parsed)
-			definitions, options = definitions+tablePrelude(), append(options, asText(in.table))
-		}
-		defined, _ := gojq.Parse(definitions + ".") // a constant
-		parsed.FuncDefs = append(defined.FuncDefs, parsed.FuncDefs...)
-		code, err = gojq.Compile(parsed, options...)
-	}
-	if err != nil {
-		return nil, errcode.New(errcode.SpillBadRequest, "the query cannot be run: %s", clip(err))
-	}
-	return code, nil
+// An evaluation is a job that is running.
+type evaluation struct {
+	job    Job
+	in     *input
+	out    *output
+	failed failures
+
+	completed int64 // the number of the last record that passed the prefilter
 }
 
 // evaluate runs the job on each input. Like jq, it goes on to the next input
 // when the expression fails, and stops when the input itself is malformed.
 func evaluate(job Job, text io.Reader, out *output) error {
-	in := newInput(job, text, out.warn)
-	code, err := compile(job.Expression, in)
+	e := evaluation{job: job, in: newInput(job, text, out.warn), out: out}
+	code, err := e.compile()
 	if err != nil {
 		return err
 	}
-	var values gojq.Iter = in
-	if job.NullInput {
-		values = gojq.NewIter[any](nil)
-	}
-	var failed failures
-	for value, ok := values.Next(); ok && in.err == nil; value, ok = values.Next() {
-		err := runOnce(code, value, in, out)
-		halt, halted := errors.AsType[*gojq.HaltError](err)
-		if halted && halt.Value() == nil || errors.Is(err, errFull) {
-			break
-		}
-		if err != nil {
-			failed.add(err, in.records)
-		}
-		if halted {
-			break
-		}
-	}
-	for _, note := range in.notes() {
-		out.warn(note)
-	}
-	if in.err != nil {
-		return in.err
-	}
-	return failed.err(in.records, job)
-}
-
-func runOnce(code *gojq.Code, value any, in *input, out *output) error {
-	for results := code.Run(value); ; {
+	for results := code.Run(nil); ; {
 		result, ok := results.Next()
 		// An expression can catch an error of the input, and would then give a
 		// result for only a part of it.
-		if !ok || in.err != nil {
-			return nil
+		if !ok || e.in.err != nil {
+			break
 		}
-		if err, ok := result.(error); ok {
-			return err
+		// Only a halt gets past the loop over the inputs.
+		if halt, halted := result.(*gojq.HaltError); halted {
+			if halt.Value() != nil {
+				e.failed.add(halt.Value(), e.in.records)
+			}
+			break
 		}
-		if err := out.write(result); err != nil {
-			return err
+		if out.write(result) != nil {
+			break
 		}
 	}
+	for _, note := range e.in.notes() {
+		out.warn(note)
+	}
+	return cmp.Or(e.in.err, e.failed.err(e.in.records, job))
+}
+
+// compile returns the expression inside a loop over the inputs, which is much
+// faster than starting it for each. It gives the expression no loader, so that it
+// can read no module, file or environment variable.
+func (e *evaluation) compile() (*gojq.Code, error) {
+	query, err := gojq.Parse(e.job.Expression)
+	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
+		return nil, errcode.New(errcode.SpillBadRequest, "the query is not valid jq: %s, at byte %d", clip(err.Error()), syntax.Offset)
+	}
+	if err != nil || len(query.Imports) > 0 || query.Term == nil && query.Right == nil {
+		return nil, errcode.New(errcode.SpillBadRequest, "the query must be one jq expression, with no module")
+	}
+	definitions := prelude
+	if rows := e.in.table; rows != nil {
+		rows.Fields, rows.Sought = fieldsRead(query, e.job.Expression), adaptComparisons(query)
+		definitions += tablePrelude()
+	} else {
+		watchComparisons(query)
+	}
+	attempt, _ := gojq.Parse("try . catch _failed") // a constant
+	attempt.Term.Try.Body = query
+	loop, _ := gojq.Parse(definitions + "(_each" + e.prefilter(query) + ") | .") // made of what has been parsed
+	loop.Right = attempt
+	code, err := gojq.Compile(loop, gojq.WithInputIter(e.in),
+		gojq.WithIterFunction("_each", 0, 0, func(any, []any) gojq.Iter {
+			if e.job.NullInput {
+				return gojq.NewIter[any](nil)
+			}
+			return e.in
+		}),
+		gojq.WithIterFunction("_failed", 0, 0, func(cause any, _ []any) gojq.Iter {
+			e.failed.add(cause, e.in.records)
+			return gojq.NewIter[any]()
+		}),
+		gojq.WithIterFunction("_whole", 0, 0, e.wholeRecord),
+		gojq.WithFunction("_text", 0, 0, e.asText),
+		gojq.WithFunction("_watched", 0, 0, e.warnIfText),
+	)
+	if err != nil {
+		return nil, errcode.New(errcode.SpillBadRequest, "the query cannot be run: %s", clip(err.Error()))
+	}
+	return code, nil
 }
 
 // failures counts the records on which the expression failed.
@@ -100,9 +110,13 @@ type failures struct {
 	first              string
 }
 
-func (f *failures) add(err error, record int64) {
+func (f *failures) add(cause any, record int64) {
 	if f.count++; f.count == 1 {
-		f.first, f.firstRecord = clip(err), record
+		text, ok := cause.(string)
+		if !ok {
+			text = gojq.Preview(cause)
+		}
+		f.first, f.firstRecord = clip(text), record
 	}
 }
 
@@ -120,9 +134,8 @@ func (f *failures) err(records int64, job Job) error {
 }
 
 // clip shortens an error's text, which can quote a whole value.
-func clip(err error) string {
+func clip(text string) string {
 	const longest = 300
-	text := err.Error()
 	if len(text) > longest {
 		text = text[:cutPoint(text, longest)] + "…"
 	}

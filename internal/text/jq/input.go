@@ -25,7 +25,8 @@ type input struct {
 	text    *limitedText
 	read    func() (any, error) // returns io.EOF after the last record
 	notes   func() []string     // says what was left out or assumed
-	table   *table.Reader       // nil for other formats
+	table   *table.Reader       // one of these is set, unless the records are lines
+	json    *jsonread.Reader
 	records int64
 	ended   bool
 	err     error
@@ -41,8 +42,8 @@ func newInput(job Job, stored io.Reader, warn func(string)) *input {
 	case Lines:
 		in.read, in.notes = lineReader(in.text, job.Whole, warn), func() []string { return nil }
 	default:
-		values := jsonread.NewReader(in.text)
-		in.read, in.notes = values.Read, values.Notes
+		in.json = jsonread.NewReader(in.text)
+		in.read, in.notes = in.json.Read, in.json.Notes
 	}
 	return in
 }

@@ -32,6 +32,11 @@ type parser struct {
 
 	strings int // how many were read, which tells JSON from prose that starts with a bracket
 
+	// only, unless it is nil, are the fields that are built of an outermost object.
+	// While another one is read, skipping is set.
+	only     []string
+	skipping bool
+
 	keys         []string // the members of the open objects
 	values       []any    // their values, and the elements of the open arrays
 	names, texts recent
@@ -101,8 +106,16 @@ func (p *parser) skip(c *class) int {
 	}
 }
 
+// token is skip for white space, with a shortcut for where there is none.
+func (p *parser) token() int {
+	if p.at < len(p.text) && p.text[p.at] > ' ' {
+		return int(p.text[p.at])
+	}
+	return p.skip(&space)
+}
+
 func (p *parser) value(depth int) (any, error) {
-	first := p.skip(&space)
+	first := p.token()
 	start := p.at
 	switch {
 	case depth > maxDepth:
@@ -112,9 +125,16 @@ func (p *parser) value(depth int) (any, error) {
 	case first == '[':
 		return p.array(depth + 1)
 	case first == '"':
-		return p.string(&p.texts)
+		raw, err := p.quoted()
+		if err != nil || p.skipping {
+			return nil, err
+		}
+		return p.texts.string(raw), nil
 	}
 	if p.skip(&inNumber); isNumber(p.text[start:p.at]) {
+		if p.skipping {
+			return nil, nil
+		}
 		return json.Number(p.text[start:p.at]), nil
 	}
 	p.skip(&inName)
@@ -130,7 +150,7 @@ func (p *parser) next(isFirst bool, closing int) (bool, error) {
 	if isFirst {
 		p.at++
 	}
-	switch b := p.skip(&space); {
+	switch b := p.token(); {
 	case b == closing:
 		p.at++
 		return false, nil
@@ -153,28 +173,38 @@ func (p *parser) array(depth int) (any, error) {
 		}
 		p.values = append(p.values, value)
 	}
-	array := append([]any{}, p.values[first:]...)
-	p.values = p.values[:first]
-	return array, err
+	elements := p.values[first:]
+	if p.values = p.values[:first]; p.skipping {
+		return nil, err
+	}
+	return append([]any{}, elements...), err
 }
 
 func (p *parser) object(depth int) (any, error) {
 	firstKey, first := len(p.keys), len(p.values)
 	more, err := p.next(true, '}')
 	for ; more; more, err = p.next(false, '}') {
-		if p.skip(&space) != '"' {
+		if p.token() != '"' {
 			return nil, errSyntax
 		}
-		key, err := p.string(&p.names)
-		if err != nil || p.skip(&space) != ':' {
+		raw, err := p.quoted()
+		if err != nil || p.token() != ':' {
 			return nil, errSyntax
 		}
 		p.at++
+		if depth == 1 && p.only != nil {
+			p.skipping = !p.isWanted(raw)
+		}
 		value, err := p.value(depth)
 		if err != nil {
 			return nil, err
 		}
-		p.keys, p.values = append(p.keys, key.(string)), append(p.values, value)
+		if !p.skipping {
+			p.keys, p.values = append(p.keys, p.names.string(raw).(string)), append(p.values, value)
+		}
+	}
+	if p.skipping = p.skipping && depth > 1; p.skipping {
+		return nil, err
 	}
 	object := make(map[string]any, len(p.values)-first)
 	for i, value := range p.values[first:] {
@@ -184,33 +214,29 @@ func (p *parser) object(depth int) (any, error) {
 	return object, err
 }
 
-// string reads a string. Like jq, it allows control characters other than a newline.
-func (p *parser) string(seen *recent) (any, error) {
+// isWanted reports whether a key may be one of only.
+func (p *parser) isWanted(raw []byte) bool {
+	for _, name := range p.only {
+		if name == string(raw) {
+			return true
+		}
+	}
+	return bytes.IndexByte(raw, '\\') >= 0
+}
+
+// quoted returns what is between a string's quotes. It allows any byte but a newline.
+func (p *parser) quoted() ([]byte, error) {
 	p.at++
-	start, escaped := p.at, false
+	start := p.at
 	for next := p.skip(&inString); next != '"'; next = p.skip(&inString) {
 		if next != '\\' {
 			return nil, errSyntax
 		}
-		p.at, escaped = p.at+min(2, len(p.ahead(2))), true
+		p.at += min(2, len(p.ahead(2)))
 	}
-	raw := p.text[start:p.at]
 	p.at++
 	p.strings++
-	slot := seen.slot(raw)
-	if slot != nil && !escaped {
-		if text, ok := (*slot).(string); ok && text == string(raw) {
-			return *slot, nil
-		}
-	}
-	if escaped {
-		return unescapeAll(raw)
-	}
-	var value any = string(raw)
-	if slot != nil {
-		*slot = value
-	}
-	return value, nil
+	return p.text[start : p.at-1], nil
 }
 
 // recent holds short strings that were read lately. Keys and many values repeat,
@@ -219,34 +245,37 @@ type recent [512]any
 
 var seed = maphash.MakeSeed()
 
-func (r *recent) slot(raw []byte) *any {
-	if len(raw) > 32 {
-		return nil
+// string returns the value of what is between a string's quotes.
+func (r *recent) string(raw []byte) any {
+	if bytes.IndexByte(raw, '\\') >= 0 {
+		return unescapeAll(raw)
 	}
-	return &r[maphash.Bytes(seed, raw)%uint64(len(r))]
+	if len(raw) > 32 {
+		return string(raw)
+	}
+	slot := &r[maphash.Bytes(seed, raw)%uint64(len(r))]
+	if text, ok := (*slot).(string); !ok || text != string(raw) {
+		*slot = string(raw)
+	}
+	return *slot
 }
 
-func unescapeAll(raw []byte) (any, error) {
+// unescapeAll decodes a string. A backslash that starts no escape stands for itself.
+func unescapeAll(raw []byte) string {
 	var text strings.Builder
 	text.Grow(len(raw))
-	for {
-		n := bytes.IndexByte(raw, '\\')
-		if n < 0 {
-			text.Write(raw)
-			return text.String(), nil
-		}
+	for n := bytes.IndexByte(raw, '\\'); n >= 0; n = bytes.IndexByte(raw, '\\') {
 		r, size := Unescape(raw[n:])
-		if size == 0 {
-			return nil, errSyntax
-		}
 		text.Write(raw[:n])
 		text.WriteRune(r)
 		raw = raw[n+size:]
 	}
+	text.Write(raw)
+	return text.String()
 }
 
 // Unescape reads the escape that starts with the backslash at the start of text.
-// If that is not one of JSON's, size is 0.
+// If that is not one of JSON's, it returns the backslash.
 func Unescape(text []byte) (r rune, size int) {
 	if len(text) > 1 {
 		if i := strings.IndexByte(`"\/bfnrt`, text[1]); i >= 0 {
@@ -255,7 +284,7 @@ func Unescape(text []byte) (r rune, size int) {
 	}
 	r, ok := codeUnit(text)
 	if !ok {
-		return 0, 0
+		return '\\', 1
 	}
 	if low, ok := codeUnit(text[6:]); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
 		return utf16.DecodeRune(r, low), 12

@@ -80,6 +80,18 @@ func (r *Reader) Read() (any, error) {
 	return nil, r.err
 }
 
+// Skim makes Read return objects that may have only the given fields, which is
+// much faster. [Reader.Whole] gives the rest.
+func (r *Reader) Skim(fields []string) { r.only = fields }
+
+// Whole returns all of the value that Read has just returned.
+func (r *Reader) Whole() any {
+	defer func(only []string, at int) { r.only, r.at = only, at }(r.only, r.at)
+	r.only = nil
+	value, _, _ := r.parse(r.start) // it has been parsed before
+	return value
+}
+
 // advance moves to the next thing that is not white space, and frees what is before it.
 func (r *Reader) advance() bool {
 	if r.err == nil && r.at >= readBytes && r.at >= len(r.text)/2 {
@@ -97,6 +109,7 @@ func (r *Reader) advance() bool {
 // meant as JSON, even if it is broken.
 func (r *Reader) parse(start int) (value any, meant bool, err error) {
 	r.start, r.at, r.strings, r.keys, r.values = start, start, 0, r.keys[:0], r.values[:0]
+	r.skipping = false
 	value, err = r.value(0)
 	cut := err != nil && len(r.ahead(1)) == 0
 	return value, r.isContainer() && (r.strings > 0 || r.at-start > longValue || cut), err

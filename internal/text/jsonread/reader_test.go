@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"reflect"
 	"strings"
@@ -80,6 +81,14 @@ func FuzzValidJSONReadsAsEncodingJSONReadsIt(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		Find(text)
 		got, said, err := readAll(bytes.NewReader(text))
+		skimmer := NewReader(bytes.NewReader(text))
+		skimmer.Skim([]string{"a"})
+		for _, want := range got {
+			part, err := skimmer.Read()
+			if object, ok := want.(map[string]any); err != nil || ok && fmt.Sprint(part.(map[string]any)["a"]) != fmt.Sprint(object["a"]) || fmt.Sprint(skimmer.Whole()) != fmt.Sprint(want) {
+				t.Fatalf("skimming gave %v, %v; want %v", part, err, want)
+			}
+		}
 		if !json.Valid(text) || !utf8.Valid(text) {
 			return
 		}

@@ -64,9 +64,7 @@ func decodeEscapes(text []byte) ([]byte, positionMap) {
 			return append(decoded, text[at:]...), positions
 		}
 		r, size := jsonread.Unescape(text[at+n:])
-		if size == 0 {
-			r, size = '\\', 1
-		} else if r == '\n' {
+		if r == '\n' {
 			r = '\r'
 		}
 		decoded = utf8.AppendRune(append(decoded, text[at:at+n]...), r)

@@ -19,7 +19,6 @@ const layoutRows = 100
 // A layout says how a table is written.
 type layout struct {
 	delimiter string
-	padded    bool // a space follows each delimiter
 	drawn     bool // with bars and a rule under the header, and no quotes
 	width     int  // the usual number of cells in a row
 	firstLine int  // where the table starts, below any title
@@ -52,8 +51,7 @@ func detect(sample []byte) layout {
 		if used < 2 || first < 0 || count <= bestRows {
 			continue
 		}
-		unpadded := slices.ContainsFunc(rows[first].cells[1:], func(cell string) bool { return !strings.HasPrefix(cell, " ") })
-		best, bestRows = layout{delimiter: delimiter, padded: !unpadded && delimiter != "\t", width: width, firstLine: rows[first].line}, count
+		best, bestRows = layout{delimiter: delimiter, width: width, firstLine: rows[first].line}, count
 	}
 	return best
 }

@@ -96,7 +96,9 @@ func (r *Reader) chooseColumns(rows []row) {
 	if r.rows.drawn || isHeader(first, rows[1:], shapes) {
 		r.header, rows = first, rows[1:]
 		if len(rows) > 2 && isUnits(rows[0], shapes) {
-			if label, _ := totalLabel(rows[0]); label == "" {
+			if rows[0].filled() > first.filled()+1 { // the first row only groups the columns that the second names
+				r.header, r.rows.firstLine, rows = rows[0], rows[0].line, rows[1:]
+			} else {
 				r.unitsLine, rows = rows[0].line, rows[1:]
 			}
 		}

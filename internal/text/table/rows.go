@@ -15,16 +15,24 @@ type row struct {
 	line  int
 }
 
-// used counts the cells up to the last one that is not blank.
+// used counts the cells up to the last one that is not empty.
 func (r row) used() int {
 	n := len(r.cells)
-	for n > 0 && strings.TrimSpace(r.cells[n-1]) == "" {
+	for n > 0 && r.cells[n-1] == "" {
 		n--
 	}
 	return n
 }
 
-// cell returns a cell without the space around it, or "" if the row is too short.
+// filled counts the cells that are not empty.
+func (r row) filled() (n int) {
+	for _, cell := range r.cells {
+		n += min(1, len(cell))
+	}
+	return n
+}
+
+// cell returns a cell without the space that quotes may have kept, or "" if the row is too short.
 func (r row) cell(i int) string {
 	if i >= len(r.cells) {
 		return ""
@@ -143,13 +151,12 @@ const (
 	unclosed
 )
 
-// split divides text into cells. The quotes of a flawed cell are taken as plain
-// text. If lenient is set, a quoted cell goes on past a quote that is misplaced.
+// split divides text into cells, without the space around them. The quotes of a flawed
+// cell are taken as plain text. If lenient is set, a quoted cell goes on past a quote that is misplaced.
 func (l layout) split(text string, lenient bool) (cells []string, worst flaw) {
+	cells = make([]string, 0, min(l.width, len(text)+1))
 	for more := true; more; {
-		if l.padded {
-			text = strings.TrimLeft(text, " ")
-		}
+		text = strings.TrimLeft(text, " ")
 		if strings.HasPrefix(text, `"`) && worst != unclosed {
 			end, flaw := l.closingQuote(text, lenient)
 			if worst = max(worst, flaw); flaw == none {
@@ -160,7 +167,7 @@ func (l layout) split(text string, lenient bool) (cells []string, worst flaw) {
 		}
 		var cell string
 		cell, text, more = strings.Cut(text, l.delimiter)
-		cells = append(cells, cell)
+		cells = append(cells, strings.TrimSpace(cell))
 	}
 	return cells, worst
 }

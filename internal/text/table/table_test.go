@@ -61,6 +61,7 @@ func TestATableReadsAlikeHoweverItWasSaved(t *testing.T) {
 		"a bare title":     {"Sales\n" + plain, "start on line 2"},
 		"prose":            {"Here, as asked, it is:\n\n" + markdown + "\nThat is all, then.\n", "not a row is left out: line 9"},
 		"a second table":   {markdown + "\n| a | b |\n|---|---|\n| 1 | 2 |\n", "Another table starts on line 7"},
+		"grouped columns":  {";;Amounts\n" + plain, "start on line 2"},
 		"a footnote":       {plain + "Source: us;;\n", "not a row is left out: line 5"},
 		"units":            {"id;name;sum\n;;kg\n" + body, "Line 2 is taken to hold units"},
 		"two files joined": {with("009", "id;name;sum\n009"), "repeated on line 4"},
@@ -182,7 +183,7 @@ func TestNoCellIsLost(t *testing.T) {
 		",a,a\n1,2,3\n":              `[{"_1":1,"a":2,"a_3":3}]`,
 		"a,b\n1,2\n3,4,5\n6,7\n":     `[{"a":1,"b":2},{"_3":"5","a":3,"b":4},{"a":6,"b":7}]`,
 		"a,b\n5\" disk,\"x\ny;z\"\n": `[{"a":"5\" disk","b":"x\ny;z"}]`,
-		"a,b\n1, x\n":                `[{"a":1,"b":" x"}]`,
+		"a,b\n 1 ,\" x\"\n":          `[{"a":1,"b":" x"}]`,
 	} {
 		if got, _ := readAll(t, text); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)

@@ -48,7 +48,7 @@ func (r *Reader) leavesOutAsTotal(candidate row, isLast bool) bool {
 	if label == "" && !isLast || !slices.ContainsFunc(r.columns, func(col column) bool { return col.kind == Number }) {
 		return false
 	}
-	sparse := candidate.used() < len(r.columns) || slices.Contains(candidate.cells[:len(r.columns)], "")
+	sparse := candidate.filled() < len(r.columns)
 	addsUp := r.addsUp(candidate)
 	switch {
 	case label == "":
