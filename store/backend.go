@@ -41,6 +41,11 @@ type Backend interface {
 	// The body is not read after Create returns.
 	Create(ctx context.Context, key string, body Body) error
 
+	// Replace stores body durably, whether or not the key is taken. Readers see
+	// the old object or the new one, and never a part or a missing key. Only the
+	// retention policy is ever replaced; content never is.
+	Replace(ctx context.Context, key string, body Body) error
+
 	// Get returns the part of an object that lies in r, which may be empty,
 	// and the Info of the whole object. The caller closes the reader. A
 	// transfer that breaks is an error from Read, never an early io.EOF.
@@ -57,14 +62,6 @@ type Backend interface {
 
 	// Delete removes an object. A missing one is not an error.
 	Delete(ctx context.Context, key string) error
-}
-
-// A Replacer is a [Backend] that can also overwrite an object.
-type Replacer interface {
-	// Replace stores body durably, whether or not the key is taken. Readers see
-	// the old object or the new one, and never a part or a missing key. Only the
-	// retention policy is ever replaced; content never is.
-	Replace(ctx context.Context, key string, body Body) error
 }
 
 // A TempCleaner is a [Backend] whose interrupted writes can leave files that

@@ -191,7 +191,7 @@ func cancellation(t *testing.T, b store.Backend) {
 
 func replaceOverwrites(t *testing.T, b store.Backend) {
 	for _, want := range []string{"written to a free key", "replaced"} {
-		must(t, b.(store.Replacer).Replace(t.Context(), "folder/a", store.BytesBody([]byte(want))))
+		must(t, b.Replace(t.Context(), "folder/a", store.BytesBody([]byte(want))))
 		if got, _ := get(t, b, "folder/a", store.Range{}); string(got) != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

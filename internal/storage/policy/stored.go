@@ -115,5 +115,5 @@ func Save(ctx context.Context, b store.Backend, p Policy) error {
 	if err != nil {
 		return err
 	}
-	return b.(store.Replacer).Replace(ctx, layout.PolicyKey, store.BytesBody(data))
+	return b.Replace(ctx, layout.PolicyKey, store.BytesBody(data))
 }
