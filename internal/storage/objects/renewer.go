@@ -3,7 +3,7 @@ package objects
 import (
 	"context"
 	"errors"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -82,8 +82,11 @@ func (r *Renewer) Renew(ctx context.Context, tenant layout.Tenant, contents ...C
 			}
 		}
 	}
+	if len(due) == 0 {
+		return nil
+	}
 	background := context.WithoutCancel(ctx)
-	lookUp := sync.OnceValue(func() error {
+	lookUp := once(func() error {
 		ctx, cancel := context.WithTimeout(background, renewTimeout)
 		defer cancel()
 		_, err := r.store.lookUp(ctx, unseen, func() {})
@@ -123,6 +126,22 @@ func (r *Renewer) run(ctx context.Context, tenant layout.Tenant, c Content, look
 		r.paused.Put(string(tenant), now.Add(recheckAfter))
 	} else if err != nil {
 		r.paused.Put(c.Base, now.Add(retryAfter))
+	}
+}
+
+// once is [sync.OnceValue] for a function that makes requests. Its callers wait on a
+// channel, because the fake clock of a test stands still while anyone waits on a lock.
+func once(f func() error) func() error {
+	var started atomic.Bool
+	var err error
+	done := make(chan struct{})
+	return func() error {
+		if !started.Swap(true) {
+			err = f()
+			close(done)
+		}
+		<-done
+		return err
 	}
 }
 
