@@ -17,7 +17,6 @@ import (
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history"
-	"github.com/pannier/pannier/internal/request/plan"
 	"github.com/pannier/pannier/message"
 	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/spill"
@@ -60,14 +59,13 @@ type Options struct {
 	SpillLimits      spill.Limits
 
 	// CacheBytes bounds all the node's caches together: 384 MiB by default, and
-	// negative for none. CacheAge is how long an entry is served, and so how long
-	// an attachment erased elsewhere can still be read here: 15 minutes.
+	// negative for none. CacheAge is how long an entry is kept: 15 minutes.
 	CacheBytes int64
 	CacheAge   time.Duration
 
 	// MessageCacheBytes is the part of CacheBytes that holds attachments ready to
 	// send to a model: five twelfths by default, and negative for none.
-	// Base64CacheBytes is a part of that in turn. See [message.Options].
+	// Base64CacheBytes is a part of that in turn. See [history.Options].
 	MessageCacheBytes int64
 	Base64CacheBytes  int64
 
@@ -76,7 +74,7 @@ type Options struct {
 	DecodeMemory int64
 
 	// DecodeLimit bounds the memory of one conversion, and LoadMemory that of the
-	// originals being fetched and converted. See [message.Options].
+	// originals being fetched and converted. See [history.Options].
 	DecodeLimit int64
 	LoadMemory  int64
 
@@ -97,7 +95,7 @@ type Options struct {
 type Pannier struct {
 	attachments *attachment.Store
 	spills      *spill.Store
-	messages    *message.Materializer
+	histories   *history.Store
 }
 
 // New returns the stores in a backend. It makes no request.
@@ -120,20 +118,14 @@ func New(backend store.Backend, o Options) (*Pannier, error) {
 	if err != nil {
 		return nil, err
 	}
-	messages := message.NewMaterializer(attachments, message.Options{
+	histories := history.New(attachments, spills, history.Options{
 		DecodeMemory: o.DecodeMemory, DecodeLimit: o.DecodeLimit, LoadMemory: o.LoadMemory,
 		CacheBytes: messageCache, Base64CacheBytes: o.Base64CacheBytes, CacheAge: o.CacheAge, Now: o.Now, Hook: o.Hook,
 	})
-	return join(attachments, spills, messages), nil
+	return &Pannier{attachments, spills, histories}, nil
 }
 
-// join gives one tenant's stores a view of the node's materializer.
-func join(attachments *attachment.Store, spills *spill.Store, messages *message.Materializer) *Pannier {
-	planner := (*plan.Planner)(messages).ForTenant(attachments.Tenant(), attachments).WithSpills(spills)
-	return &Pannier{attachments, spills, (*message.Materializer)(planner)}
-}
-
-// cacheShares divides CacheBytes. After the materializer's share, attachments get
+// cacheShares divides CacheBytes. After the share of requests, attachments get
 // six parts of the rest and spills one. An empty share is returned as -1, because
 // zero would ask for a default.
 func (o Options) cacheShares() (attachments, spills, messages int64) {
@@ -155,7 +147,7 @@ func (p *Pannier) ForTenant(name string) (*Pannier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return join(attachments, spills, p.messages), nil
+	return &Pannier{attachments, spills, p.histories.With(attachments, spills)}, nil
 }
 
 // Attachments returns the tenant's attachment store.
@@ -165,11 +157,11 @@ func (p *Pannier) Attachments() *attachment.Store { return p.attachments }
 func (p *Pannier) Spills() *spill.Store { return p.spills }
 
 // Messages returns what turns the tenant's history into model requests.
-func (p *Pannier) Messages() *message.Materializer { return p.messages }
+func (p *Pannier) Messages() *message.Materializer { return message.Over(p.histories, p.attachments) }
 
 // Histories returns what stows and restores the tenant's histories in a vendor's
 // own format. It shares the caches of [Pannier.Messages].
-func (p *Pannier) Histories() *history.Store { return history.New(p.attachments, p.spills, p.messages) }
+func (p *Pannier) Histories() *history.Store { return p.histories }
 
 // FinishRenewals waits for any tenant's renewals that went on in the background.
 // A process that is about to exit may call it. If it does not, those are left for

@@ -10,7 +10,6 @@ import (
 	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/internal/testing/testpdf"
-	"github.com/pannier/pannier/message"
 )
 
 // imagePlaces lists every place where an image can stand. The block goes in
@@ -43,12 +42,7 @@ var imagePlaces = []struct{ name, preset, around, block, note, path string }{
 		`{"type":"input_image","file_id":null,"image_url":"$URL"}`, `{"type":"input_text","text":$TEXT}`, "/output/0",
 	},
 	{
-		"OpenAI generated image", "openai", `[@]`,
-		`{"type":"image_generation_call","id":"1","output_format":"$FORMAT","result":"$DATA"}`,
-		`{"type":"image_generation_call","id":"1","output_format":"png","result":null}`, "/0",
-	},
-	{
-		"Gemini", "gemini", `{"contents":[{"role":"model","parts":[@]}]}`,
+		"Gemini", "gemini", `{"contents":[{"role":"user","parts":[@]}]}`,
 		`{"inlineData":{"mimeType":"$TYPE","data":"$DATA"},"thoughtSignature":"c2ln"}`, `{"text":$TEXT,"thoughtSignature":"c2ln"}`, "/contents/0/parts/0",
 	},
 	{
@@ -120,7 +114,12 @@ func in(around, block string) string { return strings.Replace(around, "@", block
 func equal(t *testing.T, what, got, want string) {
 	t.Helper()
 	if got != want {
-		t.Errorf("%s:\n got %.1500s\nwant %.1500s", what, got, want)
+		same := 0
+		for same < min(len(got), len(want)) && got[same] == want[same] {
+			same++
+		}
+		from := max(same-100, 0)
+		t.Errorf("%.200s, from byte %d:\n got %.400s\nwant %.400s", what, from, got[from:], want[from:])
 	}
 }
 
@@ -204,22 +203,22 @@ func TestWhatAProviderWouldRefuseIsRepairedOrNoted(t *testing.T) {
 	pdf, csv := testpdf.New(1, 1), []byte("a,b\n1,2\n")
 	for _, c := range []struct {
 		name, preset, overrides, doc, want string
-		action                             message.Action
+		action                             history.Action
 	}{
 		{
 			"an image from a tool, for Chat", "openai-chat", "",
 			withPNG(`{"role":"tool","tool_call_id":"1","content":[{"type":"image_url","image_url":{"url":"$URL"}}]}`),
-			`{"role":"tool","tool_call_id":"1","content":[{"type":"text","text":$TEXT}]}`, message.Noted,
+			`{"role":"tool","tool_call_id":"1","content":[{"type":"text","text":$TEXT}]}`, history.Noted,
 		},
 		{
 			"an image from the model", "openai", "", withPNG(`{"role":"assistant","content":[{"type":"input_image","image_url":"$URL"}]}`),
-			`{"role":"assistant","content":[{"type":"output_text","annotations":[],"text":$TEXT}]}`, message.Noted,
+			`{"role":"assistant","content":[{"type":"output_text","annotations":[],"text":$TEXT}]}`, history.Noted,
 		},
-		{"a PDF as an image", "anthropic", "", fill(anthropicImage, "image/png", pdf, ""), typedNote, message.Noted},
-		{"an image as a file", "openai", "", withPNG(`{"type":"input_file","file_data":"$URL"}`), `{"type":"input_text","text":$TEXT}`, message.Noted},
+		{"a PDF as an image", "anthropic", "", fill(anthropicImage, "image/png", pdf, ""), typedNote, history.Noted},
+		{"an image as a file", "openai", "", withPNG(`{"type":"input_file","file_data":"$URL"}`), `{"type":"input_text","text":$TEXT}`, history.Noted},
 		{
 			"an address, for a model with no vision", "openai-chat", `"imageTypes":[]`,
-			`{"type":"image_url","image_url":{"url":"https://example.com/a.png"}}`, typedNote, message.Noted,
+			`{"type":"image_url","image_url":{"url":"https://example.com/a.png"}}`, typedNote, history.Noted,
 		},
 		{
 			"a data URL as base64", "anthropic", "", withPNG(strings.Replace(anthropicImage, "$DATA", "$URL", 1)),
@@ -273,8 +272,8 @@ func TestNotesWhereNoTextCanStand(t *testing.T) {
 	w.loseEverything()
 
 	fitted, changes := w.fit(stowedShot, "openai", "")
-	equal(t, "screenshot", summary(changes)+fitted, "noted "+fill(screenshot, "image/png", firstPayload(t, fitted), ""))
-	if _, changes := w.stow(fitted); summary(changes) != "stowed " {
+	equal(t, "screenshot", summary(changes)+fitted, "noted /output"+fill(screenshot, "image/png", firstPayload(t, fitted), ""))
+	if _, changes := w.stow(fitted); summary(changes) != "stowed /output" {
 		t.Errorf("the picture that stands for a screenshot is not a sound PNG: %v", changes)
 	}
 
@@ -284,29 +283,33 @@ func TestNotesWhereNoTextCanStand(t *testing.T) {
 
 // toolOutputs lists every place where a tool's text can stand.
 var toolOutputs = map[string]string{
-	`{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":$TEXT}]}`:                             "/content/0/content",
-	`[{"type":"tool_result","content":[{"type":"text","text":$TEXT,"cache_control":{}}]}]`:                             "/0/content/0/text",
-	`[{"type":"tool_result","content":[{"type":"document","source":{"type":"text","data":$TEXT}}]}]`:                   "/0/content/0/source/data",
-	`{"role":"tool","tool_call_id":"1","content":$TEXT}`:                                                               "/content",
-	`{"role":"tool","content":[{"type":"text","text":$TEXT}]}`:                                                         "/content/0/text",
-	`{"type":"function_call_output","call_id":"1","output":$TEXT}`:                                                     "/output",
-	`{"type":"function_call_output","output":[{"type":"input_text","text":$TEXT}]}`:                                    "/output/0/text",
-	`{"type":"shell_call_output","output":[{"stdout":"","stderr":$TEXT,"outcome":{"type":"exit"}}]}`:                   "/output/0/stderr",
-	`{"role":"user","parts":[{"functionResponse":{"name":"f","response":{"exit":1,"log":$TEXT}}}]}`:                    "/parts/0/functionResponse/response/log",
-	`[{"toolResult":{"content":[{"text":$TEXT}]}}]`:                                                                    "/0/toolResult/content/0/text",
-	`[{"toolResult":{"content":[{"json":{"log":$TEXT}}]}}]`:                                                            "/0/toolResult/content/0/json/log",
-	`{"content":[{"type":"text","text":$TEXT}]}`:                                                                       "/content/0/text",
-	`{"content":[{"type":"resource","resource":{"uri":"a:b","text":$TEXT}}],"isError":true,"x":1}`:                     "/content/0/resource/text",
-	`{"content":[],"structuredContent":{"log":$TEXT}}`:                                                                 "/structuredContent/log",
-	`{"role":"tool","content":[{"type":"tool-result","output":{"type":"error-text","value":$TEXT}}]}`:                  "/content/0/output/value",
-	`{"role":"tool","content":[{"type":"tool-result","output":{"type":"json","value":$TEXT}}]}`:                        "/content/0/output/value",
-	`{"role":"assistant","parts":[{"type":"tool-bash","state":"output-available","output":$TEXT}]}`:                    "/parts/0/output",
-	`{"type":"tool","data":{"content":[$TEXT],"tool_call_id":"1"}}`:                                                    "/data/content/0",
-	`{"lc":1,"type":"constructor","id":["messages","ToolMessage"],"kwargs":{"content":$TEXT,"tool_call_id":"1"}}`:      "/kwargs/content",
-	`{"type":"message","message":{"role":"toolResult","toolCallId":"1","content":[{"type":"text","text":$TEXT}]}}`:     "/message/content/0/text",
-	`{"role":"tool","content":"short","content":$TEXT}`:                                                                "/content",
-	`{"r\u006fle":"tool","c\u006fntent":$TEXT}`:                                                                        "/content",
-	`{"role":"assistant","content":[{"type":"mcp_tool_result","content":[{"type":"text","text":$TEXT}]}],"model":"m"}`: "/content/0/content/0/text",
+	`{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":$TEXT}]}`:                         "/content/0/content",
+	`[{"type":"tool_result","content":[{"type":"text","text":$TEXT,"cache_control":{}}]}]`:                         "/0/content/0/text",
+	`[{"type":"tool_result","content":[{"type":"document","source":{"type":"text","data":$TEXT}}]}]`:               "/0/content/0/source/data",
+	`{"role":"tool","tool_call_id":"1","content":$TEXT}`:                                                           "/content",
+	`{"role":"tool","content":[{"type":"text","text":$TEXT}]}`:                                                     "/content/0/text",
+	`{"type":"function_call_output","call_id":"1","output":$TEXT}`:                                                 "/output",
+	`{"type":"function_call_output","output":[{"type":"input_text","text":$TEXT}]}`:                                "/output/0/text",
+	`{"type":"shell_call_output","output":[{"stdout":"","stderr":$TEXT,"outcome":{"type":"exit"}}]}`:               "/output/0/stderr",
+	`{"role":"user","parts":[{"functionResponse":{"name":"f","response":{"exit":1,"log":$TEXT}}}]}`:                "/parts/0/functionResponse/response/log",
+	`[{"toolResult":{"content":[{"text":$TEXT}]}}]`:                                                                "/0/toolResult/content/0/text",
+	`[{"toolResult":{"content":[{"json":{"log":$TEXT}}]}}]`:                                                        "/0/toolResult/content/0/json/log",
+	`{"content":[{"type":"text","text":$TEXT}]}`:                                                                   "/content/0/text",
+	`{"content":[{"type":"resource","resource":{"uri":"a:b","text":$TEXT}}],"isError":true,"x":1}`:                 "/content/0/resource/text",
+	`{"content":[],"structuredContent":{"log":$TEXT}}`:                                                             "/structuredContent/log",
+	`{"role":"tool","content":[{"type":"tool-result","output":{"type":"error-text","value":$TEXT}}]}`:              "/content/0/output/value",
+	`{"role":"tool","content":[{"type":"tool-result","output":{"type":"json","value":$TEXT}}]}`:                    "/content/0/output/value",
+	`{"role":"assistant","parts":[{"type":"tool-bash","state":"output-available","output":$TEXT}]}`:                "/parts/0/output",
+	`{"type":"tool","data":{"content":[$TEXT],"tool_call_id":"1"}}`:                                                "/data/content/0",
+	`{"lc":1,"type":"constructor","id":["messages","ToolMessage"],"kwargs":{"content":$TEXT,"tool_call_id":"1"}}`:  "/kwargs/content",
+	`{"type":"message","message":{"role":"toolResult","toolCallId":"1","content":[{"type":"text","text":$TEXT}]}}`: "/message/content/0/text",
+	`{"role":"tool","content":"short","content":$TEXT}`:                                                            "/content",
+	`{"r\u006fle":"tool","c\u006fntent":$TEXT}`:                                                                    "/content",
+	`{"type":"function_call_result","callId":"1","output":{"type":"text","text":$TEXT}}`:                           "/output/text",
+	`{"type":"function_result","call_id":"1","result":$TEXT}`:                                                      "/result",
+	`{"parts":[{"part_kind":"tool-return","tool_name":"f","content":{"log":$TEXT}}]}`:                              "/parts/0/content/log",
+	`{"info":{"role":"assistant"},"parts":[{"type":"tool","tool":"f","state":{"input":{},"output":$TEXT}}]}`:       "/parts/0/state/output",
+	`{"type":"gemini","toolCalls":[{"args":{},"result":[{"functionResponse":{"response":{"output":$TEXT}}}]}]}`:    "/toolCalls/0/result/0/functionResponse/response/output",
 }
 
 func TestEveryPlaceForAToolsText(t *testing.T) {
@@ -352,6 +355,10 @@ var notMedia = []string{
 	`{"role":"assistant","content":[{"type":"tool_use","input":{"content":[@],"x":{"role":"tool","content":$TEXT}}}]}`,
 	`{"role":"assistant","content":[{"type":"server_tool_use","input":[@]}]}`,
 	`{"role":"assistant","tool_calls":[{"type":"function","function":{"name":"f","arguments":{"a":[@]}}}]}`,
+	`{"role":"assistant","content":[{"type":"mcp_tool_result","content":[{"type":"text","text":$TEXT}]}],"model":"m"}`,
+	`{"type":"mcp_call","id":"1","name":"f","output":$TEXT}`,
+	`{"role":"user","content":"$URL"}`,
+	`{"role":"user","parts":[{"text":"$DATA"}]}`,
 	`{"type":"function_call","name":"f","arguments":$TEXT}`,
 	`{"type":"computer_call","call_id":"1","action":{"a":[@]}}`,
 	`{"type":"code_interpreter_call","id":"1","outputs":[{"type":"image","url":"https://example.com/plot.png"},@]}`,
@@ -369,7 +376,6 @@ var notMedia = []string{
 	`{"role":"user","message":{"content":[{"type":"text","text":$TEXT}]}}`,
 	`{"author":"me","content":[{"type":"text","text":$TEXT}]}`,
 	`{"type":"tool","tool_call_id":"1","content":"short","artifact":{"content":[{"type":"text","text":$TEXT}]}}`,
-	`{"role":"tool","content":[{"unknown":[@]}]}`,
 	`{"tools":[{"name":"f","input_examples":[@]}],"text":{"format":{"schema":{"examples":[@]}}},"metadata":{"a":[@]},"icon":@}`,
 }
 
@@ -382,7 +388,11 @@ func TestMediaCountsOnlyWhereItStands(t *testing.T) {
 		for _, lookalike := range []string{block, stowedBlock, quote(stowedBlock)} {
 			doc := fill(strings.ReplaceAll(template, "@", lookalike), "image/png", png, longText+stowedBlock)
 			stowed, changes := w.stow(doc)
-			equal(t, "stowed", stowed+summary(changes), doc)
+			equal(t, "stowed", stowed, doc)
+			equal(t, "reported", strconv.Itoa(strings.Count(summary(changes), "inline ")), strconv.Itoa(len(changes)))
+			if strings.Contains(template, "$TEXT") && len(changes) == 0 {
+				t.Errorf("long text was left in silence in %s", template)
+			}
 			equal(t, "restored", w.restore(doc), doc)
 			fitted, changes := w.fit(doc, "anthropic", `"imageTypes":[]`)
 			equal(t, "fitted", fitted+summary(changes), doc)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/history"
-	"github.com/pannier/pannier/message"
 	"github.com/pannier/pannier/store/fs"
 )
 
@@ -30,7 +29,7 @@ func Example() {
 	}
 	fmt.Printf("for the log: %s\n", stowed.Bytes())
 
-	profile, _ := message.Preset("anthropic")
+	profile, _ := history.Preset("anthropic")
 	request, err := p.Histories().Restore(ctx, stowed.Bytes(), history.RestoreOptions{Profile: &profile})
 	if err != nil {
 		log.Print(err)

@@ -14,7 +14,6 @@ import (
 	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/internal/testing/testimage"
-	"github.com/pannier/pannier/message"
 	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/spill"
 )
@@ -100,9 +99,9 @@ func (w *world) restore(doc string) string {
 }
 
 // profile returns a preset with overrides, which are members of a JSON object.
-func (w *world) profile(preset, overrides string) *message.Profile {
+func (w *world) profile(preset, overrides string) *history.Profile {
 	w.t.Helper()
-	profile, err := message.Preset(preset)
+	profile, err := history.Preset(preset)
 	w.must(err)
 	w.must(json.Unmarshal([]byte("{"+overrides+"}"), &profile))
 	return &profile

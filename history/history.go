@@ -1,31 +1,38 @@
-// Package history keeps big bytes out of a history that stays in its SDK's own
-// format. Call [Store.Stow] on what goes into the log, and [Store.Restore] on
-// what goes to the model.
+// Package history keeps big bytes out of a conversation's log, and builds each
+// request to the model from it. Call [Store.Stow] on what goes into the log, and
+// [Store.Restore] on what goes to the model.
 //
 // Both take a JSON document, or a stream of them as in JSON Lines: a request
 // body, a list of messages, one message, an MCP tool result, or a checkpoint
-// that holds any of these. They know the formats of Anthropic, OpenAI, Gemini,
-// Bedrock Converse, MCP, the AI SDK and LangChain. They replace only media and
-// tools' output, and keep every other byte but a byte order mark.
+// that holds any of these. They know the formats of the main providers and agent
+// frameworks, and keep every byte that they have no reason to change.
 //
-// The package imports attachment, spill and message, and no backend or SDK.
+// Every request takes one path, whether it starts here, in package message or in
+// the MCP wrapper: find its slots and results (internal/dialect), plan their forms
+// (settle.go) and the cuts (internal/cut), and write them (write.go).
+//
+// The package imports attachment and spill, and no backend or SDK.
 package history
 
 import (
-	"io"
-	"slices"
+	"cmp"
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history/internal/convert"
+	"github.com/pannier/pannier/history/internal/dialect"
+	"github.com/pannier/pannier/internal/base/cache"
 	"github.com/pannier/pannier/internal/base/jsonindex"
-	"github.com/pannier/pannier/internal/request/dialect"
-	"github.com/pannier/pannier/internal/request/plan"
-	"github.com/pannier/pannier/message"
+	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/spill"
 )
 
-// The limits on a document, or on a stream as a whole. Past one of them, a call
-// fails with MESSAGE_INVALID before it makes any request.
+// The limits on what is held in memory at once. Past one of them, a call fails with
+// MESSAGE_INVALID before it makes any request.
 const (
 	MaxBytes  = jsonindex.MaxBytes  // 1 GiB
 	MaxDepth  = jsonindex.MaxDepth  // 1,000 arrays and objects inside one another
@@ -33,69 +40,91 @@ const (
 	MaxMedia  = dialect.MaxMedia    // 100,000 images and files
 )
 
-// parallelism is the number of a document's items that are worked on at once.
-const parallelism = 16
+// Options set up a [Store]. The zero value gives the defaults.
+type Options struct {
+	// CacheBytes bounds the attachments that are kept ready to send: 128 MiB by
+	// default, and negative for no cache.
+	CacheBytes int64
 
-// A Store stows and restores one tenant's histories. It has no state of its own,
-// and is safe for concurrent use.
+	// Base64CacheBytes is the part of CacheBytes that holds base64, which is quick
+	// to make again: a third by default, and negative for none. The rest holds
+	// converted images, which are not.
+	Base64CacheBytes int64
+
+	// CacheAge is how long an entry is kept after its last use: 15 minutes by default.
+	CacheAge time.Duration
+
+	// DecodeMemory bounds the memory that all conversions together may use for
+	// pixels: 512 MiB by default. Those that do not fit wait their turn, and
+	// one that needs more than all of it runs alone.
+	DecodeMemory int64
+
+	// DecodeLimit, unless it is 0, is the most that one conversion may use. An
+	// image is made smaller than the model allows to stay within it, and becomes
+	// a note if that is not enough. Give every node the same value.
+	DecodeLimit int64
+
+	// LoadMemory, unless it is 0, bounds the originals that all requests together
+	// hold while they fetch and convert them. Each counts twice its size.
+	LoadMemory int64
+
+	Now  func() time.Time // time.Now by default
+	Hook observe.Hook
+}
+
+// A Store stows and restores one tenant's histories. It has no state but caches, so
+// any node builds the same request. It is safe for concurrent use.
 type Store struct {
 	attachments *attachment.Store
 	spills      *spill.Store
-	planner     *plan.Planner
+
+	converter *convert.Converter
+	saved     *cache.Cache[struct{}] // inline images that a restore has lately stored
 }
 
-// New returns a store over one tenant's parts, none of which may be nil. It
-// shares the materializer's planner and cache.
-func New(attachments *attachment.Store, spills *spill.Store, messages *message.Materializer) *Store {
-	return &Store{attachments, spills, (*plan.Planner)(messages)}
-}
-
-// A Document is the result of stowing or restoring. It shares memory with the
-// input, which must not change while the Document is in use.
-type Document struct {
-	text    jsonindex.Edited
-	changes []Change
-}
-
-// Bytes returns a copy of the document.
-func (d *Document) Bytes() []byte { return d.text.Bytes() }
-
-// Size returns the document's length in bytes.
-func (d *Document) Size() int64 { return d.text.Size() }
-
-// Reader returns a new reader of the document. It makes no copy of the whole.
-func (d *Document) Reader() io.Reader { return d.text.Reader() }
-
-// WriteTo writes the document, and makes no copy of the whole.
-func (d *Document) WriteTo(w io.Writer) (int64, error) { return io.Copy(w, d.Reader()) }
-
-// Report lists the changes, in the order of the document. It is never nil.
-func (d *Document) Report() []Change {
-	changes := append([]Change{}, d.changes...)
-	for i := range changes {
-		changes[i].Reasons = slices.Clone(changes[i].Reasons)
+// New returns a store over one tenant's attachments and spills. Either may be nil
+// for a host that has none; a call that needs it then fails with STORE_MISCONFIGURED.
+func New(attachments *attachment.Store, spills *spill.Store, o Options) *Store {
+	if o.CacheAge = cmp.Or(o.CacheAge, cache.DefaultAge); o.Now == nil {
+		o.Now = time.Now
 	}
-	return changes
+	saved := cache.New(cache.Config[struct{}]{MaxBytes: 4 << 20, MaxAge: o.CacheAge, Now: o.Now})
+	return &Store{attachments, spills, convert.New(convert.Options(o)), saved}
 }
 
-func parse(doc []byte) (*jsonindex.Index, error) {
-	index, err := jsonindex.Parse(doc)
-	if err != nil {
-		return nil, errcode.New(errcode.MessageInvalid, "the document cannot be read as JSON: %v", err)
-	}
-	return index, nil
+// With returns a store over other attachments and spills, such as another tenant's.
+// It is cheap. The two draw on the same memory bounds, and tenants never share a
+// cache entry.
+func (s *Store) With(attachments *attachment.Store, spills *spill.Store) *Store {
+	return &Store{attachments, spills, s.converter, s.saved}
 }
 
-// find returns the media in documents, and the tools' outputs that are written
-// in more than longerThan bytes.
-func find(documents []jsonindex.Value, longerThan int) ([]*place, []dialect.Output, error) {
-	found := dialect.Find(documents, longerThan)
-	if len(found.Media) > MaxMedia {
-		return nil, nil, errcode.New(errcode.MessageInvalid, "the document has more than %d images and files; divide it", MaxMedia)
+// forSession returns the store whose attachments belong to a session, or s if there is none.
+func (s *Store) forSession(ns string) (*Store, error) {
+	if ns == "" || s.attachments == nil {
+		return s, nil
 	}
-	places := make([]*place, len(found.Media))
-	for i, m := range found.Media {
-		places[i] = newPlace(m)
+	attachments, err := s.attachments.ForSession(ns)
+	return s.With(attachments, s.spills), err
+}
+
+func errNoStore(kind string) error {
+	return errcode.New(errcode.StoreMisconfigured, "no %s store is configured; set one up, or send only text", kind)
+}
+
+func invalid(format string, args ...any) error {
+	return errcode.New(errcode.MessageInvalid, format, args...)
+}
+
+// each calls do for several items at a time, and stops at the first error.
+func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	g, groupCtx := errgroup.WithContext(ctx)
+	g.SetLimit(16)
+	for _, item := range items {
+		if groupCtx.Err() != nil {
+			break
+		}
+		g.Go(func() error { return do(groupCtx, item) })
 	}
-	return places, found.Outputs, nil
+	return cmp.Or(g.Wait(), ctx.Err())
 }

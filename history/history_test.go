@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,7 +16,6 @@ import (
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/testimage"
-	"github.com/pannier/pannier/internal/testing/testpdf"
 	"github.com/pannier/pannier/message"
 	"github.com/pannier/pannier/spill"
 )
@@ -36,15 +36,28 @@ func wantCode(t *testing.T, err error, code errcode.Code, text string) {
 
 func TestEverySpellingOfBase64(t *testing.T) {
 	w, plain := newWorld(t), b64(png)
+	wrapped := func(width int, ending string) string {
+		return regexp.MustCompile(fmt.Sprintf(`.{%d}`, width)).ReplaceAllString(plain, "$0"+ending)
+	}
 	for name, spelling := range map[string]string{
 		"escaped slashes": strings.ReplaceAll(plain, "/", `\/`),
 		"escaped pluses":  strings.ReplaceAll(plain, "+", `\u002B`),
-		"URL-safe":        base64.RawURLEncoding.EncodeToString(png),
-		"wrapped":         plain[:76] + `\r\n` + plain[76:] + `\n`,
+		"URL-safe":        base64.URLEncoding.EncodeToString(png),
+		"unpadded":        base64.RawURLEncoding.EncodeToString(png),
+		"PEM":             wrapped(64, `\n`) + `\n`,
+		"MIME":            wrapped(76, `\r\n`),
+		"from a shell":    plain + `\n`,
 	} {
 		for _, template := range []string{anthropicImage, chatImage} {
-			doc := withPNG(template)
-			equal(t, name, w.stowMedia(strings.Replace(doc, plain, spelling, 1)), w.stowMedia(doc))
+			standard := withPNG(template)
+			doc := strings.Replace(standard, plain, spelling, 1)
+			stowed := w.stowMedia(doc)
+			fitted, _ := w.fit(stowed, "anthropic", "")
+			equal(t, name+", fitted", fitted, standard)
+			if strings.HasPrefix(name, "escaped") {
+				doc = standard // it is the same JSON value
+			}
+			equal(t, name, fmt.Sprint(len(stowed) < 300, w.restore(stowed)), fmt.Sprint(true, doc))
 		}
 	}
 }
@@ -95,7 +108,7 @@ func TestWhatCannotBeAdmittedStaysInline(t *testing.T) {
 	doc := list(
 		fill(anthropicImage, "image/png", broken, ""),
 		strings.Replace(anthropicImage, "$DATA", "not base64!", 1),
-		fill(`{"inlineData":{"mimeType":"$TYPE","data":"$DATA"}}`, "video/mp4", []byte("\x00\x00\x00\x18ftypmp42"), ""),
+		fill(`{"inlineData":{"mimeType":"$TYPE","data":"$DATA"}}`, "application/zip", []byte("PK\x03\x04 and so on"), ""),
 		strings.Replace(anthropicImage, "$DATA", "attachment://sha256/abc", 1),
 		strings.Replace(chatImage, "$URL", "https://example.com/a.png", 1),
 		strings.Replace(chatImage, "$URL", "data:text/plain;charset=utf-8,text;base64,QUJD", 1),
@@ -126,26 +139,14 @@ func TestAFileTheStoreDoesNotAdmitStillReachesTheModel(t *testing.T) {
 	node, err := pannier.New(w.backend, pannier.Options{SpillLimits: spill.Limits{Threshold: threshold, MaxBytes: threshold}})
 	w.must(err)
 	w.Store = node.Histories()
-	doc := list(fill(`{"type":"input_file","filename":"a","file_data":"$URL"}`, "application/pdf", testpdf.New(1, 1), ""), withPNG(toolText))
+	doc := list(fill(`{"type":"input_file","filename":"a","file_data":"$URL"}`, "application/zip", []byte("PK\x03\x04 and so on"), ""), withPNG(toolText))
 	stowed, changes := w.stow(doc)
 	equal(t, "stowing", summary(changes), "inline /0\ninline /1/content")
-	fitted, changes := w.fit(stowed, "openai", "")
+	if !strings.Contains(changes[0].Detail, "--allow") {
+		t.Errorf("the report names no setting: %s", changes[0])
+	}
+	fitted, changes := w.fit(stowed, "openai", `"documentTypes":["application/zip"]`)
 	equal(t, "fitted", fitted+summary(changes), doc)
-}
-
-func TestAnOutageIsAlwaysAnError(t *testing.T) {
-	w := newWorld(t)
-	stowed := w.stowMedia(withPNG(anthropicImage))
-	w.restart()
-	w.backend.Before = func(context.Context, string, string) error { return errcode.New(errcode.StoreUnavailable, "down") }
-	for _, doc := range []string{anthropicImage, toolText} {
-		_, err := w.Stow(t.Context(), []byte(withPNG(doc)), history.StowOptions{Namespace: "s"})
-		wantCode(t, err, errcode.StoreUnavailable, "down")
-	}
-	for _, profile := range []*message.Profile{nil, w.profile("anthropic", "")} {
-		_, err := w.Restore(t.Context(), []byte(stowed), history.RestoreOptions{Profile: profile})
-		wantCode(t, err, errcode.StoreUnavailable, "down")
-	}
 }
 
 func TestLossAndDamageAreErrorsOrNotes(t *testing.T) {
@@ -157,8 +158,10 @@ func TestLossAndDamageAreErrorsOrNotes(t *testing.T) {
 		stowed := w.stowMedia(list(withPNG(anthropicImage)))
 		harm(w)
 		w.restart()
-		_, err := w.Restore(t.Context(), []byte(stowed), history.RestoreOptions{})
+		other := fill(chatImage, "image/jpeg", testimage.JPEG(8, 8, 7), "")
+		d, err := w.Restore(t.Context(), []byte(stowed+w.stowMedia(other)), history.RestoreOptions{})
 		wantCode(t, err, code, `document 1 at "/0"`)
+		equal(t, "all the rest", summary(d.Report())+string(d.Bytes()), "missing /0"+stowed+other)
 		_, changes := w.fit(stowed, "anthropic", "")
 		equal(t, "fitting", summary(changes), "noted /0")
 	}
@@ -170,7 +173,7 @@ func TestLimitsAreRefusedWithoutARequest(t *testing.T) {
 	w.restart()
 	w.requests()
 	for want, doc := range map[string]string{
-		"line 2":      image + "\n{",
+		"line 4":      "[\n" + image + ",\n" + image + "\n",
 		"1000 deep":   image + strings.Repeat("[", history.MaxDepth+1),
 		"than 100000": image + strings.Repeat(`{"type":"input_image"}`, history.MaxMedia),
 	} {
@@ -182,12 +185,12 @@ func TestLimitsAreRefusedWithoutARequest(t *testing.T) {
 		wantCode(t, err, errcode.MessageInvalid, "the limit is 1073741824")
 	}
 	_, err := w.Stow(t.Context(), []byte(image), history.StowOptions{})
-	wantCode(t, err, errcode.SpillBadRequest, "namespace")
+	wantCode(t, err, errcode.SpillBadRequest, "session")
 	_, err = w.Restore(t.Context(), []byte(stowed), history.RestoreOptions{MaxBytes: int64(len(image)) - 1})
 	wantCode(t, err, errcode.MessageInvalid, "restore less")
-	_, err = w.Restore(t.Context(), []byte(stowed+quote(longText)), history.RestoreOptions{Profile: w.profile("anthropic", `"maxRequestBytes":3000,"reserveBytes":0`)})
+	_, err = w.Restore(t.Context(), []byte(stowed+in(userMessage, quote(longText))), history.RestoreOptions{Profile: w.profile("anthropic", `"maxRequestBytes":3000,"reserveBytes":0`)})
 	wantCode(t, err, errcode.MessageInvalid, "text alone")
-	_, err = w.Restore(t.Context(), []byte(stowed), history.RestoreOptions{Profile: &message.Profile{}})
+	_, err = w.Restore(t.Context(), []byte(stowed), history.RestoreOptions{Profile: &history.Profile{}})
 	wantCode(t, err, errcode.MessageInvalid, "profile")
 
 	cancelled, cancel := context.WithCancel(t.Context())

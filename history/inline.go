@@ -4,42 +4,65 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/base64"
-	"fmt"
 	"hash/maphash"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/pannier/pannier/admission"
-	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history/internal/convert"
 )
 
-// checkInline calls check for each distinct inline media among places, several at
-// a time. It records the result, or admission's refusal, in every place that
-// has that media. Any other error ends the call.
-func checkInline(ctx context.Context, places []*place, check func(context.Context, *place) (attachment.Ref, error)) error {
-	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(parallelism)
-	for _, same := range groupInline(places) {
-		g.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			ref, err := check(ctx, same[0])
-			if err != nil && !isRefusal(err) {
-				return errorAt(same[0].Block, err)
-			}
-			for _, p := range same {
-				p.Ref, p.content, p.fault = ref, same[0].content, err
-			}
-			return nil
-		})
+var anyType = []string{"*/*"}
+
+// checkInline validates each distinct inline media among slots, several at a time,
+// and then calls next, unless that is nil. It records the result, or admission's
+// refusal, in every slot that has that media. Any other error ends the call.
+//
+// The types are allowed beside those that the store admits.
+func (s *Store) checkInline(ctx context.Context, in *input, slots []*slot, types []string, next func(context.Context, *slot) error) error {
+	return each(ctx, groupInline(slots), func(ctx context.Context, same []*slot) error {
+		first := same[0]
+		err := s.check(ctx, first, types)
+		if isRefusal(err) {
+			first.fault, err = err, nil
+		} else if err == nil && next != nil {
+			err = next(ctx, first)
+		}
+		for _, at := range same[1:] {
+			at.reference, at.content, at.save, at.fault = first.reference, first.content, first.save, first.fault
+		}
+		return in.errorAt(first.Block, err)
+	})
+}
+
+// check validates a slot's inline media, and makes no request.
+func (s *Store) check(ctx context.Context, at *slot, types []string) error {
+	if s.attachments == nil {
+		return errNoStore("attachment")
 	}
-	return g.Wait()
+	file, err := s.decode(at)
+	if err != nil {
+		return err
+	}
+	file.AllowTypes = types
+	if at.content, at.save, err = s.attachments.Check(ctx, file); err != nil {
+		return err
+	}
+	at.Ref = at.content.Ref()
+	at.spelling = spellingOf(at.text[bytes.IndexByte(at.text, ',')+1:], at.Bytes)
+	return s.countPages(ctx, at)
+}
+
+// countPages gives a PDF its number of pages, if its reference does not have it.
+func (s *Store) countPages(ctx context.Context, at *slot) error {
+	if at.MediaType != pdf || at.pages > 0 {
+		return nil
+	}
+	checked, err := s.converter.Convert(ctx, s.original(at), convert.Form{Method: convert.CheckPDF, Encoding: convert.None})
+	at.pages = max(checked.Pages, 1)
+	return err
 }
 
 // isRefusal reports whether an error is admission's verdict on some bytes, and
@@ -53,29 +76,23 @@ func isRefusal(err error) bool {
 	return false
 }
 
-// faultDetail returns why a place's media cannot be used. Admission calls the
-// only item of a batch "item 1", which would mislead here.
-func (p *place) faultDetail() string {
-	return strings.Replace(messageOf(p.fault), "item 1 ", "it ", 1)
-}
-
-// groupInline groups the places whose inline media is the same. An agent that
+// groupInline groups the slots whose inline media is the same. An agent that
 // takes screenshots of an unchanged screen logs many copies.
-func groupInline(places []*place) (groups [][]*place) {
+func groupInline(slots []*slot) (groups [][]*slot) {
 	type key struct {
 		hash     uint64
 		declared string
 	}
 	seed, groupOf := maphash.MakeSeed(), map[key]int{}
-	for _, p := range places {
-		if p.state != inline {
+	for _, at := range slots {
+		if at.state != inline {
 			continue
 		}
-		k := key{maphash.Bytes(seed, p.text), p.Declared}
-		if i, seen := groupOf[k]; seen && bytes.Equal(groups[i][0].text, p.text) {
-			groups[i] = append(groups[i], p)
+		k := key{maphash.Bytes(seed, at.text), at.Declared}
+		if i, seen := groupOf[k]; seen && bytes.Equal(groups[i][0].text, at.text) {
+			groups[i] = append(groups[i], at)
 		} else {
-			groupOf[k], groups = len(groups), append(groups, []*place{p})
+			groupOf[k], groups = len(groups), append(groups, []*slot{at})
 		}
 	}
 	return groups
@@ -83,33 +100,37 @@ func groupInline(places []*place) (groups [][]*place) {
 
 // decode returns inline media as an input for admission. Tools often mislabel
 // what they return, so the label of an image or a PDF is ignored.
-func (s *Store) decode(p *place) (admission.Input, error) {
-	if !utf8.ValidString(p.urlType) {
+func (s *Store) decode(at *slot) (admission.Input, error) {
+	if !utf8.ValidString(at.urlType) {
 		// Restoring writes the label as JSON, which would change these bytes.
 		return admission.Input{}, errcode.New(errcode.AttachmentInvalidEncoding, "the type in its data URL is not UTF-8 text")
 	}
-	encoded := p.text
-	if p.asURL {
+	encoded := at.text
+	if at.asURL {
 		// A URL in any other form keeps its prefix, and so takes the slow way.
-		encoded = bytes.TrimPrefix(encoded, []byte("data:"+p.urlType+";base64,"))
+		encoded = bytes.TrimPrefix(encoded, []byte("data:"+at.urlType+";base64,"))
 	}
 	data, ok := decodeStandard(encoded, s.attachments.Limits().MaxBytes)
 	if !ok {
 		// Admission reads every other spelling, or says what is wrong with this
 		// one. A URL's label is taken out, because it may be false.
-		item, err := s.inspectAnyType(admission.Input{Base64: strings.Replace(string(p.text), ":"+p.urlType+";", ":;", 1)})
+		checker, err := admission.NewChecker(s.attachments.Limits(), 0)
 		if err != nil {
 			return admission.Input{}, err
 		}
-		data = item.Data
+		items, err := checker.Inspect([]admission.Input{{Base64: strings.Replace(string(at.text), ":"+at.urlType+";", ":;", 1), AllowTypes: anyType}})
+		if err != nil {
+			return admission.Input{}, err
+		}
+		data = items[0].Data
 	}
-	if found := admission.Describe(data).MediaType; admission.IsImage(found) || found == "application/pdf" {
+	if found := admission.Describe(data).MediaType; admission.IsImage(found) || found == pdf {
 		return admission.Input{Data: data}, nil
 	}
-	if !ok && !p.asURL && !isBase64Of(p.text, data) {
+	if !ok && !at.asURL && !isBase64Of(at.text, data) {
 		return admission.Input{}, errcode.New(errcode.AttachmentInvalidEncoding, "it looks like plain text where base64 belongs; encode it, or use a text block")
 	}
-	return admission.Input{Data: data, MediaType: cmp.Or(p.urlType, p.Declared)}, nil
+	return admission.Input{Data: data, MediaType: cmp.Or(at.urlType, at.Declared)}, nil
 }
 
 // isBase64Of reports whether an encoder could have written text for data. Decoding
@@ -128,39 +149,4 @@ func decodeStandard(encoded []byte, limit int64) (data []byte, ok bool) {
 	}
 	data, err := base64.StdEncoding.Strict().AppendDecode(nil, encoded)
 	return data, err == nil
-}
-
-// inspectAnyType inspects an input under the store's limits, whatever its type.
-func (s *Store) inspectAnyType(in admission.Input) (admission.Item, error) {
-	limits := s.attachments.Limits()
-	limits.AllowTypes = []string{"*/*"}
-	checker, err := admission.NewChecker(limits, 0)
-	if err != nil {
-		return admission.Item{}, err
-	}
-	items, err := checker.Inspect([]admission.Input{in})
-	if err != nil {
-		return admission.Item{}, err
-	}
-	return items[0], nil
-}
-
-// checkForModel validates inline media, and keeps its bytes in the place and not
-// in the store. A file goes to the model even if the store does not admit its type.
-func (s *Store) checkForModel(ctx context.Context, p *place) (attachment.Ref, error) {
-	in, err := s.decode(p)
-	if err != nil {
-		return attachment.Ref{}, err
-	}
-	switch item, err := s.inspectAnyType(in); {
-	case err != nil:
-		return attachment.Ref{}, err
-	case admission.IsImage(item.MediaType):
-		p.content, _, err = s.attachments.Check(ctx, in)
-		return p.content.Ref(), err
-	default:
-		id := attachment.ID(fmt.Sprintf("sha256:%x", sha256.Sum256(in.Data)))
-		p.content, err = attachment.NewContent(attachment.Ref{ID: id, MediaType: item.MediaType, Bytes: int64(len(in.Data))}, in.Data)
-		return p.content.Ref(), err
-	}
 }

@@ -20,7 +20,6 @@ import (
 	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/internal/testing/testpdf"
-	"github.com/pannier/pannier/message"
 )
 
 // TestMain fixes the properties' seed, unless the command line gives one.
@@ -99,7 +98,7 @@ func TestStowingTwiceEqualsOnce(t *testing.T) {
 
 func TestAddingATurnLeavesEarlierBytesAlone(t *testing.T) {
 	check(t, func(t *rapid.T, w *world) {
-		all, preset := turns(t, true), rapid.SampledFrom(message.Presets()).Draw(t, "preset")
+		all, preset := turns(t, true), rapid.SampledFrom(history.Presets()).Draw(t, "preset")
 		limits := fmt.Sprintf(`"maxSide":32,"maxImages":%d`, rapid.IntRange(1, 8).Draw(t, "images"))
 		fitLines := func(turns []string) ([]string, []history.Change) {
 			stowed, _ := w.stow(strings.Join(append(slices.Clone(turns), "{}"), "\n"))
@@ -110,7 +109,7 @@ func TestAddingATurnLeavesEarlierBytesAlone(t *testing.T) {
 		after, changes := fitLines(all)
 		for i := range len(all) - 1 {
 			wasDropped := slices.ContainsFunc(changes, func(c history.Change) bool {
-				return c.Document == i && slices.Contains(c.Reasons, message.ReasonRequestFull)
+				return c.Document == i && slices.Contains(c.Reasons, history.ReasonRequestFull)
 			})
 			if before[i] != after[i] && !wasDropped {
 				t.Fatalf("%s became %s", before[i], after[i])
@@ -123,7 +122,7 @@ func TestAFittedRequestIsWithinEveryLimit(t *testing.T) {
 	check(t, func(t *rapid.T, w *world) {
 		doc := `{"state":` + list(turns(t, false)...) + `}`
 		stowed, _ := w.stow(doc)
-		p := w.profile(rapid.SampledFrom(message.Presets()).Draw(t, "preset"), "")
+		p := w.profile(rapid.SampledFrom(history.Presets()).Draw(t, "preset"), "")
 		p.ImageTypes = rapid.SliceOfDistinct(rapid.SampledFrom([]string{admission.PNG, admission.JPEG, admission.GIF, admission.WebP}), rapid.ID).Draw(t, "types")
 		p.MaxImages, p.MaxSide = rapid.IntRange(1, 8).Draw(t, "images"), rapid.IntRange(16, 100).Draw(t, "side")
 		p.ManyImages, p.ManyMaxSide = rapid.IntRange(1, 4).Draw(t, "many"), 20

@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"github.com/pannier/pannier/attachment"
+	"github.com/pannier/pannier/history/internal/dialect"
 )
-
-const referencePrefix = "attachment://sha256/"
 
 // A reference is the string that stands for stowed media:
 //
@@ -25,13 +24,22 @@ type reference struct {
 	// not exactly the attachment's.
 	asURL   bool
 	urlType string
+
+	spelling spelling
+
+	// pages is the number of a PDF's pages, and is 1 if they cannot be counted. It is
+	// 0 if the reference does not say.
+	pages int
 }
 
 func formatReference(r reference) string {
 	escape := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "%2F", "/") }
-	s := fmt.Sprintf("%s%s?type=%s&bytes=%d", referencePrefix, strings.TrimPrefix(string(r.ID), "sha256:"), escape(r.MediaType), r.Bytes)
+	s := fmt.Sprintf("%s%s?type=%s&bytes=%d", dialect.ReferencePrefix, strings.TrimPrefix(string(r.ID), "sha256:"), escape(r.MediaType), r.Bytes)
 	if r.Width > 0 {
 		s += fmt.Sprintf("&width=%d&height=%d", r.Width, r.Height)
+	}
+	if r.pages > 0 {
+		s += "&pages=" + strconv.Itoa(r.pages)
 	}
 	if r.asURL {
 		s += "&as=url"
@@ -39,13 +47,13 @@ func formatReference(r reference) string {
 			s += "&declared=" + escape(r.urlType)
 		}
 	}
-	return s
+	return s + r.spelling.parameters()
 }
 
-// parseReference reads text that starts with referencePrefix. Its error is
+// parseReference reads text that starts with dialect.ReferencePrefix. Its error is
 // ATTACHMENT_BAD_REF.
 func parseReference(text string) (reference, error) {
-	digits, query, _ := strings.Cut(strings.TrimPrefix(text, referencePrefix), "?")
+	digits, query, _ := strings.Cut(strings.TrimPrefix(text, dialect.ReferencePrefix), "?")
 	// A malformed parameter is left out, and a malformed number is zero. Validate
 	// then says what is missing.
 	parameters, _ := url.ParseQuery(query)
@@ -60,6 +68,7 @@ func parseReference(text string) (reference, error) {
 		ID: attachment.ID("sha256:" + digits), MediaType: parameters.Get("type"),
 		Bytes: number("bytes"), Width: int(number("width")), Height: int(number("height")),
 	}}
+	r.spelling, r.pages = parseSpelling(parameters), int(min(max(number("pages"), 0), 1<<30))
 	if r.urlType = r.MediaType; parameters.Has("declared") {
 		r.urlType = parameters.Get("declared")
 	}

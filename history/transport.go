@@ -7,10 +7,10 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/request/plan"
-	"github.com/pannier/pannier/message"
+	"github.com/pannier/pannier/internal/base/cache"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -21,10 +21,9 @@ type TransportOptions struct {
 	URL string
 
 	// Profile is as in [RestoreOptions]. It must not change afterwards.
-	Profile *message.Profile
+	Profile *Profile
 
-	// Scope returns the session whose spills a request renews, given the
-	// request's context. If it is nil, only attachments are renewed.
+	// Scope returns a request's [RestoreOptions.Scope], given its context. It may be nil.
 	Scope func(context.Context) spill.Scope
 
 	// Report, if it is set, is given the changes to each request that has any.
@@ -34,7 +33,10 @@ type TransportOptions struct {
 // Transport returns a round tripper that restores requests to one endpoint on
 // their way to next, or to [http.DefaultTransport] if that is nil. With it, an
 // SDK's own client can send a history that holds references. Other requests,
-// and all responses, pass through untouched.
+// and their responses, pass through untouched.
+//
+// If Anthropic refuses a request because something before its thinking has changed, the
+// transport asks it to drop that thinking, sends the request again, and reports [Recovered].
 //
 // It cannot change a body that is compressed, or signed as AWS signs them. Such
 // a request fails with STORE_MISCONFIGURED; call [Store.Restore] before the SDK
@@ -46,14 +48,15 @@ func (s *Store) Transport(next http.RoundTripper, o TransportOptions) (http.Roun
 		return nil, errcode.New(errcode.StoreMisconfigured, "the transport needs the URL of the model's endpoint, with its scheme and host")
 	}
 	if o.Profile != nil {
-		if _, err := plan.LimitsOf(*o.Profile); err != nil {
+		if err := o.Profile.validate(); err != nil {
 			return nil, err
 		}
 	}
 	if next == nil {
 		next = http.DefaultTransport
 	}
-	return &transport{s, next, endpoint, o}, nil
+	recovering := cache.New(cache.Config[struct{}]{MaxBytes: 8 << 20, MaxAge: 24 * time.Hour, WhileUsed: true, Now: time.Now})
+	return &transport{s, next, endpoint, o, recovering}, nil
 }
 
 type transport struct {
@@ -61,18 +64,49 @@ type transport struct {
 	next     http.RoundTripper
 	endpoint *url.URL
 	TransportOptions
+
+	// recovering holds the conversations that were refused once. Their later requests
+	// would be too, so they are mended before they are sent.
+	recovering *cache.Cache[struct{}]
 }
 
 func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if !t.handles(r) {
 		return t.next.RoundTrip(r)
 	}
-	doc, err := t.restore(r)
+	body, err := readBody(r)
 	if err != nil {
 		return nil, err
 	}
-	if changes := doc.Report(); t.Report != nil && len(changes) > 0 {
-		t.Report(r.Context(), changes)
+	in, err := parse(body)
+	if err != nil {
+		return nil, err
+	}
+	conversation := conversationOf(in)
+	if _, known := t.recovering.Lookup(conversation); !known {
+		reply, err := t.send(r, in, nil)
+		if err != nil || conversation == "" || !refusesThinking(reply) {
+			return reply, err
+		}
+		reply.Body.Close()
+		t.recovering.Put(conversation, struct{}{})
+	}
+	return t.sendMended(r, in)
+}
+
+// send restores a request's body and passes the request on. It reports the restore's
+// changes after the given ones.
+func (t *transport) send(r *http.Request, in *input, changes []Change) (*http.Response, error) {
+	o := RestoreOptions{Profile: t.Profile}
+	if t.Scope != nil {
+		o.Scope = t.Scope(r.Context())
+	}
+	doc, err := t.store.restore(r.Context(), in, o)
+	if err != nil {
+		return nil, err
+	}
+	if t.Report != nil && len(changes)+len(doc.changes) > 0 {
+		t.Report(r.Context(), append(changes, doc.Report()...))
 	}
 	// A round tripper must leave its caller's request alone.
 	r = r.Clone(r.Context())
@@ -93,20 +127,12 @@ func (t *transport) handles(r *http.Request) bool {
 	return mediaType == "application/json" && isUnder && r.URL.Scheme == t.endpoint.Scheme && strings.EqualFold(r.URL.Host, t.endpoint.Host)
 }
 
-// restore reads and closes a request's body.
-func (t *transport) restore(r *http.Request) (*Document, error) {
+// readBody reads and closes a request's body.
+func readBody(r *http.Request) ([]byte, error) {
 	defer r.Body.Close()
 	if r.Header.Get("Content-Encoding") != "" || strings.HasPrefix(r.Header.Get("Authorization"), "AWS4-") {
 		return nil, errcode.New(errcode.StoreMisconfigured,
 			"the request is already signed or compressed, so its body cannot be restored; call Restore before the SDK is given the history")
 	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, MaxBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	o := RestoreOptions{Profile: t.Profile}
-	if t.Scope != nil {
-		o.Scope = t.Scope(r.Context())
-	}
-	return t.store.Restore(r.Context(), body, o)
+	return io.ReadAll(io.LimitReader(r.Body, MaxBytes+1))
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history"
-	"github.com/pannier/pannier/message"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -87,6 +86,6 @@ func TestTransportRefusesBadOptions(t *testing.T) {
 	w := newWorld(t)
 	_, err := w.Transport(nil, history.TransportOptions{URL: "example.com/v1"})
 	wantCode(t, err, errcode.StoreMisconfigured, "scheme and host")
-	_, err = w.Transport(nil, history.TransportOptions{URL: "https://example.com", Profile: &message.Profile{}})
+	_, err = w.Transport(nil, history.TransportOptions{URL: "https://example.com", Profile: &history.Profile{}})
 	wantCode(t, err, errcode.MessageInvalid, "profile")
 }

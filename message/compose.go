@@ -1,15 +1,16 @@
 package message
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/request/plan"
 )
 
 // An Admitter stores a batch, all or none. [*attachment.Store] is one.
@@ -44,8 +45,9 @@ func Compose(ctx context.Context, store Admitter, d Draft) (Message, error) {
 	if len(d.Uploads) == 0 {
 		return New(d.Text)
 	}
-	if err := plan.RequireStore(store); err != nil {
-		return Message{}, err
+	// A host's unset field gives a nil pointer inside the interface.
+	if v := reflect.ValueOf(store); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return Message{}, errNoStore()
 	}
 	if err := checkText(d.Text); err != nil {
 		return Message{}, err
@@ -78,20 +80,23 @@ func Compose(ctx context.Context, store Admitter, d Draft) (Message, error) {
 // has no vision, a draft with an image is refused before anything is stored,
 // with MESSAGE_IMAGES_NOT_ACCEPTED.
 func ComposeFor(ctx context.Context, store Admitter, model Profile, d Draft) (Message, error) {
-	if ctx.Err() == nil && !model.sees() && slices.ContainsFunc(d.Uploads, Upload.isImage) {
-		return Message{}, errNoVision()
+	if err := cmp.Or(ctx.Err(), model.Accepts(d)); err != nil {
+		return Message{}, err
 	}
 	return Compose(ctx, store, d)
 }
 
-// isImage judges an upload by its bytes, as admission will. A default checker
-// allows only images, so the upload is one if it passes or has too many pixels.
+// HasImage reports whether one of the uploads is an image.
+func (d Draft) HasImage() bool { return slices.ContainsFunc(d.Uploads, Upload.isImage) }
+
+// isImage judges an upload by its bytes, as admission will.
 func (u Upload) isImage() bool {
 	checker, err := admission.NewChecker(admission.Limits{MaxBytes: math.MaxInt32, MaxBatchBytes: math.MaxInt32}, 0)
-	if err == nil {
-		_, err = checker.Inspect([]admission.Input{{Data: u.Data, Base64: u.Base64}})
+	if err != nil {
+		return false
 	}
-	return err == nil || errors.Is(err, errcode.AttachmentTooManyPixels)
+	items, err := checker.Inspect([]admission.Input{{Data: u.Data, Base64: u.Base64}})
+	return err == nil && admission.IsImage(items[0].MediaType) || errors.Is(err, errcode.AttachmentTooManyPixels)
 }
 
 // A Command describes something that a user runs, such as a slash command.
@@ -127,6 +132,6 @@ func (c Command) Run(ctx context.Context, store Admitter, d Draft) error {
 	return c.Handler(ctx, m)
 }
 
-func errNoVision() error {
-	return errcode.New(errcode.MessageImagesNotAccepted, "the model cannot see images; send the message without them, or choose a model with vision")
+func errNoStore() error {
+	return errcode.New(errcode.StoreMisconfigured, "no attachment store is configured; set one up, or send only text")
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/pannier/pannier/admission"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/testpdf"
 	"github.com/pannier/pannier/message"
 )
@@ -29,10 +30,10 @@ func TestAPDFThatTheProviderWouldRefuseBecomesANoteThatSaysWhy(t *testing.T) {
 func TestAnthropicCountsPagesWithImages(t *testing.T) {
 	w, p := newWorld(t), preset(t, "anthropic")
 	images, thirty := w.turns(100), w.user(testpdf.New(30, 1))
-	equal(t, outline(w.request(p, append(images[:100:100], thirty)...)), strings.Repeat("t", 30)+strings.Repeat("I", 70)+"D")
+	equal(t, outline(w.request(p, append(images[:100:100], thirty)...)), strings.Repeat("t", 100)+"D")
 	equal(t, outline(w.request(p, append([]message.Entry{thirty}, images[:70]...)...)), "D"+strings.Repeat("I", 70))
-	equal(t, outline(w.request(p, append([]message.Entry{thirty}, images[:71]...)...)), "t"+strings.Repeat("I", 71))
-	equal(t, outline(w.request(p, thirty, thirty, thirty, thirty)), "tDDD")
+	equal(t, outline(w.request(p, append([]message.Entry{thirty}, images[:71]...)...)), strings.Repeat("t", 47)+strings.Repeat("I", 25))
+	equal(t, outline(w.request(p, thirty, thirty, thirty, thirty)), "tttD")
 
 	p.MaxImages = 600
 	equal(t, changes(w.request(p, append(images, thirty)...)), nil)
@@ -42,7 +43,7 @@ func TestConverseTakesFiveDocumentsOfLimitedSize(t *testing.T) {
 	w := newWorld(t)
 	small := w.user(testpdf.New(1, 1))
 	r := w.request(preset(t, "bedrock-converse"), small, small, small, small, small, w.user(pdf(4_500_000, 1), pdf(4_500_001, 1)))
-	equal(t, changes(r), []string{"0.0 noted [request_full]", "5.1 noted [bytes]"})
+	equal(t, changes(r), []string{"0.0 noted [request_full]", "1.0 noted [request_full]", "2.0 noted [request_full]", "3.0 noted [request_full]", "4.0 noted [request_full]", "5.1 noted [bytes]"})
 }
 
 func TestTextFilesGoToOpenAIAsText(t *testing.T) {
@@ -70,7 +71,7 @@ func TestHostAndModelAreToldOfLostCharacters(t *testing.T) {
 		for _, mark := range []string{"", "\uFEFF"} {
 			r := w.request(preset(t, name), csv(mark+"Caf\xe9,M\xfcller"))
 			b, change := blocks(r)[0], r.Report()[0]
-			equal(t, change.Reasons[len(change.Reasons)-1], message.ReasonTextLost)
+			equal(t, change.Reasons[len(change.Reasons)-1], history.ReasonTextLost)
 			for _, told := range []string{change.Detail, b.Text + string(b.Bytes())} {
 				if !strings.Contains(told, "2 of its characters were lost") || !strings.Contains(told, "--charset") {
 					t.Errorf("%s: got %q", name, told)

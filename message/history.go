@@ -4,10 +4,11 @@ import (
 	"slices"
 
 	"github.com/pannier/pannier/attachment"
+	"github.com/pannier/pannier/history"
 )
 
 // A Role says who a message is from.
-type Role string
+type Role = history.Role
 
 // The roles. What a tool returns is sent in the user's role.
 const (
@@ -39,14 +40,14 @@ func (e *Entry) UnmarshalJSON(data []byte) error {
 	if err := decodeStrictly("history entry", data, &row); err != nil {
 		return err
 	}
-	if row.Message == nil || !row.Role.valid() {
+	if row.Message == nil || !isRole(row.Role) {
 		return invalid(`a history entry needs a "message", and a "role" of "user" or "assistant"`)
 	}
 	*e = Entry{ID: row.ID, Role: row.Role, Message: *row.Message, Replaces: row.Replaces}
 	return nil
 }
 
-func (r Role) valid() bool { return r == User || r == Assistant }
+func isRole(r Role) bool { return r == User || r == Assistant }
 
 // A Conversation is the messages that are current at one point in a history. It
 // never changes, whatever is added to the history later.
@@ -64,7 +65,7 @@ func Fold(entries []Entry) (Conversation, error) {
 	places := make([]Entry, 0, len(entries)) // the place of a replaced entry is left zero
 	placeOf := make(map[string]int, len(entries))
 	for i, e := range entries {
-		if !e.Role.valid() {
+		if !isRole(e.Role) {
 			return Conversation{}, invalid(`history entry %d has the role %.40q; use "user" or "assistant"`, i+1, e.Role)
 		}
 		if _, used := placeOf[e.ID]; used {

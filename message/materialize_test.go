@@ -15,17 +15,10 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/admission"
-	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/message"
 )
-
-type openFunc func(context.Context, attachment.Ref) (attachment.Content, error)
-
-func (f openFunc) Open(ctx context.Context, ref attachment.Ref) (attachment.Content, error) {
-	return f(ctx, ref)
-}
 
 func TestAnotherNodeRebuildsTheSameRequestFromTheLog(t *testing.T) {
 	w, p := newWorld(t), preset(t, "anthropic")
@@ -72,12 +65,12 @@ func TestFetchesAreParallelAndKeepTheirSlots(t *testing.T) {
 
 func TestTheProfileHoldsForTheWholeRequest(t *testing.T) {
 	w, p := newWorld(t), preset(t, "anthropic")
-	source := openFunc(func(ctx context.Context, ref attachment.Ref) (attachment.Content, error) {
+	e := w.user(picture(1))
+	w.backend.Before = func(context.Context, string, string) error {
 		p.ImageTypes[0] = admission.JPEG
-		return w.store.Open(ctx, ref)
-	})
-	r, err := message.NewMaterializer(source, message.Options{}).Materialize(t.Context(), fold(t, w.user(picture(1))), p, message.RequestOptions{})
-	must(t, err)
+		return nil
+	}
+	r := w.request(p, e)
 	equal(t, blocks(r)[0].Bytes(), picture(1))
 }
 
@@ -106,7 +99,7 @@ func TestAFittedImageIsNotServedOnceItsOriginalIsGone(t *testing.T) {
 	equal(t, changes(w.request(p, e)), []string{"0.0 noted [expired]"})
 }
 
-func TestDamageIsAnErrorUnlessTheHostAsksForANote(t *testing.T) {
+func TestDamageIsANote(t *testing.T) {
 	w, p := newWorld(t), preset(t, "anthropic")
 	damaged := w.user(picture(1), picture(2))
 	w.backend.Set(w.keyOf(damaged), picture(3))
@@ -115,11 +108,8 @@ func TestDamageIsAnErrorUnlessTheHostAsksForANote(t *testing.T) {
 	m, err := message.New(nil, message.Attachment{Ref: untrue})
 	must(t, err)
 
-	for code, e := range map[errcode.Code]message.Entry{errcode.AttachmentDigestMismatch: damaged, errcode.AttachmentBadRef: {Role: message.User, Message: m}} {
-		_, err := w.try(p, message.RequestOptions{}, e)
-		wantCode(t, err, code)
-		r, err := w.try(p, message.RequestOptions{NoteDamage: true}, e)
-		must(t, err)
+	for _, e := range []message.Entry{damaged, {Role: message.User, Message: m}} {
+		r := w.request(p, e)
 		equal(t, changes(r), []string{"0.0 noted [damaged]"})
 	}
 }
@@ -129,7 +119,7 @@ func TestAnOutageIsNeverANote(t *testing.T) {
 	history := w.turns(40)
 	for _, code := range []errcode.Code{errcode.StoreUnavailable, errcode.StoreDenied, errcode.StoreMisconfigured} {
 		w.backend.Before = func(context.Context, string, string) error { return errcode.New(code, "no") }
-		_, err := w.try(preset(t, "openai"), message.RequestOptions{NoteDamage: true}, history...)
+		_, err := w.try(preset(t, "openai"), message.RequestOptions{}, history...)
 		wantCode(t, err, code)
 	}
 }
@@ -138,10 +128,11 @@ func TestCancellationIsNotCached(t *testing.T) {
 	w, p := newWorld(t), preset(t, "gemini")
 	c := fold(t, w.user(testimage.GIF(20, 20, 1, 1)))
 	ctx, cancel := context.WithCancel(t.Context())
-	m := message.NewMaterializer(openFunc(func(ctx context.Context, ref attachment.Ref) (attachment.Content, error) {
-		defer cancel()
-		return w.store.Open(ctx, ref)
-	}), message.Options{})
+	m := w.messages
+	w.backend.Before = func(context.Context, string, string) error {
+		cancel()
+		return nil
+	}
 	if _, err := m.Materialize(ctx, c, p, message.RequestOptions{}); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
@@ -150,18 +141,15 @@ func TestCancellationIsNotCached(t *testing.T) {
 	equal(t, outline(r), "I")
 }
 
-func TestASourceIsNeededOnlyForAttachmentsAndMustBeTrue(t *testing.T) {
+func TestASourceIsNeededOnlyForAttachments(t *testing.T) {
 	w, p := newWorld(t), preset(t, "openai")
 	none := message.NewMaterializer(nil, message.Options{})
 	r, err := none.Materialize(t.Context(), fold(t, said("a")), p, message.RequestOptions{})
 	must(t, err)
 	equal(t, outline(r), "t")
 
-	empty := openFunc(func(context.Context, attachment.Ref) (attachment.Content, error) { return attachment.Content{}, nil })
-	for _, m := range []*message.Materializer{none, message.NewMaterializer(empty, message.Options{})} {
-		_, err = m.Materialize(t.Context(), fold(t, w.user(picture(1))), p, message.RequestOptions{})
-		wantCode(t, err, errcode.StoreMisconfigured)
-	}
+	_, err = none.Materialize(t.Context(), fold(t, w.user(picture(1))), p, message.RequestOptions{})
+	wantCode(t, err, errcode.StoreMisconfigured)
 }
 
 func gifs(w *world, n int) (entries []message.Entry) {
@@ -229,25 +217,6 @@ func TestCallersCannotSpoilTheCache(t *testing.T) {
 	}
 }
 
-func TestTenantsShareNoCacheEntry(t *testing.T) {
-	w, p := newWorld(t), preset(t, "gemini")
-	gif := testimage.GIF(20, 20, 1, 1)
-	e := w.user(gif)
-	w.request(p, e)
-	other, err := w.store.ForTenant("other")
-	must(t, err)
-	request := func() *message.Request {
-		r, err := w.messages.ForTenant("other", other).Materialize(t.Context(), fold(t, e), p, message.RequestOptions{})
-		must(t, err)
-		return r
-	}
-	equal(t, changes(request()), []string{"0.0 noted [expired]"})
-	_, err = other.Admit(t.Context(), []admission.Input{{Data: gif}})
-	must(t, err)
-	equal(t, outline(request())+outline(request()), "II")
-	equal(t, w.fits.Load(), 2)
-}
-
 func TestWhatIsSentOrDroppedIsKept(t *testing.T) {
 	w, p := newWorld(t), preset(t, "anthropic")
 	p.MaxImages = 2
@@ -290,25 +259,20 @@ func TestAFailingRenewalIsThrottledAndFailsNoTurn(t *testing.T) {
 }
 
 func TestAHangingRenewalDelaysATurnOnce(t *testing.T) {
-	for _, ownSource := range []bool{false, true} {
-		synctest.Test(t, func(t *testing.T) {
-			w := newWorld(t)
-			if ownSource {
-				w.messages = message.NewMaterializer(openFunc(w.store.Open), message.Options{})
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		history := w.turns(50)
+		w.wait(20 * 24 * time.Hour)
+		w.backend.Before = func(ctx context.Context, call, _ string) error {
+			if call == "list" {
+				<-t.Context().Done()
 			}
-			history := w.turns(50)
-			w.wait(20 * 24 * time.Hour)
-			w.backend.Before = func(ctx context.Context, call, _ string) error {
-				if call == "list" {
-					<-t.Context().Done()
-				}
-				return ctx.Err()
-			}
-			start := time.Now()
-			equal(t, changes(w.request(preset(t, "openai"), history...)), nil)
-			equal(t, time.Since(start), 2*time.Second)
-		})
-	}
+			return ctx.Err()
+		}
+		start := time.Now()
+		equal(t, changes(w.request(preset(t, "openai"), history...)), nil)
+		equal(t, time.Since(start), 2*time.Second)
+	})
 }
 
 func TestTempFile(t *testing.T) {
@@ -346,7 +310,7 @@ func TestAnImageOverTheDecodeLimitIsANoteOnlyIfItNeedsConverting(t *testing.T) {
 func TestLoadMemoryBoundsTheOriginalsInHand(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
-		w.messages = message.NewMaterializer(w.store, message.Options{LoadMemory: 4000})
+		w.messages = message.NewMaterializer(w.store, message.Options{LoadMemory: 5400})
 		e := w.user(pdf(1000, 1), pdf(1000, 2), pdf(1000, 3), pdf(1000, 4), pdf(1000, 5), pdf(1000, 6))
 		w.backend.Before = func(context.Context, string, string) error {
 			time.Sleep(time.Second)

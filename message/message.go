@@ -42,6 +42,9 @@ func (a Attachment) Chip() string {
 	return "📎 " + cmp.Or(a.Name, a.kind()) + " · " + a.Ref.MediaType
 }
 
+// HasImage reports whether one of the message's attachments is an image.
+func (m Message) HasImage() bool { return slices.ContainsFunc(m.attachments, Attachment.isImage) }
+
 func (a Attachment) isImage() bool { return admission.IsImage(a.Ref.MediaType) }
 
 func (a Attachment) kind() string {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/message"
 )
@@ -41,67 +42,63 @@ func TestAnImagesLimitCountsBase64(t *testing.T) {
 	}
 }
 
-func TestTheTwentyFirstImageLowersTheSideOfAll(t *testing.T) {
+func TestClaudesLowerSideHoldsFromTheFirstImage(t *testing.T) {
 	w, p := newWorld(t), preset(t, "anthropic")
-	history := append([]message.Entry{w.user(testimage.PNG(2001, 20, 1)), w.user(testimage.PNG(2000, 20, 1))}, w.turns(19)...)
-	equal(t, changes(w.request(p, history[:20]...)), nil)
-	w.fits.Store(0)
-
-	r := w.request(p, history...)
+	wide := w.user(testimage.PNG(2001, 20, 1), testimage.PNG(2000, 20, 1))
+	r := w.request(p, wide)
 	equal(t, changes(r), []string{"0.0 converted [side]"})
 	config, _, err := image.DecodeConfig(bytes.NewReader(blocks(r)[0].Bytes()))
 	must(t, err)
-	equal(t, []int{config.Width, config.Height, int(w.fits.Load())}, []int{2000, 20, 2})
+	equal(t, []int{config.Width, config.Height}, []int{2000, 20})
 
-	t.Run("unless one has expired", func(t *testing.T) {
-		w.expire(history[5])
-		w.restart(0)
-		equal(t, changes(w.request(p, history...)), []string{"5.0 noted [expired]"})
+	t.Run("unless the profile keeps to twenty", func(t *testing.T) {
+		p.MaxImages = 20
+		equal(t, changes(w.request(p, append([]message.Entry{wide}, w.turns(18)...)...)), nil)
 	})
-	t.Run("and documents count where the provider counts them", func(t *testing.T) {
-		history[5] = w.user(pdf(100, 1))
-		equal(t, changes(w.request(p, history...)), nil)
-		equal(t, changes(w.request(preset(t, "anthropic-vertex"), history...)), []string{"0.0 converted [side]"})
+	t.Run("and then documents count where the provider counts them", func(t *testing.T) {
+		log := append([]message.Entry{wide, w.user(pdf(100, 1))}, w.turns(18)...)
+		equal(t, changes(w.request(p, log...)), nil)
+		equal(t, changes(w.request(preset(t, "bedrock-converse"), log...)), []string{"0.0 noted [request_full]"})
 	})
 }
 
 func TestTheOldestImagesBecomeNotes(t *testing.T) {
 	w := newWorld(t)
-	history := w.turns(6)
-	for _, name := range message.Presets() {
-		size := w.request(preset(t, name), history...).Size()
-		equal(t, outline(w.request(limited(t, name, size), history...)), "IIIIII")
-		r := w.request(limited(t, name, size-1), history...)
-		equal(t, outline(r), "tIIIII")
-		equal(t, changes(r), []string{"0.0 noted [request_full]"})
+	log := w.turns(6)
+	for _, name := range history.Presets() {
+		size := w.request(preset(t, name), log...).Size()
+		equal(t, outline(w.request(limited(t, name, size), log...)), "IIIIII")
+		equal(t, outline(w.request(limited(t, name, size-1), log...)), "tttttI")
 	}
 	p := preset(t, "anthropic")
 	p.MaxImages = 2
-	w.expire(history[4])
+	w.expire(log[4])
 	w.restart(0)
-	equal(t, outline(w.request(p, append([]message.Entry{w.user(pdf(100, 1))}, history...)...)), "DtttItI")
+	equal(t, changes(w.request(p, append([]message.Entry{w.user(pdf(100, 1))}, log...)...)), []string{
+		"1.0 noted [request_full]", "2.0 noted [request_full]", "3.0 noted [request_full]", "4.0 noted [request_full]", "5.0 noted [expired]",
+	})
 }
 
 func TestTheOldPartOfALongHistoryIsNotFetched(t *testing.T) {
 	w := newWorld(t)
-	history := w.turns(150)
+	log := w.turns(150)
 	w.backend.TakeCounts()
-	sent := strings.Count(outline(w.request(limited(t, "gemini", 60_000), history...)), "I")
-	if gets := w.backend.TakeCounts().Get; sent < 5 || sent > 75 || gets > sent+1 {
+	sent := strings.Count(outline(w.request(limited(t, "gemini", 120_000), log...)), "I")
+	if gets := w.backend.TakeCounts().Get; sent < 5 || sent > 75 || gets != sent {
 		t.Errorf("%d images were sent and %d fetched", sent, gets)
 	}
 	w.restart(0)
-	equal(t, outline(w.request(preset(t, "anthropic"), history...)), strings.Repeat("t", 50)+strings.Repeat("I", 100))
-	equal(t, w.backend.TakeCounts().Get, 100)
+	equal(t, outline(w.request(preset(t, "anthropic"), log...)), strings.Repeat("t", 76)+strings.Repeat("I", 74))
+	equal(t, w.backend.TakeCounts().Get, 74)
 }
 
 func TestANewTurnLeavesTheEarlierRequestAlone(t *testing.T) {
 	w := newWorld(t)
-	history := w.turns(30)
+	log := w.turns(30)
 	disturbances := func(p message.Profile) (n int) {
 		earlier := []byte("[]")
-		for i := range history {
-			later := w.request(p, history[:i+1]...).Encode()
+		for i := range log {
+			later := w.request(p, log[:i+1]...).Encode()
 			if !bytes.HasPrefix(later, earlier[:len(earlier)-1]) {
 				n++
 			}
@@ -113,12 +110,12 @@ func TestANewTurnLeavesTheEarlierRequestAlone(t *testing.T) {
 	p.MaxSide = 20
 	equal(t, disturbances(p), 0)
 	p.MaxImages = 10
-	equal(t, disturbances(p), 20)
+	equal(t, disturbances(p), 3)
 	p.DropStep = 5
 	equal(t, disturbances(p), 4)
 
 	p.MaxImages, p.DropStep = 2, 100
-	equal(t, outline(w.request(p, history[0], w.user(picture(1), picture(2)))), "tII")
+	equal(t, outline(w.request(p, log[0], w.user(picture(1), picture(2)))), "tII")
 }
 
 func TestAnImageThatAloneOverfillsTheRequestIsShrunk(t *testing.T) {
@@ -141,10 +138,10 @@ func TestATallScreenshotIsLeftAsLargeAsTheLimitsAllow(t *testing.T) {
 	var tall bytes.Buffer
 	must(t, png.Encode(&tall, image.NewGray(image.Rect(0, 0, 1080, 6000))))
 	e := w.user(tall.Bytes())
-	for _, name := range message.Presets() {
+	for _, name := range []string{"openai", "gemini", "bedrock-converse"} {
 		equal(t, changes(w.request(preset(t, name), e)), nil)
 	}
-	b := blocks(w.request(preset(t, "anthropic"), append(w.turns(20), e)...))[20]
+	b := blocks(w.request(preset(t, "anthropic"), e))[0]
 	equal(t, []int{b.Width, b.Height}, []int{360, 2000})
 }
 
@@ -176,11 +173,11 @@ func TestDocuments(t *testing.T) {
 	equal(t, changes(r), []string{"0.1 noted [type]", "0.2 converted [encoding]", "0.3 noted [blank]"})
 	equal(t, blocks(r)[0].Bytes(), pdf(100, 1))
 	equal(t, blocks(r)[2].MediaType+" "+string(blocks(r)[2].Bytes()), "text/plain a,é")
-	equal(t, changes(w.request(preset(t, "openai"), e)), []string{"0.1 noted [type]", "0.2 converted [type encoding]", "0.3 noted [blank]"})
+	equal(t, changes(w.request(preset(t, "openai-chat"), e)), []string{"0.1 noted [type]", "0.2 converted [type encoding]", "0.3 noted [blank]"})
 
 	t.Run("one that is too large costs no other its place", func(t *testing.T) {
 		r := w.request(limited(t, "openai", 20_000), w.user(picture(1), pdf(14_900, 1), pdf(30_000, 1)))
-		equal(t, changes(r), []string{"0.1 noted [bytes]", "0.2 noted [bytes]"})
+		equal(t, changes(r), []string{"0.1 noted [request_full]", "0.2 noted [bytes]"})
 	})
 	t.Run("they share one limit", func(t *testing.T) {
 		p := preset(t, "openai")
@@ -200,12 +197,12 @@ func TestEveryRequestIsWithinItsProfile(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		limit := rapid.Int64Range(5000, 40_000).Draw(t, "limit")
-		p := limited(t, rapid.SampledFrom(message.Presets()).Draw(t, "preset"), limit)
+		p := limited(t, rapid.SampledFrom(history.Presets()).Draw(t, "preset"), limit)
 		p.MaxImages, p.DropStep = rapid.IntRange(1, 12).Draw(t, "images"), rapid.IntRange(0, 4).Draw(t, "step")
 		p.MaxSide, p.MaxImageBytes = 70, rapid.Int64Range(1, 6).Draw(t, "image bytes")*1000
 		p.ManyImages, p.ManyMaxSide, p.MaxDocuments = 3, 32, 2
-		history := rapid.SliceOfN(rapid.SampledFrom(pool), 1, 12).Draw(t, "history")
-		r, err := w.try(p, message.RequestOptions{}, history...)
+		log := rapid.SliceOfN(rapid.SampledFrom(pool), 1, 12).Draw(t, "history")
+		r, err := w.try(p, message.RequestOptions{}, log...)
 		must(t, err)
 
 		images, counted := strings.Count(outline(r), "I"), strings.Count(outline(r), "I")
@@ -224,7 +221,7 @@ func TestEveryRequestIsWithinItsProfile(t *testing.T) {
 			reported[[2]int{c.Turn, c.Slot}] = true
 		}
 		for i, turn := range r.Turns() {
-			for slot, part := range history[i].Message.Parts() {
+			for slot, part := range log[i].Message.Parts() {
 				if part.Attachment == nil {
 					continue
 				}
@@ -242,16 +239,16 @@ func TestEveryRequestIsWithinItsProfile(t *testing.T) {
 	})
 }
 
-func TestLoadingStopsWhenConversionsOutgrowTheirOriginals(t *testing.T) {
+func TestOnlyWhatIsSentIsConverted(t *testing.T) {
 	w := newWorld(t)
-	var history []message.Entry
+	var log []message.Entry
 	for i := range 100 {
-		history = append(history, w.user(testimage.JPEG(100, 100, uint64(i))))
+		log = append(log, w.user(testimage.JPEG(100, 100, uint64(i))))
 	}
-	p := limited(t, "openai", w.request(preset(t, "openai"), history...).Size())
+	p := limited(t, "openai", w.request(preset(t, "openai"), log...).Size())
 	p.ImageTypes = []string{admission.PNG}
 	w.fits.Store(0)
-	if sent := int64(strings.Count(outline(w.request(p, history...)), "I")); sent > 50 || w.fits.Load() > sent+18 {
+	if sent := int64(strings.Count(outline(w.request(p, log...)), "I")); sent > 50 || w.fits.Load() != sent {
 		t.Errorf("%d images were sent and %d converted", sent, w.fits.Load())
 	}
 }

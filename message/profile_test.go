@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/message"
 )
 
@@ -16,7 +17,7 @@ func preset(t failer, name string) message.Profile {
 }
 
 func TestPresetsCrossJSONByNameAndInFull(t *testing.T) {
-	for _, name := range message.Presets() {
+	for _, name := range history.Presets() {
 		full, err := json.Marshal(preset(t, name))
 		must(t, err)
 		for _, data := range []string{string(full), `"` + name + `"`, `{"preset":"` + name + `"}`} {

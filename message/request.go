@@ -1,64 +1,96 @@
 package message
 
 import (
-	"bufio"
-	"encoding/base64"
-	"io"
+	"context"
 	"slices"
-	"strings"
 
-	"github.com/pannier/pannier/internal/request/plan"
+	"github.com/pannier/pannier/attachment"
+	"github.com/pannier/pannier/history"
+	"github.com/pannier/pannier/spill"
 )
+
+// Package history builds every request, and documents these.
+type (
+	Profile    = history.Profile    // what a model takes
+	Options    = history.Options    // the bounds on caches and memory
+	Turn       = history.Turn       // one message of a request
+	Block      = history.Block      // a text, a note, an image or a document
+	Change     = history.Change     // one way in which a request differs from its conversation
+	FitOptions = history.FitOptions // the limits on one image
+	Image      = history.Image      // an image within those
+)
+
+// Preset is [history.Preset].
+func Preset(name string) (Profile, error) { return history.Preset(name) }
+
+// A Materializer builds model requests from conversations. It keeps no state
+// but caches, so any node gives the same request. It is safe for concurrent use.
+type Materializer struct {
+	requests    *history.Store
+	attachments *attachment.Store
+}
+
+// NewMaterializer returns a materializer with caches of its own. The attachments
+// may be nil for a host that has no store.
+func NewMaterializer(attachments *attachment.Store, o Options) *Materializer {
+	return Over(history.New(attachments, nil, o), attachments)
+}
+
+// Over returns a materializer that shares the caches of a store over the same attachments.
+func Over(requests *history.Store, attachments *attachment.Store) *Materializer {
+	return &Materializer{requests, attachments}
+}
+
+// RequestOptions are a host's choices for one request.
+type RequestOptions struct {
+	// Scope, unless it is nil, limits the spills that the request renews to those
+	// that a session may read. Set it if the history is not the host's own.
+	Scope *spill.Scope `json:"-"`
+}
+
+// Materialize puts each attachment in its slot, and fits the whole to the profile,
+// by the rules of [history.Store.Restore]. An attachment that is gone, damaged or cut
+// becomes a note, and the request's report lists every change.
+func (m *Materializer) Materialize(ctx context.Context, c Conversation, profile Profile, o RequestOptions) (*Request, error) {
+	turns := make([]Turn, len(c.entries))
+	for i, e := range c.entries {
+		turns[i] = Turn{Entry: e.ID, Role: e.Role}
+		for _, part := range e.Message.Parts() {
+			b := Block{Text: part.Text}
+			if a := part.Attachment; a != nil {
+				b.Ref, b.Name = a.Ref, a.Name
+			}
+			turns[i].Blocks = append(turns[i].Blocks, b)
+		}
+	}
+	var as spill.Scope
+	if o.Scope != nil {
+		as = *o.Scope
+	}
+	document, sent, err := m.requests.Assemble(ctx, turns, profile, as)
+	if err != nil {
+		return nil, err
+	}
+	return &Request{document, sent}, nil
+}
+
+// Fit is [history.Store.Fit].
+func (m *Materializer) Fit(ctx context.Context, content attachment.Content, o FitOptions) (Image, error) {
+	return m.requests.Fit(ctx, content, o)
+}
 
 // A Request is a conversation with its attachments in place, within a profile's
 // limits. It holds bytes, and so does not belong in a log. It never changes.
+//
+// Its document is the JSON list of messages in the profile's API. Splice that into a
+// request's body: to pass it through encoding/json is to scan it all again.
 type Request struct {
-	turns   []Turn
-	changes []Change
-	pieces  pieces
+	*history.Document
+	turns []Turn
 }
 
-// A Turn is one message of a request. It has at least one block.
-type Turn struct {
-	Entry  string // the id of the message's entry
-	Role   Role
-	Blocks []Block
-}
-
-// A Block is a text, a note, an image or a document.
-type Block struct {
-	Text string // of a text, a note, or a text file that is sent as text
-
-	// The rest describes an image or a document as it is sent. MediaType is
-	// empty for a text or a note.
-	MediaType     string
-	Name          string
-	Width, Height int
-
-	encoded string // base64, shared with the cache
-	quoted  string // a JSON string: of Text, or of a text file for an API that takes those as text
-
-	detail     string // the profile's Detail
-	turn, slot int    // where an attachment stands, for an API that needs unique names
-}
-
-// with returns the block that holds an outcome in the place of b's attachment.
-func (b Block) with(o plan.Outcome) Block {
-	if o.MediaType == "" {
-		return Block{Text: o.Text, quoted: o.Quoted}
-	}
-	b.MediaType, b.Width, b.Height, b.encoded, b.quoted = o.MediaType, o.Width, o.Height, o.Base64, o.Quoted
-	return b
-}
-
-// Base64 returns an image's or a document's bytes in standard base64. It copies nothing.
-func (b Block) Base64() string { return b.encoded }
-
-// Bytes returns a copy of an image's or a document's bytes.
-func (b Block) Bytes() []byte {
-	data, _ := base64.StdEncoding.DecodeString(b.encoded) // this package encoded them
-	return data
-}
+// Encode returns a copy of the list of messages.
+func (r *Request) Encode() []byte { return r.Bytes() }
 
 // Turns returns the request in no provider's format, for a host that builds its
 // own, such as to add tool calls. There is one turn for each message.
@@ -68,49 +100,4 @@ func (r *Request) Turns() []Turn {
 		turns[i].Blocks = slices.Clone(turns[i].Blocks)
 	}
 	return turns
-}
-
-// Report lists all that was changed, in the conversation's order. It is never nil.
-func (r *Request) Report() []Change {
-	changes := append([]Change{}, r.changes...)
-	for i := range changes {
-		changes[i].Reasons = slices.Clone(changes[i].Reasons)
-	}
-	return changes
-}
-
-// Size returns the length of what [Request.Encode] returns.
-func (r *Request) Size() int64 { return r.pieces.size() }
-
-// Encode returns the JSON list of messages in the profile's API. Splice it into
-// a request's body: to pass it through encoding/json is to scan it all again.
-func (r *Request) Encode() []byte {
-	out := make([]byte, 0, r.Size())
-	for _, piece := range r.pieces {
-		out = append(out, piece...)
-	}
-	return out
-}
-
-// Reader returns a new reader of what [Request.Encode] returns, for the body of
-// an HTTP request. It makes no copy of the whole.
-func (r *Request) Reader() io.Reader {
-	readers := make([]io.Reader, len(r.pieces))
-	for i, piece := range r.pieces {
-		// Hiding WriteTo keeps io.Copy from duplicating a whole piece as bytes.
-		readers[i] = struct{ io.Reader }{strings.NewReader(piece)}
-	}
-	return io.MultiReader(readers...)
-}
-
-// WriteTo writes what [Request.Encode] returns, and makes no copy of the whole.
-func (r *Request) WriteTo(w io.Writer) (int64, error) {
-	out := bufio.NewWriterSize(w, 64<<10)
-	var accepted int64
-	for _, piece := range r.pieces {
-		n, _ := out.WriteString(piece) // Flush repeats the first error
-		accepted += int64(n)
-	}
-	err := out.Flush()
-	return accepted - int64(out.Buffered()), err
 }

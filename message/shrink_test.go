@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pannier/pannier/admission"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/message"
 )
@@ -23,7 +24,7 @@ func TestAMessagesImagesShrinkTogetherBeforeAnyIsDropped(t *testing.T) {
 	w := newWorld(t)
 	icon := testimage.PNG(8, 8, 1)
 	e := w.user(append([]any{icon, pdf(3000, 1)}, photos(8)...)...)
-	for _, name := range message.Presets() {
+	for _, name := range history.Presets() {
 		size := w.request(preset(t, name), e).Size()
 		equal(t, changes(w.request(limited(t, name, size), e)), nil)
 		for _, limit := range []int64{size - 1, size * 6 / 10, size / 4} {
@@ -39,22 +40,22 @@ func TestAMessagesImagesShrinkTogetherBeforeAnyIsDropped(t *testing.T) {
 
 func TestShrunkenImagesKeepTheirBytesAsTheConversationGoesOn(t *testing.T) {
 	w := newWorld(t)
-	history := []message.Entry{w.user(photos(8)...)}
-	p := limited(t, "gemini", w.request(preset(t, "gemini"), history...).Size()*6/10)
-	earlier, disturbances := w.request(p, history...).Encode(), 0
+	log := []message.Entry{w.user(photos(8)...)}
+	p := limited(t, "gemini", w.request(preset(t, "gemini"), log...).Size()*6/10)
+	earlier, disturbances := w.request(p, log...).Encode(), 0
 	w.fits.Store(0)
 	for i := range 20 {
-		history = append(history, w.user("and this?"))
+		log = append(log, w.user("and this?"))
 		if i == 10 {
-			history = append(history, w.user(testimage.PNG(4, 4, 1)))
+			log = append(log, w.user(testimage.PNG(4, 4, 1)))
 		}
-		later := w.request(p, history...).Encode()
+		later := w.request(p, log...).Encode()
 		if !bytes.HasPrefix(later, earlier[:len(earlier)-1]) {
 			disturbances++
 		}
 		earlier = later
 	}
-	if disturbances > 1 || w.fits.Load() > int64(1+8*disturbances) {
+	if disturbances > 0 || w.fits.Load() > 1 {
 		t.Errorf("%d of 20 turns changed the earlier request, with %d conversions", disturbances, w.fits.Load())
 	}
 }
@@ -76,9 +77,9 @@ func TestADocumentWithNoRoomCostsItsMessageNoImage(t *testing.T) {
 func TestADroppedImagesNoteGivesItsID(t *testing.T) {
 	w, p := newWorld(t), preset(t, "anthropic")
 	p.MaxImages = 1
-	history := w.turns(2)
-	id := history[0].Message.Attachments()[0].Ref.ID
-	equal(t, blocks(w.request(p, history...))[0].Text, "[image (image/png, 40x30) is not shown: newer attachments fill the request; its id is "+string(id)+"]")
+	log := w.turns(2)
+	id := log[0].Message.Attachments()[0].Ref.ID
+	equal(t, blocks(w.request(p, log...))[0].Text, "[image (image/png, 40x30) is not shown: newer attachments fill the request; its id is "+string(id)+"]")
 }
 
 func blank(t *testing.T, width, height int) []byte {
@@ -106,11 +107,11 @@ func TestAProfileSetsPixelsAndDetail(t *testing.T) {
 		p.MaxPixels, p.Detail = 5000, "low"
 		r := w.request(p, e)
 		equal(t, []int{blocks(r)[0].Width, blocks(r)[0].Height}, []int{100, 50})
-		equal(t, strings.Count(string(r.Encode()), `"detail":"low",`), 1)
+		equal(t, strings.Count(string(r.Encode()), `"detail":"low"`), 1)
 	}
 }
 
-func TestScalingManyScreenshotsDoesNotMakeThemLarger(t *testing.T) {
+func TestScalingAScreenshotKeepsItWithinItsBound(t *testing.T) {
 	// Two-tone noise, like text, packs well until scaling turns it into greys.
 	page, random := image.NewGray(image.Rect(0, 0, 1000, 1000)), rand.New(rand.NewPCG(1, 1))
 	for i := range page.Pix[:len(page.Pix)/2] {
@@ -119,18 +120,7 @@ func TestScalingManyScreenshotsDoesNotMakeThemLarger(t *testing.T) {
 	w, p := newWorld(t), preset(t, "anthropic")
 	e := w.user(encodePNG(t, page))
 	p.MaxSide = 900
-	alone := blocks(w.request(p, e))[0]
-	p.MaxSide, p.ManyImages, p.ManyMaxSide = 0, 1, 900
-	among := blocks(w.request(p, e, w.user(picture(1))))[0]
-	if among.Width != 900 || len(among.Bytes()) > 256<<10 || len(alone.Bytes()) <= 256<<10 {
-		t.Errorf("%d wide in %d bytes, and %d bytes alone", among.Width, len(among.Bytes()), len(alone.Bytes()))
+	if b := blocks(w.request(p, e))[0]; b.Width != 900 || len(b.Bytes()) > 256<<10 {
+		t.Errorf("%d wide in %d bytes", b.Width, len(b.Bytes()))
 	}
-}
-
-func TestFullSizesAreKeptIfScalingGainsNoImageAPlace(t *testing.T) {
-	w := newWorld(t)
-	history := []message.Entry{w.user(photos(1)...), w.user(photos(1)...), w.user(photos(1)...)}
-	p := limited(t, "anthropic", w.request(preset(t, "anthropic"), history...).Size()-1)
-	p.ManyImages, p.ManyMaxSide = 2, 299 // a JPEG of quality 90 is larger than these originals
-	equal(t, changes(w.request(p, history...)), []string{"0.0 noted [request_full]"})
 }

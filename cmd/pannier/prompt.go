@@ -13,12 +13,13 @@ import (
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/message"
 )
 
 func (a *app) promptCommand() *cobra.Command {
 	var provider, overrides string
-	presets := strings.Join(message.Presets(), ", ")
+	presets := strings.Join(history.Presets(), ", ")
 	cmd := &cobra.Command{
 		Use:   "prompt --provider NAME PART...",
 		Short: "Print a model API's list of messages, with attachments fitted to its limits",
@@ -50,7 +51,7 @@ Providers: ` + presets + `.`,
 				return err
 			}
 			for _, change := range request.Report() {
-				a.reportChange(change)
+				a.reportPart(change)
 			}
 			if _, err := request.WriteTo(a.stdout); err != nil {
 				return err
@@ -62,7 +63,7 @@ Providers: ` + presets + `.`,
 	cmd.Flags().StringVar(&provider, "provider", "", "`name` of the API and its limits (required)")
 	cmd.Flags().StringVar(&overrides, "profile", "{}", "`JSON` object of limits that override the provider's")
 	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("provider", cobra.FixedCompletions(message.Presets(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("provider", cobra.FixedCompletions(history.Presets(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
@@ -70,7 +71,7 @@ Providers: ` + presets + `.`,
 func presetProfile(provider string) (message.Profile, error) {
 	profile, err := message.Preset(provider)
 	if err != nil {
-		return profile, usagef("--provider must be one of %s", strings.Join(message.Presets(), ", "))
+		return profile, usagef("--provider must be one of %s", strings.Join(history.Presets(), ", "))
 	}
 	return profile, nil
 }
@@ -102,7 +103,7 @@ func (a *app) prompt(ctx context.Context, profile message.Profile, parts []strin
 			// A message cannot refer to an attachment whose type and size are unknown.
 			note := fmt.Sprintf("[attachment %s is not shown: it has expired or was removed]", ref.ID)
 			text = append(text, note)
-			a.reportChange(message.Change{Slot: slot, Action: message.Noted, Reasons: []message.Reason{message.ReasonExpired}, Detail: note})
+			a.reportPart(message.Change{Slot: slot, Action: history.Noted, Reasons: []history.Reason{history.ReasonExpired}, Detail: note})
 		default:
 			attachments = append(attachments, message.Attachment{Ref: ref, Order: &slot})
 		}
@@ -123,7 +124,7 @@ func (a *app) prompt(ctx context.Context, profile message.Profile, parts []strin
 	return p.Messages().Materialize(ctx, conversation, profile, message.RequestOptions{})
 }
 
-func (a *app) reportChange(c message.Change) {
+func (a *app) reportPart(c message.Change) {
 	fmt.Fprintf(a.stderr, "pannier: part %d: %s %v: %s\n", c.Slot+1, c.Action, c.Reasons, oneLine(c.Detail))
 }
 

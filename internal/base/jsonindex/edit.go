@@ -25,14 +25,63 @@ func (v Value) Append(pieces ...string) Edit {
 }
 
 // Set returns the edit that gives a member of the object v a new value, and adds
-// the member at the end if there is none. The object must not be empty, and the
-// key must need no escaping.
+// the member at the end if there is none. The key must need no escaping.
 func (v Value) Set(key, value string) Edit {
 	if old := v.member(key); old.index != nil {
 		return old.Replace(value)
 	}
-	closing := int(v.node().end) - 1
-	return Edit{closing, closing, []string{`,"` + key + `":` + value}}
+	closing, comma := int(v.node().end)-1, ","
+	if v.node().next == v.at+1 {
+		comma = ""
+	}
+	return Edit{closing, closing, []string{comma + `"` + key + `":` + value}}
+}
+
+// Remove returns the edits that take values out of their arrays and objects,
+// with their keys and commas. It must be given all of a parent's removals at once.
+func Remove(values []Value) (edits []Edit) {
+	removed, done := make(map[Value]bool, len(values)), map[Value]bool{}
+	for _, v := range values {
+		removed[v] = true
+	}
+	for _, v := range values {
+		if parent := v.Parent(); !parent.Exists() {
+			edits = append(edits, v.Replace())
+		} else if !done[parent] {
+			done[parent], edits = true, append(edits, parent.removeChildren(removed)...)
+		}
+	}
+	return edits
+}
+
+// removeChildren takes out each child with the comma before it, or with the comma
+// after it as long as no earlier child stays.
+func (v Value) removeChildren(removed map[Value]bool) (edits []Edit) {
+	var previous Value
+	anyStays := false
+	for child := range v.Children() {
+		if previous.index != nil && !anyStays {
+			edits[len(edits)-1].End = child.entryOffset()
+		}
+		switch {
+		case !removed[child]:
+			anyStays = true
+		case anyStays:
+			edits = append(edits, Edit{Start: previous.End(), End: child.End()})
+		default:
+			edits = append(edits, Edit{Start: child.entryOffset(), End: child.End()})
+		}
+		previous = child
+	}
+	return edits
+}
+
+// entryOffset returns where v starts, or where its key does if it has one.
+func (v Value) entryOffset() int {
+	if v.Parent().IsObject() {
+		return int(v.node().keyStart) - 1
+	}
+	return v.Offset()
 }
 
 // Growth returns the number of bytes that edits add, which may be negative.
@@ -53,11 +102,26 @@ type Edited struct {
 	edits []Edit // in the order of the text
 }
 
-// Apply returns the text with the edits, which must not overlap.
+// Apply returns the text with the edits. An edit inside a range that another
+// replaces is left out.
 func (x *Index) Apply(edits []Edit) Edited {
-	edits = slices.Concat(x.marks, edits)
-	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Compare(a.Start, b.Start) })
-	return Edited{x.text, edits}
+	return Edited{x.text, Outermost(slices.Concat(x.marks, edits))}
+}
+
+// Outermost sorts edits in place, and drops those that lie inside another.
+func Outermost(edits []Edit) []Edit {
+	// Of the edits that start at one offset, insertions come first, and then the widest.
+	slices.SortStableFunc(edits, func(a, b Edit) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(min(a.End-a.Start, 1), min(b.End-b.Start, 1)), cmp.Compare(b.End, a.End))
+	})
+	end := 0
+	return slices.DeleteFunc(edits, func(e Edit) bool {
+		inside := e.Start < end
+		if !inside {
+			end = e.End
+		}
+		return inside
+	})
 }
 
 // Size returns the length of the edited text.

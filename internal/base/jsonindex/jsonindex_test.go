@@ -71,7 +71,7 @@ func TestPlace(t *testing.T) {
 }
 
 func TestEditsLeaveAllElse(t *testing.T) {
-	x := mustParse(t, byteOrderMark+`{ "a":1, "n":null, "a":2 }`+"\r\n"+byteOrderMark+`[1e400]`)
+	x := mustParse(t, "\ufeff"+`{ "a":1, "n":null, "a":2 }`+"\r\n"+"\ufeff"+`[1e400]`)
 	v := x.Documents()[0]
 	edited := x.Apply([]Edit{v.Set("new", "true"), v.Get("a").Replace(`"`, "", `x"`), v.Set("n", "3")})
 	want := `{ "a":1, "n":3, "a":"x" ,"new":true}` + "\r\n[1e400]"

@@ -1,6 +1,6 @@
 // Package jsonindex finds where each value stands in JSON text, so that a few
 // can be replaced while every other byte stays as it is. Nothing is decoded
-// until it is asked for. It imports only the standard library.
+// until it is asked for. Of Pannier it imports only bom.
 package jsonindex
 
 import (
@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/pannier/pannier/internal/text/bom"
 )
 
 // The limits of [Parse]. A value exactly at a limit passes.
@@ -18,8 +20,6 @@ const (
 	MaxDepth  = 1000    // of arrays and objects inside one another
 	MaxValues = 1 << 25 // each takes 24 bytes in the index
 )
-
-const byteOrderMark = "\xef\xbb\xbf"
 
 // A node is the place of one value. Nodes are listed in the order of the text,
 // so a value's children follow it.
@@ -53,6 +53,14 @@ func (l *nodeList) add(n node) {
 	l.len++
 }
 
+// truncate keeps the first n nodes.
+func (l *nodeList) truncate(n int32) {
+	l.blocks, l.len = l.blocks[:(n+blockNodes-1)/blockNodes], n
+	if n%blockNodes > 0 {
+		l.blocks[len(l.blocks)-1] = l.blocks[len(l.blocks)-1][:n%blockNodes]
+	}
+}
+
 // An Index is a text of one or more JSON values, and the places of all values in it.
 type Index struct {
 	text  []byte
@@ -72,36 +80,49 @@ func parse(text []byte, maxValues int32) (*Index, error) {
 	if len(text) > MaxBytes {
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d", len(text), MaxBytes)
 	}
-	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
+	if bom.IsUTF16(text) {
 		return nil, errors.New("it is in UTF-16, and JSON must be in UTF-8")
 	}
 	p := parser{Index: Index{text: text}, maxValues: maxValues}
-	for position := int32(0); ; {
-		switch p.skipSpace(); {
-		case p.at == len(text):
-			return &p.Index, nil
-		case bytes.HasPrefix(text[p.at:], []byte(byteOrderMark)):
-			p.marks = append(p.marks, Edit{Start: p.at, End: p.at + len(byteOrderMark)})
-			p.at += len(byteOrderMark)
-		default:
-			if err := p.value(node{parent: -1, keyStart: position}, 0); err != nil {
-				return nil, err
-			}
-			position++
-		}
+	if err := p.documents(); err != nil {
+		return nil, err
 	}
+	return &p.Index, nil
 }
 
 type parser struct {
 	Index
 	at        int // the offset of the next byte
 	maxValues int32
+	position  int32 // of the next document
+
+	// Errors count lines from this offset, and add the lines before it.
+	lineStart, linesBefore int
+	pastLimit              bool // the error is a limit's, and not a matter of syntax
+}
+
+// documents reads values up to the end of the text.
+func (p *parser) documents() error {
+	for {
+		switch p.skipSpace(); {
+		case p.at == len(p.text):
+			return nil
+		case bytes.HasPrefix(p.text[p.at:], []byte(bom.UTF8)):
+			p.marks = append(p.marks, Edit{Start: p.at, End: p.at + len(bom.UTF8)})
+			p.at += len(bom.UTF8)
+		default:
+			if err := p.value(node{parent: -1, keyStart: p.position}, 0); err != nil {
+				return err
+			}
+			p.position++
+		}
+	}
 }
 
 // fail returns an error that gives the current line and column.
 func (p *parser) fail(format string, args ...any) error {
-	before := p.text[:p.at]
-	line, column := bytes.Count(before, []byte("\n"))+1, p.at-bytes.LastIndexByte(before, '\n')
+	before := p.text[p.lineStart:p.at]
+	line, column := p.linesBefore+bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n')
 	return fmt.Errorf("at line %d, column %d, %s", line, column, fmt.Sprintf(format, args...))
 }
 
@@ -140,6 +161,7 @@ func (p *parser) value(n node, depth int) (err error) {
 	p.skipSpace()
 	self := p.nodes.len
 	if self == p.maxValues {
+		p.pastLimit = true
 		return p.fail("it passes the limit of %d values", p.maxValues)
 	}
 	n.start = int32(p.at)
@@ -162,6 +184,7 @@ func (p *parser) value(n node, depth int) (err error) {
 // children reads an object or an array, from its opening bracket.
 func (p *parser) children(parent int32, closing byte, depth int) error {
 	if depth > MaxDepth {
+		p.pastLimit = true
 		return p.fail("it is nested more than %d deep", MaxDepth)
 	}
 	if p.at++; p.take(closing) {

@@ -97,10 +97,11 @@ func (v Value) Key() string {
 	if !v.Parent().IsObject() {
 		return ""
 	}
-	return string(unescape(v.rawKey()))
+	return string(unescape(v.RawKey()))
 }
 
-func (v Value) rawKey() []byte { return v.index.text[v.node().keyStart:v.node().keyEnd] }
+// RawKey returns the key of an object's member as it is written, without its quotes.
+func (v Value) RawKey() []byte { return v.index.text[v.node().keyStart:v.node().keyEnd] }
 
 // member returns the last member with the key, which is the one that JavaScript,
 // Python and Go all read where a key is repeated.
@@ -144,7 +145,7 @@ func (v Value) Place() (document int, pointer string) {
 	for ; v.Parent().Exists(); v = v.Parent() {
 		step := strconv.Itoa(int(v.node().keyStart))
 		if v.Parent().IsObject() {
-			if size += len(v.rawKey()); size > maxPointer {
+			if size += len(v.RawKey()); size > maxPointer {
 				continue
 			}
 			step = pointerEscapes.Replace(v.Key())
@@ -166,3 +167,6 @@ var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 
 // Offset returns where v starts in the text. v must not be missing.
 func (v Value) Offset() int { return int(v.node().start) }
+
+// End returns the offset of the byte after v. v must not be missing.
+func (v Value) End() int { return int(v.node().end) }
