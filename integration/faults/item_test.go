@@ -78,5 +78,13 @@ func (it item) baseKey() string {
 	if it.Spill {
 		return tenant.Spill(it.ns(), sum)
 	}
+	if it.ofSession() {
+		return layout.SessionOwner(imageSession).Base(tenant.Attachment(sum))
+	}
 	return tenant.Attachment(sum)
 }
+
+// imageSession owns about half of the images that have random seeds. The rest are the tenant's.
+const imageSession = "images"
+
+func (it item) ofSession() bool { return !it.Spill && it.Seed>>63 == 1 }

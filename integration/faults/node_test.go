@@ -89,6 +89,7 @@ func (s site) open(ctx context.Context) (b store.Backend, closeIdle func(), err 
 // A node is a process that calls the library and journals what comes of it.
 type node struct {
 	stores    *pannier.Pannier
+	session   *attachment.Store
 	lifecycle *lifecycle.Manager
 	journal   *journal
 }
@@ -96,6 +97,9 @@ type node struct {
 func newNode(b store.Backend, j *journal) (n *node, err error) {
 	n = &node{journal: j}
 	if n.stores, err = pannier.New(b, pannier.Options{CacheBytes: -1}); err == nil {
+		n.session, err = n.stores.Attachments().ForSession(imageSession)
+	}
+	if err == nil {
 		n.lifecycle, err = lifecycle.New(b, lifecycle.Options{Parallel: 4})
 	}
 	return n, err
@@ -146,7 +150,7 @@ func runNode(config string) error {
 	for _, k := range kinds {
 		n.call(ctx, k, r)
 	}
-	return errors.Join(err, leaks(20*time.Second))
+	return errors.Join(err, n.stores.FinishRenewals(ctx), leaks(20*time.Second))
 }
 
 // watchLeaks returns a function that waits for the goroutines and descriptors
@@ -208,7 +212,9 @@ func (n *node) call(ctx context.Context, k kind, r *rand.Rand) {
 	case write:
 		rec.Items = []item{n.pick(r, 40, func(item) bool { return true })}
 		for !rec.Items[0].Spill && len(rec.Items) < 3 && r.IntN(3) == 0 {
-			rec.Items = append(rec.Items, n.pick(r, 40, func(it item) bool { return !it.Spill }))
+			if it := n.pick(r, 40, func(it item) bool { return !it.Spill }); it.ofSession() == rec.Items[0].ofSession() {
+				rec.Items = append(rec.Items, it)
+			}
 		}
 	default:
 		rec.Items = []item{n.pick(r, 5, func(it item) bool { return it.Spill || k != page })}
@@ -236,6 +242,14 @@ func (n *node) call(ctx context.Context, k kind, r *rand.Rand) {
 	n.journal.add(rec)
 }
 
+// attachments returns the view of an image's owner.
+func (n *node) attachments(it item) *attachment.Store {
+	if it.ofSession() {
+		return n.session
+	}
+	return n.stores.Attachments()
+}
+
 // write stores one spill, or a batch of attachments.
 func (n *node) write(ctx context.Context, items ...item) error {
 	if it := items[0]; it.Spill {
@@ -249,7 +263,7 @@ func (n *node) write(ctx context.Context, items ...item) error {
 	for _, it := range items {
 		inputs = append(inputs, admission.Input{Data: it.data()})
 	}
-	refs, err := n.stores.Attachments().Admit(ctx, inputs)
+	refs, err := n.attachments(items[0]).Admit(ctx, inputs)
 	if err == nil && !slices.EqualFunc(refs, items, func(ref attachment.Ref, it item) bool { return ref.ID == it.id() }) {
 		return errWrongBytes
 	}
@@ -260,12 +274,12 @@ func (n *node) keep(ctx context.Context, it item) error {
 	if it.Spill {
 		return n.stores.Spills().Keep(ctx, it.scope(), it.locator())
 	}
-	return n.stores.Attachments().Keep(ctx, attachment.Ref{ID: it.id()})
+	return n.attachments(it).Keep(ctx, attachment.Ref{ID: it.id()})
 }
 
 func (n *node) read(ctx context.Context, it item) error {
 	if !it.Spill {
-		content, err := n.stores.Attachments().OpenID(ctx, it.id())
+		content, err := n.attachments(it).OpenID(ctx, it.id())
 		if err == nil && !bytes.Equal(content.Bytes(), it.data()) {
 			return errWrongBytes
 		}

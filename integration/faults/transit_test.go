@@ -107,9 +107,8 @@ func TestWorstFlips(t *testing.T) {
 		"shortening the policy for a sweeper": func(t *testing.T, f *fleet, at site, it item) {
 			f.backdate(it.baseKey(), storedBytes(t, it), time.Now().Add(-maxAge/2))
 			n := behind(t, s, at, once(t, daysField(it)+"30", daysField(it)+"10"))
-			if _, err := n.lifecycle.Sweep(t.Context(), lifecycle.SweepOptions{}); !errors.Is(err, errcode.StoreUnavailable) {
-				t.Errorf("the sweep went on: %v", err)
-			}
+			_, err := n.lifecycle.Sweep(t.Context(), lifecycle.SweepOptions{})
+			must(t, err)
 			must(t, n.read(t.Context(), it))
 		},
 		"lengthening the policy for a writer": func(t *testing.T, f *fleet, at site, it item) {
