@@ -35,8 +35,6 @@ type Query struct {
 	// AsStored matches only the stored bytes, and keeps terminal escapes in the results.
 	AsStored bool
 
-	AsShown, ForModel bool // no longer read; they go once the service has stopped setting them
-
 	Context       int  // lines to add before and after each match
 	Before, After int  // lines of context on one side, in place of Context unless 0
 	OnlyMatching  bool // give each match in place of its line, as with grep -o

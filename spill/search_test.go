@@ -167,6 +167,16 @@ func TestGiantLine(t *testing.T) {
 	}
 }
 
+// Printing a long line fetches it again, which pushes out the chunk that the scan is in.
+func TestLinesAfterAGiantMatchAreIntact(t *testing.T) {
+	f := newFixture(t, spill.Options{})
+	giant := "needle" + strings.Repeat("x", 24*chunk)
+	loc := f.save(giant + "\nhay\nneedle 2\nhay\nneedle 3\n")
+	if got := strings.TrimPrefix(f.grep(loc, spill.Query{Pattern: "needle"}), "1:"+giant); got != "\n3:needle 2\n5:needle 3\n" {
+		t.Errorf("got %.100q", got)
+	}
+}
+
 type repeated byte
 
 func (r repeated) Read(p []byte) (int, error) {

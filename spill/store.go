@@ -75,7 +75,7 @@ func New(backend store.Backend, o Options) (*Store, error) {
 			Size: (*spillfile.Object).Memory, Now: o.Now, Hook: o.Hook,
 		}),
 		inventories: cache.New(cache.Config[*inventory]{
-			MaxBytes: eachCache, MaxAge: cacheAge,
+			MaxBytes: eachCache, MaxAge: min(cacheAge, cache.DefaultAge), // renewal goes by it, so it must not be old
 			Size: func(v *inventory) int64 { return 64 * int64(v.len()) }, Now: o.Now,
 		}),
 	}

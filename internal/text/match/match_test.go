@@ -105,7 +105,7 @@ func TestCommonPatternsAreFiltered(t *testing.T) {
 		"fatal|panic|failed": true, "disk is sick": true, "error.*timeout": false, `\bE\d{4}\b`: false, `^\s*at \w+`: false, "ошибка": false,
 	} {
 		p, err := Compile(pattern, Options{IgnoreCase: true})
-		if err != nil || len(p.filters) != 1 || (p.filters[0].proofs != 0) != proves {
+		if err != nil || len(p.filters) != 1 || (p.filters[0].needles[0].proof) != proves {
 			t.Errorf("%s: got %v and %d filters", pattern, err, len(p.filters))
 		}
 	}

@@ -209,11 +209,15 @@ func union(a, b []needle) []needle {
 func (n needles) odds() float64 {
 	sum := 0.0
 	for _, positions := range n.main {
-		p := 1.0
-		for _, set := range positions {
-			p *= min(1, float64(set.size())/24)
-		}
-		sum += p
+		sum += positions.odds()
 	}
 	return sum
+}
+
+func (n needle) odds() float64 {
+	p := 1.0
+	for _, set := range n {
+		p *= min(1, float64(set.size())/24)
+	}
+	return p
 }
