@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pannier/pannier/cmd/internal/process"
+	_ "github.com/pannier/pannier/cmd/internal/runner/startup" // for a faster start
 	"github.com/pannier/pannier/errcode"
 )
 
