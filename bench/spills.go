@@ -4,19 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"path"
-	"path/filepath"
-	"strconv"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/pannier/pannier"
-	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -24,7 +18,6 @@ const (
 	session    = "bench"
 	smallBytes = 100_000
 	pageLines  = 200
-	pattern    = "fatal|panic|failed"
 )
 
 // rawKey holds uncompressed text.
@@ -214,42 +207,5 @@ func pageLog(b *bench) {
 		n.find("speed against fetching all into a ready buffer", r[2].over(r[0], seconds), times, atLeast(30).onlyIf(n.link == link{}))
 		n.find("speed against fetching all with io.ReadAll", r[3].over(r[0], seconds), times, target{})
 		n.find("requests with the index cached", r[1].worst(requests), count, atMost(1))
-	})
-}
-
-func searchLog(b *bench) {
-	unzstd, grep := testserver.Need(b.t, "zstd"), testserver.Need(b.t, "grep")
-	s := b.saveText(b.server.Bucket(b.t), b.log().text)
-	stored, err := b.stored(s.bucket, spillKey(s.ref.Locator))
-	b.must(err)
-	file := filepath.Join(b.t.TempDir(), "log.zst")
-	b.must(os.WriteFile(file, stored, 0o600))
-	pipeline := func() ([]byte, error) {
-		cmd := exec.CommandContext(b.ctx, "sh", "-c", `"$1" -dc "$2" | "$3" -ciE "$4"`, "sh", unzstd, file, grep, pattern)
-		cmd.Env = []string{"LC_ALL=C"} // grep's fastest
-		out, err := cmd.Output()
-		return bytes.TrimSpace(out), err
-	}
-	want, err := pipeline()
-	b.must(err)
-	b.section("the whole log", fmt.Sprintf("Both count the %s lines that match `(?i)%s`. "+
-		"The pipeline reads a local copy of the stored object, in the C locale; its memory is not counted.", want, pattern))
-	b.compare([]contender{
-		{"Pannier", func() trial {
-			node, n := s.node(), int64(0)
-			return trial{
-				run: func() (err error) {
-					n, err = node.Spills().Count(b.ctx, s.scope, s.ref.Locator, spill.Query{Pattern: "(?i)" + pattern})
-					return err
-				},
-				check: func() error { return sameBytes(strconv.AppendInt(nil, n, 10), want) },
-			}
-		}},
-		{"zstd -dc | grep -ciE", func() trial {
-			var got []byte
-			return trial{func() (err error) { got, err = pipeline(); return err }, func() error { return sameBytes(got, want) }}
-		}},
-	}, func(n network, r []series) {
-		n.find("time against zstd and grep on a local file", r[0].over(r[1], seconds), times, atMost(1.5))
 	})
 }

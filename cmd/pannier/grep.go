@@ -110,6 +110,7 @@ each one's lines under its locator.`,
 	flags.Int64VarP(&g.maxCount, "max-count", "m", 0, "stop after `N` matching lines")
 	flags.IntVar(&g.query.MaxBytes, "max-bytes", 0, "print one page of at most `N` bytes")
 	flags.Int64Var(&g.query.Offset, "offset", 0, "search from byte `B` on, such as the JSON's nextOffset")
+	cmd.MarkFlagsMutuallyExclusive("fixed-strings", "perl-regexp")
 	cmd.MarkFlagsMutuallyExclusive("all", "offset")
 	cmd.MarkFlagsMutuallyExclusive("all", "count")
 	addAsFlag(cmd, &g.as)
