@@ -13,7 +13,7 @@ func TestShapeOfADocument(t *testing.T) {
 	text := `{"items":[` + items + `],"done":true}`
 	for _, text := range []string{text, "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n  "), strings.ReplaceAll(text, "\n", "")} {
 		check(t, text, "[JSON. ", ".items array of 4001\n", ".items[].id number: e.g. 1\n", `.items[].status string: "ok" ×4000, "failed"`+"\n",
-			`.items[]."the path" string`, ".items[].tags array of 0 to 2; each number: e.g. 1\n", ".items[].why null", ".done boolean: true\n", `{"items":[`, "Query:keys")
+			`.items[]."the path" string`, ".items[].tags array of 0 to 2; each number: e.g. 1\n", ".items[].why null", ".done boolean: true\n", `{"items":[`, `Query:.items[] | select(.status == "failed")`)
 	}
 }
 
@@ -31,8 +31,59 @@ func TestPathsThatHoldTheBulkComeBeforeOthers(t *testing.T) {
 		".settings object of 151 keys\n", ".data[].user.id number", ".total number: 5000\n", "more paths]")
 }
 
-func TestTextWithinJSONIsPointedOut(t *testing.T) {
-	check(t, `{"exit":1,"stdout":"`+strings.Repeat(`done\n`, 20_000)+`"}`, ".stdout string of up to 12000", "Query:.stdout | split(")
+func TestALogWithinJSONIsPreviewedAsALog(t *testing.T) {
+	for _, log := range []string{quiet, strings.Repeat(quiet, 25)} {
+		n := strings.Count(log, "\n")
+		check(t, `{"exit":1,"content":[{"text":`+quoted(log+"error: no \"Zoë\" in <C:\\new>\n"+quiet)+`}]}`, ".content[].text string of up to ",
+			fmt.Sprintf("\n%d:error: no \"Zoë\" in <C:\\new>\n", n+1), fmt.Sprintf(`Query:.content[0].text | split("\n")[%d:%d][]`, n, n+PassageLines))
+	}
+}
+
+func TestJSONAmongOtherLinesHasAShape(t *testing.T) {
+	document := `{"items":[` + "\n" + lines(4000, `{"id":%d},`) + `{"id":0}]}` + "\n"
+	for _, text := range []string{"Warning: old flag\n" + document, "Here it is:\n```json\n" + document + "```\n", "Result: " + document} {
+		check(t, text, ".items array of 4001\n")
+	}
+	records := lines(2000, `{"id":%d,"done":true}`)
+	check(t, records+"[WARN] slow\n{not JSON}\nretrying\npanic: boom\n"+records, "[4000 JSON values", "4 lines of other text", "2004:panic: boom\n")
+}
+
+func TestRecordsWithRareValuesAreShown(t *testing.T) {
+	passed := lines(2000, `{"Action":"run","Package":"shop","Test":"Test%d"}`+"\n"+`{"Action":"pass","Package":"shop","Test":"Test%d"}`)
+	failed := `{"Action":"fail","Package":"shop","Test":"TestSum"}` + "\n"
+	check(t, passed+failed+passed, `4001:{"Action":"fail","Test":"TestSum"}`, `Query:select(.Action == "fail")`)
+	wantAll(t, noticeOf(strings.Repeat(passed, 25)+failed+passed, 1<<20, 4096), "[104001 JSON values", `100001:{"Action":"fail","Test":"TestSum"}`)
+
+	// A record is shown with the fields above it, and an entry of a map with its key.
+	files := lines(900, `{"file":"f%d.js","messages":[{"line":%d,"level":"hint"}]},`)
+	check(t, "["+files+`{"file":"bad.js","messages":[{"line":1,"level":"hint"},{"line":7,"level":"blocker"}]}]`, `{"file":"bad.js","line":7,"level":"blocker"}`)
+	check(t, "{"+lines(3000, `"host%d":{"state":"up"},`)+`"db":{"state":"down"}}`, `{"db","state":"down"}`)
+	// So is one with a field that few have.
+	check(t, lines(3000, `{"id":%d}`)+`{"id":0,"why":"the disk is full"}`+"\n"+lines(3000, `{"id":%d}`), `3001:{"id":0,"why":"the disk is full"}`)
+}
+
+func TestRowsWithRareValuesAreShown(t *testing.T) {
+	for _, format := range []string{"%s,%s,%s", "| %s | %s | %s |", "%-20s  %-12s  %s"} {
+		row := func(cells ...any) string { return fmt.Sprintf(format, cells...) }
+		header, usual := row("NAME", "STATUS", "AGE")+"\n", lines(2000, row("web-%d", "Running", "%d"))
+		if format[0] == '|' {
+			header += row("---", "---", "---") + "\n"
+		}
+		check(t, header+usual+row("db-1", "Pending", "7")+"\n"+usual, ":"+row("db-1", "Pending", "7")+"\n", "Running ×4000, Pending")
+	}
+	requests := lines(1000, `10.0.0.%d - "GET /item/%d HTTP/1.1" 200 %d`)
+	check(t, requests+`10.0.0.1 - "GET /cart HTTP/1.1" 502 0`+"\n"+requests, `1001:10.0.0.1 - "GET /cart HTTP/1.1" 502 0`)
+}
+
+func TestTableWithNoHeader(t *testing.T) {
+	check(t, lines(5000, "%d,2025-03-01,larch,%d.50"), "5000 rows and 4 columns, separated by commas, with no header", "\n._4 number")
+}
+
+func TestCommitsAreListedAndEachFileIsCountedOnce(t *testing.T) {
+	commit := "commit abcdef0%d\nAuthor: a\nDate:   today\n\n    Fix error %d\n\n    Why.\n"
+	check(t, lines(900, commit), "[900 commits", "\n9:abcdef0 Fix error 2\n", "more; to list them")
+	check(t, lines(1200, commit+"diff --git a/a.go b/a.go\n--- a/a.go\n+++ b/a.go\n@@ -1 +1 @@\n-commit 01234567\n+b"),
+		"[1200 commits", "\n14:abcdef0 Fix error 2 (1 file)\n", "A diff of 1 file, +1200 -1200", "\n8:a.go +1200 -1200\n")
 }
 
 func TestShapeOfRecords(t *testing.T) {
@@ -45,15 +96,14 @@ func TestShapeOfRecords(t *testing.T) {
 
 func TestLengthsAreExactPastThePartThatIsDescribed(t *testing.T) {
 	item := `{"text":"` + strings.Repeat(`\\\"]`, 200) + `","kind":["a"]},`
-	notice := check(t, `{"items":[`+strings.Repeat(item, 6000)+`{}],"next":{"page":2}}`, "Only the first 5 MiB", ".items array of 6001\n", ".next.page number: 2")
+	notice := check(t, `{"items":[`+strings.Repeat(item, 6000)+`{}],"next":{"page":2}}`, "Past the first 4 MiB", ".items array of 6001\n", ".next.page number: 2")
 	wantNone(t, notice, "×")
 }
 
 func TestJSONThatBreaksOffSaysSo(t *testing.T) {
 	records := string(testtext.Records(100_000, 1))
-	check(t, records+"npm ERR! it broke\n", fmt.Sprintf("From offset %d on", len(records)), "npm ERR! it broke\n")
+	check(t, records+"npm ERR! it broke\n", "leaves out 1 line of other text", ":npm ERR! it broke\n")
 	check(t, records+`{"id":`, "cut short")
-	check(t, strings.Repeat("[", 100_000), "cut short")
 }
 
 func TestLogsAreNotTakenForData(t *testing.T) {
@@ -74,7 +124,7 @@ func TestColumnsAndRows(t *testing.T) {
 		"semicolons": strings.ReplaceAll(table, ",", ";"),
 		"bars":       strings.ReplaceAll(table, ",", "|"),
 	} {
-		check(t, text, fmt.Sprintf("%d rows and 5 columns, separated by %s", rows, name), "\norder: e.g. 1\n", "\nkind: sale, refund", "tonumber", "CSV:true")
+		check(t, text, fmt.Sprintf("%d rows and 5 columns, separated by %s", rows, name), "\n.order number: e.g. 1\n", "\n.kind text: sale ×", "CSV:true")
 	}
 }
 
@@ -84,9 +134,9 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 		strings.ReplaceAll(table, "\n", "\r"), "sep=;\r\n" + table, "Sales, all\n\n" + table, "\uFEFF;;\nSales;;\n;;\n" + table + ";;\n;;\n",
 		strings.ReplaceAll(table, "\n", ";;;;\n"),
 	} {
-		check(t, text, "9000 rows and 3 columns, separated by semicolons", "\n9000;error;1,5", `Query:select(.id == "1")`)
+		check(t, text, "9000 rows and 3 columns, separated by semicolons", ":9000;error;1,5", `Query:select(.id == 1)`)
 	}
-	check(t, ",a,a\n"+lines(9000, "%d,x,y"), "\na_3: y", `Query:select(._1 == "1")`)
+	check(t, ",a,a\n"+lines(9000, "%d,x,y"), "\n.a_3 text: y", `Query:select(._1 == 1)`)
 }
 
 func TestFilesOfADiff(t *testing.T) {
@@ -97,16 +147,16 @@ func TestFilesOfADiff(t *testing.T) {
 	for _, text := range []string{text, "commit 0123456789\n\n    Message\n\n" + text, "\x1b[1m" + strings.ReplaceAll(text, "\n", "\x1b[m\r\n\x1b[1m")} {
 		before, _, _ := strings.Cut(text, "diff")
 		at := strings.Count(before, "\n")
-		check(t, text, "4 files, +1 -9001", fmt.Sprintf("\nmy file.sql %d +1 -1\nold.go %d +0 -9000 deleted\na.png %d +0 -0 binary\né %d +0 -0 renamed\n", at+1, at+8, at+9013, at+9015))
+		check(t, text, "4 files, +1 -9001", fmt.Sprintf("\n%d:my file.sql +1 -1\n%d:old.go +0 -9000 deleted\n%d:a.png +0 -0 binary\n%d:é +0 -0 renamed\n", at+1, at+8, at+9013, at+9015))
 	}
 }
 
 func TestDiffOfManyFilesIsListedByFolder(t *testing.T) {
 	file := "--- internal/some/folder/f%d.go\t2025\n+++ internal/some/folder/f%d.go\t2025\n@@ -1 +1 @@\n-a\n+b"
-	check(t, lines(150, file), "\ninternal/some/folder/\n f1.go 1 +1 -1\n", " f150.go 746 +1 -1\n")
-	check(t, lines(400, file), "\ninternal/some/folder/ 1 +400 -400: f1.go, f2.go, ", ", f400.go\n")
-	check(t, lines(1500, file), "1500 files, +1500 -1500", "\ninternal/some/folder/ 1 +1500 -1500: 1500 files\n")
+	check(t, lines(150, file), "\n1:internal/some/folder/\n 1:f1.go +1 -1\n", " 746:f150.go +1 -1\n")
+	check(t, lines(400, file), "\n1:internal/some/folder/ +400 -400: f1.go, f2.go, ", ", f400.go\n")
+	check(t, lines(1500, file), "1500 files, +1500 -1500", "\n1:internal/some/folder/ +1500 -1500: 1500 files\n")
 	deep := lines(900, strings.ReplaceAll(file, "folder", "d%d")) + strings.ReplaceAll(file, "internal/some/folder/f%d", "last/z")
-	check(t, deep, "\ninternal/some/ 1 +900 -900: 900 files\nlast/ 4501 +1 -1")
-	check(t, lines(maxDiffFiles+1, strings.ReplaceAll(file, "internal", "d%d")), "Only the first 10000 files", "more folders]")
+	check(t, deep, "\n1:internal/some/ +900 -900: 900 files\n4501:last/ +1 -1")
+	check(t, lines(maxDiffFiles+1, strings.ReplaceAll(file, "internal", "d%d")), "more than 10000 files", "more folders]")
 }

@@ -1,36 +1,33 @@
 package preview
 
 import (
-	"bytes"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/shown"
 )
 
-// maxDiffFiles bounds memory. The files after so many are only counted.
-const maxDiffFiles = 10_000
+// These bound memory.
+const maxDiffFiles, maxCommits = 10_000, 1000
 
 var (
 	diffStart  = regexp.MustCompile(`^(diff |--- |Index: |Only in |(commit|From) [0-9a-f]{7})`)
+	commitLine = regexp.MustCompile(`^(commit|From) [0-9a-f]{7}`)
 	hunkHeader = regexp.MustCompile(`^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
 )
 
-// isDiff reports whether start is the start of a unified diff, or of a commit with one.
-func isDiff(start []byte) bool {
-	plain := shown.StripEscapes(start)
-	return diffStart.Match(plain[:min(len(plain), 20)]) && bytes.Contains(plain, []byte("\n+++ ")) && bytes.Contains(plain, []byte("\n@@ -"))
-}
-
-// A diffSummary lists the files of a unified diff.
+// A diffSummary lists the files of a unified diff, and the commits that it is part of.
 type diffSummary struct {
-	lineSplitter
-	files          []changedFile
+	files          []*changedFile // each once, however many commits change it
+	byName         map[string]*changedFile
 	file           changedFile // the one being read
-	count          int
-	listings       []listing // set by finish
+	uncounted      bool        // there are more than maxDiffFiles
 	added, removed int
+
+	commits     []commit // the first ones
+	commitCount int
 
 	oldLeft, newLeft int  // the lines that the current hunk has yet to show
 	inHeader         bool // a "diff" line has begun the file, and no hunk has followed
@@ -42,16 +39,34 @@ type changedFile struct {
 	added, removed int
 }
 
-func newDiffSummary() *diffSummary {
-	s := new(diffSummary)
-	s.each = s.addLine
-	return s
+type commit struct {
+	line        int64
+	id, subject string
+	files       int
 }
 
-func (s *diffSummary) addLine(l *line) {
+// newDiffSummary returns nil unless start is the start of a unified diff, or of a list of commits.
+func newDiffSummary(start []byte) *diffSummary {
+	if !diffStart.Match(shown.StripEscapes(bom.Trim(start[:min(len(start), 40)]))) {
+		return nil
+	}
+	text := shown.StripEscapes(start)
+	if containsAny(text, "\nAuthor: ") && commitLine.Match(bom.Trim(text)) || containsAny(text, "\n+++ ") && containsAny(text, "\n@@ -") {
+		return &diffSummary{byName: map[string]*changedFile{}}
+	}
+	return nil
+}
+
+func (s *diffSummary) read(b *block) {
+	for l := range b.lines() {
+		s.addLine(l)
+	}
+}
+
+func (s *diffSummary) addLine(l line) {
 	text := l.text
 	if text[0] == shown.Escape || l.offset == 0 {
-		text = shown.StripEscapes(bytes.TrimPrefix(text, byteOrderMark))
+		text = shown.StripEscapes(bom.Trim(text))
 	}
 	if l.continued || len(text) == 0 {
 		return
@@ -81,7 +96,14 @@ func (s *diffSummary) addLine(l *line) {
 
 func (s *diffSummary) addHeader(text string, number int64) {
 	word, rest, _ := strings.Cut(text, " ")
-	switch {
+	switch current := s.currentCommit(); {
+	case (word == "commit" || word == "From") && commitLine.MatchString(text):
+		s.endFile()
+		if s.commitCount++; len(s.commits) < maxCommits {
+			s.commits = append(s.commits, commit{line: number, id: rest[:7]})
+		}
+	case current != nil && current.subject == "" && (word == "Subject:" || strings.HasPrefix(text, "    ")):
+		current.subject = strings.TrimSpace(rest)
 	case word == "@@":
 		if sizes := hunkHeader.FindStringSubmatch(text); sizes != nil {
 			s.oldLeft, s.newLeft, s.inHeader = hunkSize(sizes[1]), hunkSize(sizes[2]), false
@@ -123,19 +145,29 @@ func fileName(field, prefix string) string {
 	return strings.TrimPrefix(name, prefix)
 }
 
-func (s *diffSummary) endFile() {
-	if s.file.line == 0 {
-		return
+// currentCommit returns the commit that is being read, if there is one and it is remembered.
+func (s *diffSummary) currentCommit() *commit {
+	if s.commitCount == 0 || s.commitCount > len(s.commits) {
+		return nil
 	}
-	s.count, s.added, s.removed = s.count+1, s.added+s.file.added, s.removed+s.file.removed
-	if len(s.files) < maxDiffFiles {
-		s.files = append(s.files, s.file)
-	}
+	return &s.commits[s.commitCount-1]
 }
 
-func (s *diffSummary) finish() bool {
-	s.flush()
-	s.endFile()
-	s.listings = s.list()
-	return s.count > 0
+func (s *diffSummary) endFile() {
+	f := s.file
+	if s.file, s.inHeader = (changedFile{}), false; f.line == 0 {
+		return
+	}
+	s.added, s.removed = s.added+f.added, s.removed+f.removed
+	if c := s.currentCommit(); c != nil {
+		c.files++
+	}
+	switch earlier := s.byName[f.name]; {
+	case earlier != nil:
+		earlier.added, earlier.removed = earlier.added+f.added, earlier.removed+f.removed
+	case len(s.files) < maxDiffFiles:
+		s.files, s.byName[f.name] = append(s.files, &f), &f
+	default:
+		s.uncounted = true
+	}
 }

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"path"
@@ -19,34 +20,69 @@ type listing struct {
 	entries []string // whole lines
 }
 
-func (s *diffSummary) render(e *ends, room int) body {
-	var heading, list string
-	var l listing
-	for _, l = range s.listings {
-		heading = fmt.Sprintf("[A diff of %d files, +%d -%d. %s]\n", s.count, s.added, s.removed, l.legend)
-		if len(s.files) < s.count {
-			heading += fmt.Sprintf("[Only the first %d files are covered.]\n", len(s.files))
+func (s *diffSummary) finish(o *output, _ Exit) view {
+	if s.endFile(); len(s.files) == 0 && s.commitCount < 2 {
+		return nil
+	}
+	listings := s.list()
+	return func(room int) (p body) {
+		if s.commitCount > 1 {
+			share := room
+			if len(s.files) > 0 {
+				share = room * 2 / 3
+			}
+			p.text, p.next.Line = s.listCommits(share), s.commits[0].line
 		}
-		if list = strings.Join(l.entries, ""); len(heading)+len(list) <= room {
+		if len(s.files) > 0 {
+			p.text, p.next.Line = p.text+s.listFiles(listings, room-len(p.text)), cmp.Or(p.next.Line, s.files[0].line)
+		}
+		if left := min(room-len(p.text)-len(sampleMark), 2*sampleBytes); left > 200 {
+			sample := o.ends(left, 70)
+			p.text, p.notes = p.text+sampleMark+sample.text, sample.notes
+		}
+		return p
+	}
+}
+
+func (s *diffSummary) listCommits(room int) string {
+	text := fmt.Sprintf("[%d commits, each after the line where it starts:]\n", s.commitCount)
+	const more = "[… and %d more; to list them, search for ^(commit|From) with 4 lines after]\n"
+	for i, c := range s.commits {
+		entry := c.id + " " + displayed(c.subject, 72)
+		if c.files > 0 {
+			entry += " (" + plural(c.files, "file") + ")"
+		}
+		if entry = numbered(c.line, entry); len(text)+len(entry)+len(more)+8 > room || i == maxCommits-1 {
+			return text + fmt.Sprintf(more, s.commitCount-i)
+		}
+		text += entry
+	}
+	return text
+}
+
+// listFiles returns the fullest of the listings that fits in room.
+func (s *diffSummary) listFiles(listings []listing, room int) (text string) {
+	count := plural(len(s.files), "file")
+	if s.uncounted {
+		count = "more than " + count + ", of which only the first are listed"
+	}
+	for i, l := range listings {
+		heading := fmt.Sprintf("[A diff of %s, +%d -%d. %s]\n", count, s.added, s.removed, l.legend)
+		if text = heading + strings.Join(l.entries, ""); len(text) <= room {
 			break
 		}
+		if i == len(listings)-1 {
+			return heading + fitLines(l.entries, room-len(heading), "[… and %d more folders]\n")
+		}
 	}
-	if len(heading)+len(list) > room {
-		list = fitLines(l.entries, room-len(heading), "[… and %d more folders]\n")
-	}
-	p := body{text: heading + list, next: Next{Line: s.files[0].line}}
-	if left := min(room-len(p.text)-len(sampleMark), 2*sampleBytes); left > 200 {
-		sample, _ := e.render(left, 70)
-		p.text, p.notes = p.text+sampleMark+sample.text, sample.notes
-	}
-	return p
+	return text
 }
 
 // list returns the ways to list the files, from the fullest to the shortest.
 func (s *diffSummary) list() []listing {
 	const (
-		perFile   = "Each has the line where it starts, and its lines added and removed:"
-		perFolder = "Each folder has the line where it starts, its lines added and removed, and its files. " +
+		perFile   = "Each follows the line where it first starts, and has its lines added and removed:"
+		perFolder = "Each folder follows the line where it first starts, and has its lines added and removed. " +
 			`To find a file, search for ^(diff|---) .*NAME with lines after it:`
 	)
 	byPath, byFolder, names := listing{legend: perFile}, listing{legend: perFile}, listing{legend: perFolder}
@@ -54,7 +90,7 @@ func (s *diffSummary) list() []listing {
 		byPath.entries = append(byPath.entries, f.describe(f.name)+"\n")
 	}
 	for _, d := range s.folders(math.MaxInt) {
-		byFolder.entries = append(byFolder.entries, displayed(d.name, 200)+"\n")
+		byFolder.entries = append(byFolder.entries, numbered(d.line, displayed(d.name, 200)))
 		var bases []string
 		for _, f := range d.files {
 			byFolder.entries = append(byFolder.entries, " "+f.describe(path.Base(f.name))+"\n")
@@ -74,13 +110,13 @@ func (s *diffSummary) list() []listing {
 }
 
 func (f changedFile) describe(name string) string {
-	return fmt.Sprintf("%s %d +%d -%d%s", displayed(name, 200), f.line, f.added, f.removed, f.change)
+	return fmt.Sprintf("%d:%s +%d -%d%s", f.line, displayed(name, 200), f.added, f.removed, f.change)
 }
 
 // A changedFolder has the first line of its files, and the sums of their changes.
 type changedFolder struct {
 	changedFile
-	files []changedFile
+	files []*changedFile
 }
 
 // folders groups the files by their folders, cut to a depth.

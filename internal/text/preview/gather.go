@@ -7,6 +7,7 @@ import (
 )
 
 // This file gathers the lines of a log that a notice might show. rank.go chooses among them.
+// It searches each block for keywords, and looks only at the lines near those that it finds.
 
 const (
 	linesBeforeFailure = 8
@@ -16,159 +17,281 @@ const (
 	// A failure opens a passage only the first few times that its pattern is seen.
 	passagesPerPattern = 3
 
-	// These bound memory.
+	// A longer line is taken apart between the tags of markup.
+	longLineBytes = 1000
+
+	// These bound memory and time.
 	pileEndLines      = 1200
 	maxPatterns       = 20_000
 	maxCandidateBytes = 400
+	maxTestsTraced    = 20
 )
 
-// A candidate is a line that a notice might show.
+// A candidate is a line of a log that a notice might show.
 type candidate struct {
+	pick
 	verdict
-	place
-	text    []byte
-	index   int64 // among the lines that are not blank
 	pattern uint64
+	owner   *candidate // the line that says a test failed, if the test printed this line
 }
 
-// A place is where a candidate stands in the stored text.
-type place struct {
-	number     int64
-	start, end int64
-	hidden     bool // it is drawn over, or far into a long line, so the ends would not show it
-}
+// A logScanner finds the passages of a log that may say what went wrong.
+type logScanner struct {
+	b        *block
+	counted  int   // the position in the block that newlines counts up to
+	newlines int64 // how many the text has before that
 
-// A logSummary finds the passages of a log that may say what went wrong.
-type logSummary struct {
-	lineSplitter
-	recent  [linesBeforeExit]candidate // a ring, by index
-	seen    int64                      // the index of the next line
-	keptTo  int64                      // the index after the last line that was kept
-	keepTo  int64                      // lines before this index belong to an open passage
-	majorTo int64                      // likewise, to a passage that a clear failure opened
+	keptTo    int64 // the offset at which the last line that was kept ends
+	heading   *pick // what that line stands under, or itself
+	toKeep    int   // how many more lines belong to an open passage
+	majorLeft int   // likewise, to a passage that a clear failure opened
 
 	// Clear failures have a pile of their own, so that no flood of warnings pushes them out.
 	major, minor pile
 	repeats      map[uint64]int // how many failure lines have each pattern
-
-	// These are set by finish.
-	ranked []*choice // best first
-	failed bool      // the log reports a clear failure, or a failed exit
+	traced       int
 }
 
-func newLogSummary() *logSummary {
-	s := &logSummary{repeats: map[uint64]int{}}
-	s.each = s.addLine
-	return s
-}
+// A span is a line of the block, or the part of one that is judged alone.
+type span struct{ start, end int }
 
-func (s *logSummary) addLine(l *line) {
-	text := trimLineEnding(l.text)
-	// A carriage return makes a terminal draw over the text before it. Such text
-	// counts only if it reports a failure, as it may where CR alone ends lines.
-	for offset := l.offset; ; {
-		drawn, rest, more := bytes.Cut(text, []byte{'\r'})
-		at := place{number: l.number, start: offset, end: offset + int64(len(drawn)) + 1, hidden: more || l.continued}
-		if !more {
-			at.end = l.offset + int64(len(l.text))
+func (s *logScanner) read(b *block) {
+	s.b, s.counted, s.newlines = b, b.from, b.newlines
+	for at := b.from; at < len(b.text); {
+		start := at
+		if s.toKeep == 0 {
+			if _, start = findKeyword(b.text, at); start < 0 {
+				return
+			}
+			start = s.startOf(start, at)
 		}
-		s.add(drawn, at)
-		if text, offset = rest, at.end; !more {
-			return
-		}
+		at = s.endOf(start)
+		s.add(span{start, at})
 	}
 }
 
-func trimLineEnding(text []byte) []byte {
-	for len(text) > 0 && (text[len(text)-1] == '\n' || text[len(text)-1] == '\r') {
-		text = text[:len(text)-1]
+// endOf returns where the span that starts at a position ends: after a line ending,
+// after a carriage return that lets a terminal draw over it, or between two tags in a long line.
+func (s *logScanner) endOf(start int) int {
+	text := s.b.text[start:]
+	end := bytes.IndexByte(text[:min(len(text), longLineBytes)], '\n') + 1
+	if end == 0 {
+		return s.endOfLong(start)
 	}
-	return text
+	if n := bytes.IndexByte(trimLineEnding(text[:end]), '\r'); n >= 0 {
+		end = n + 1
+	}
+	return start + end
 }
 
-func (s *logSummary) add(text []byte, at place) {
-	v, text := judge(text)
-	if len(text) == 0 || at.hidden && v.weight == 0 && !v.exit {
+func (s *logScanner) endOfLong(start int) int {
+	text := s.b.text
+	for at := start; at < len(text)-1; at++ {
+		if c := text[at]; c == '\n' || c == '\r' && text[at+1] != '\n' || c == '>' && text[at+1] == '<' {
+			return at + 1
+		}
+	}
+	return len(text)
+}
+
+// startOf returns where the span that holds a position starts, which is not before floor.
+func (s *logScanner) startOf(at, floor int) int {
+	text := s.b.text
+	for start := at; start > floor; start-- {
+		if c := text[start-1]; c == '\n' || c == '\r' && text[start] != '\n' && text[start] != '\r' ||
+			c == '>' && text[start] == '<' && !bytes.Contains(text[start:min(len(text), start+longLineBytes)], newline) {
+			return start
+		}
+	}
+	return floor
+}
+
+// add judges a span, and keeps it and those before it if they are worth that.
+func (s *logScanner) add(at span) {
+	text := s.b.text[at.start:at.end]
+	v, judged := judge(trimLineEnding(text))
+	if len(judged) == 0 || v.weight == 0 && !v.exit && (s.toKeep == 0 || isDrawnOver(text)) {
 		return
 	}
-	c := &s.recent[s.seen%linesBeforeExit]
-	c.verdict, c.place, c.index = v, at, s.seen
-	c.text = appendClipped(c.text[:0], text, v.at)
-	s.seen++
-
+	count, opens := 1, false
 	if v.weight > 0 {
-		c.pattern = hashPattern(c.text)
-		n := s.repeats[c.pattern]
-		if n > 0 || len(s.repeats) < maxPatterns {
-			s.repeats[c.pattern] = n + 1
+		pattern := hashPattern(judged, v.at)
+		if s.repeats == nil {
+			s.repeats = map[uint64]int{}
 		}
-		if n < passagesPerPattern {
-			s.keepTo = max(s.keepTo, s.seen+int64(v.weight*linesAfterFailure))
+		n := s.repeats[pattern]
+		if n > 0 || len(s.repeats) < maxPatterns {
+			s.repeats[pattern] = n + 1
+		}
+		if opens = n < passagesPerPattern; opens {
+			count += linesBeforeFailure
+			s.toKeep = max(s.toKeep, 1+int(v.weight*linesAfterFailure))
 			if v.weight >= clearWeight {
-				s.majorTo = s.keepTo
+				s.majorLeft = s.toKeep
 			}
-			s.keepRecent(1 + linesBeforeFailure)
 		}
 	}
 	if v.exit {
-		s.keepRecent(linesBeforeExit)
-	} else if s.seen <= s.keepTo {
-		s.keepRecent(1)
+		count = linesBeforeExit
+	} else if s.toKeep == 0 {
+		return
 	}
+	if c := s.keep(at.end, count); opens && c != nil {
+		s.traceTest(c, at.start)
+	}
+	s.toKeep, s.majorLeft = max(0, s.toKeep-1), max(0, s.majorLeft-1)
 }
 
-// appendClipped appends the start of a line to dst. If the keyword at the given
-// position would be lost, it appends less of the start, and the words around the keyword.
-func appendClipped(dst, text []byte, keywordAt int) []byte {
-	const start, lead = 130, 30
-	if keywordAt > start+2*lead {
-		dst = append(append(dst, withoutCutEnd(text[:start])...), " … "...)
-		text = withoutCutStart(text[keywordAt-lead:])
-	}
-	if room := maxCandidateBytes - len(dst); len(text) > room {
-		return append(append(dst, withoutCutEnd(text[:room])...), "…"...)
-	}
-	return append(dst, text...)
-}
+func isDrawnOver(text []byte) bool { return text[len(text)-1] == '\r' }
 
-// keepRecent makes candidates of the last n lines, if they are not already.
-func (s *logSummary) keepRecent(n int64) {
+// keep makes candidates of the last n lines before a position, if they are not already, and returns the last.
+func (s *logScanner) keep(end, n int) (last *candidate) {
+	floor := int(max(0, s.keptTo-s.b.offset))
+	var spans []span
+	for at := end; at > floor && len(spans) < n; {
+		start := s.startOf(at-1, floor)
+		if text := s.b.text[start:at]; at == end || len(trimLineEnding(text)) > 0 && !isDrawnOver(text) {
+			spans = append(spans, span{start, at})
+		}
+		at = start
+	}
+	if len(spans) > 0 {
+		s.findHeading(spans[len(spans)-1], floor)
+	}
 	into := &s.minor
-	if s.seen <= s.majorTo {
+	if s.majorLeft > 0 {
 		into = &s.major
 	}
-	for i := max(s.keptTo, s.seen-n); i < s.seen; i++ {
-		into.add(&s.recent[i%linesBeforeExit])
+	for _, at := range slices.Backward(spans) {
+		last = s.newCandidate(at)
+		into.add(last)
 	}
-	s.keptTo = s.seen
+	s.keptTo = s.b.offset + int64(end)
+	return last
 }
 
-// candidates ends the log, and returns its candidates in order.
-func (s *logSummary) candidates() []candidate {
-	s.flush()
-	s.keepRecent(linesBeforeExit)
+// findHeading looks for the heading of a span among the lines since floor, which were not kept.
+func (s *logScanner) findHeading(of span, floor int) {
+	for at := of; at.start > floor; {
+		if text := plain(trimLineEnding(s.b.text[at.start:at.end])); len(text) > 0 && !isIndented(text) {
+			if at != of {
+				s.newCandidate(at)
+			}
+			return
+		}
+		at = span{s.startOf(at.start-1, floor), at.start}
+		if at.start == floor && s.b.offset > s.keptTo {
+			s.heading = nil // it is too far back
+		} else if at.start == floor {
+			s.newCandidate(at)
+		}
+	}
+}
+
+// newCandidate copies a span out of the block, and notes it if it is a heading.
+func (s *logScanner) newCandidate(at span) *candidate {
+	stored, before := s.b.text[at.start:at.end], s.b.text[max(0, at.start-200):at.start]
+	if at.start >= s.counted {
+		s.newlines += int64(bytes.Count(s.b.text[s.counted:at.start], newline))
+	} else {
+		s.newlines -= int64(bytes.Count(s.b.text[at.start:s.counted], newline))
+	}
+	s.counted = at.start
+
+	c := &candidate{pick: pick{line: line{number: s.newlines + 1, offset: s.b.offset + int64(at.start)}}}
+	c.continued = at.start > 0 && !bytes.HasSuffix(before, newline) && !isDrawnOver(before)
+	c.hidden = c.continued || isDrawnOver(stored) || len(stored) > longLineBytes
+	v, text := judge(trimLineEnding(stored))
+	if c.verdict = v; v.weight > 0 {
+		c.pattern = hashPattern(text, v.at)
+	}
+	if len(text) > maxCandidateBytes || v.at > shownLineBytes-10 {
+		text = clip(line{text: text, before: lastLine(before)}, v.at)
+	}
+	both := slices.Concat(lastLine(before), text)
+	c.before, c.text = both[:len(both)-len(text)], both[len(both)-len(text):]
+
+	switch text = plain(text); {
+	case isIndented(text):
+		c.heading = s.heading
+	case len(text) > 0:
+		s.heading = &c.pick
+	}
+	return c
+}
+
+// clip returns the start of a long line, masked. If the keyword at the given position
+// would be lost, it returns less of the start, and the words around the keyword.
+func clip(l line, keywordAt int) []byte {
+	const start, lead = 130, 30
+	shown, _ := l.show(keywordAt+maxCandidateBytes-maskMarginBytes/2, false)
+	v, text := judge([]byte(shown))
+	if v.at > start+2*lead {
+		text = slices.Concat(withoutCutEnd(text[:start], true), []byte(" … "), withoutCutStart(text[v.at-lead:]))
+	}
+	return []byte(shorten(string(text), maxCandidateBytes))
+}
+
+// traceTest keeps what a failed test printed when it ran, which may be long before
+// the line, at a position, that says that it failed.
+func (s *logScanner) traceTest(failure *candidate, before int) {
+	name := failedTest(failure.text)
+	if name == nil || s.traced == maxTestsTraced {
+		return
+	}
+	s.traced++
+	heading, kept := s.heading, 0
+	for at := 0; kept < linesAfterFailure; {
+		n := bytes.Index(s.b.text[at:before], name)
+		if n < 0 {
+			break
+		}
+		opening := span{s.startOf(at+n, at), s.endOf(at + n)}
+		if text := trimLineEnding(s.b.text[opening.start:opening.end]); bytes.HasSuffix(text, name) && isPassing(plain(text)) {
+			s.newCandidate(opening)
+			for ; opening.end < before && kept < linesAfterFailure; kept++ {
+				next := span{opening.end, s.endOf(opening.end)}
+				if text := plain(s.b.text[next.start:next.end]); isPassing(text) || failedTest(text) != nil {
+					break
+				}
+				c := s.newCandidate(next)
+				c.owner, opening = failure, next
+				s.major.add(c)
+			}
+		}
+		at = min(before, opening.end)
+	}
+	s.heading = heading
+}
+
+// candidates ends the log with its last block, and returns its candidates in order.
+func (s *logScanner) candidates(last *block) []*candidate {
+	s.keep(len(last.text), linesBeforeExit)
 	all := slices.Concat(s.major.lines, s.minor.lines)
-	slices.SortFunc(all, func(a, b candidate) int { return cmp.Compare(a.index, b.index) })
-	return all
+	slices.SortStableFunc(all, func(a, b *candidate) int { return cmp.Compare(a.offset, b.offset) })
+	var lines []*candidate
+	for _, c := range all {
+		if n := len(lines); n > 0 && lines[n-1].offset == c.offset { // it was traced as well
+			lines[n-1].owner = cmp.Or(lines[n-1].owner, c.owner)
+		} else {
+			lines = append(lines, c)
+		}
+	}
+	return lines
 }
 
 // A pile holds a bounded number of candidates. The first failures of a log and
 // its last ones matter most, so a pile that is full loses those in between.
 type pile struct {
-	lines       []candidate // the first ones, and then a ring of the last
+	lines       []*candidate // the first ones, and then a ring of the last
 	overwritten int
 }
 
 func (p *pile) add(c *candidate) {
-	slot := len(p.lines)
-	if slot < 2*pileEndLines {
-		p.lines = append(p.lines, candidate{})
-	} else {
-		slot = pileEndLines + p.overwritten%pileEndLines
-		p.overwritten++
+	if len(p.lines) < 2*pileEndLines {
+		p.lines = append(p.lines, c)
+		return
 	}
-	buffer := p.lines[slot].text[:0]
-	buffer = append(buffer, c.text...)
-	p.lines[slot] = *c
-	p.lines[slot].text = buffer
+	p.lines[pileEndLines+p.overwritten%pileEndLines] = c
+	p.overwritten++
 }

@@ -3,33 +3,48 @@ package preview
 import (
 	"bytes"
 	"encoding/json"
+
+	"github.com/pannier/pannier/internal/text/jsonread"
+	"github.com/pannier/pannier/internal/text/redact"
 )
 
 const (
-	// describedBytes is how much of a text adds to its shape. Later elements and
-	// records are only counted, which is several times faster.
-	describedBytes = 5 << 20
+	// describedBytes is how much of a text adds to its shape. Later elements and records are
+	// only counted, which is several times faster. Lines that mention a failure have as much again.
+	describedBytes = 4 << 20
 	// maxDepth is the deepest nesting that is described.
 	maxDepth = 12
+	// maxOtherLines is how many of the lines that are not JSON may be shown.
+	maxOtherLines = 12
 )
 
-// A jsonSummary finds the shape of JSON, of JSON Lines, or of any run of JSON
-// objects and arrays. It takes the text in pieces, so it is a state machine.
-// It checks the nesting, and not every rule of the grammar.
+// A jsonSummary finds the shape of JSON, of JSON Lines, or of any run of JSON objects
+// and arrays, among which there may be other lines. It takes the text in pieces, so it
+// is a state machine. It checks the nesting, and not every rule of the grammar.
 type jsonSummary struct {
+	first  int64 // the offset of the first value
+	opener byte  // its first byte, which later records have too
 	root   *shape
 	open   []container
 	state  jsonState
 	token  []byte // the start of the string, number or word being read
 	length int    // of all of it, if it is a string
 	shapes int    // how many shapes there are, which bounds memory
-	offset int64  // of the next write
+	line   int64  // the number of the line being read
 
-	skipDepth int   // the nesting within a value that is being skipped
-	inString  bool  // within a string, skipped or not
-	escaped   bool  // just after a backslash in a string
-	partial   bool  // some values were skipped because of describedBytes
-	position  int64 // the offset of the latest punctuation; in the state broken, where JSON stops
+	skipDepth int  // the nesting within a value that is being skipped
+	inString  bool // within a string, skipped or not
+	escaped   bool // just after a backslash in a string
+	described int  // how many bytes have been described
+	partial   bool // some values were skipped because of describedBytes
+
+	isFailureLine bool // the line is a record that mentions a failure, and so is described all the same
+
+	otherLines, otherBytes int
+	others                 []*pick // the first lines that are not JSON, and those that mention a failure
+
+	records
+	texts longStrings
 }
 
 // A container is an object or array that has begun and not ended.
@@ -37,7 +52,9 @@ type container struct {
 	shape    *shape
 	isObject bool
 	next     *shape // of the value to come; nil if it is to be skipped
+	isSecret bool   // the value to come has the name of a secret
 	length   int64
+	mark     recordMark
 }
 
 type jsonState uint8
@@ -52,55 +69,103 @@ const (
 	broken
 )
 
-func newJSONSummary() *jsonSummary { return &jsonSummary{root: new(shape)} }
-
-// isJSON reports whether start could be the start of JSON.
-func isJSON(start []byte) bool {
-	s := newJSONSummary()
-	_, _ = s.Write(start) // cannot fail
-	return s.state != broken && s.root.count > 0
+// newJSONSummary returns nil unless most of start is JSON.
+func newJSONSummary(start []byte, nested bool) *jsonSummary {
+	first, ok := jsonread.Find(start)
+	if !ok || 2*first > len(start) {
+		return nil
+	}
+	fresh := jsonSummary{first: int64(first), opener: start[first]}
+	trial := fresh
+	trial.root, trial.texts.off = new(shape), true
+	if trial.read(&block{text: start}); trial.root.count == 0 || 5*trial.otherBytes > len(start) {
+		return nil
+	}
+	fresh.root, fresh.texts.off = new(shape), nested
+	return &fresh
 }
 
-func (s *jsonSummary) Write(p []byte) (int, error) {
-	at := 0
-	if s.offset == 0 && bytes.HasPrefix(p, byteOrderMark) {
-		at = len(byteOrderMark) // the first write is never shorter than the mark
+func (s *jsonSummary) read(b *block) {
+	for l := range b.lines() {
+		text, starts := l.text, len(s.open) == 0 && s.skipDepth == 0
+		s.line, s.isFailureLine = l.number, false
+		switch {
+		case !starts:
+		case l.offset <= s.first && s.first < l.end():
+			text = text[s.first-l.offset:]
+		case l.offset < s.first || !bytes.HasPrefix(bytes.TrimLeft(text, " \t"), []byte{s.opener}) && !l.continued:
+			s.addOther(l)
+			continue
+		case s.described > describedBytes && bytes.HasSuffix(trimLineEnding(text), []byte("}")) && !l.continued:
+			if s.partial = true; s.described > 2*describedBytes || !mentionsFailure(text) {
+				s.root.count++
+				continue
+			}
+			s.isFailureLine = true
+		}
+		if s.parse(text); s.state == broken {
+			s.abandon(starts)
+			s.addOther(l)
+		}
 	}
-	for at < len(p) && s.state != broken {
+}
+
+// addOther takes a line that is not JSON.
+func (s *jsonSummary) addOther(l line) {
+	if len(bytes.TrimSpace(l.text)) == 0 {
+		return
+	}
+	s.otherLines, s.otherBytes = s.otherLines+1, s.otherBytes+len(l.text)
+	if len(s.others) < 2 || len(s.others) < maxOtherLines && mentionsFailure(l.text) {
+		l.text, l.before = clip(l, 0), nil
+		s.others = append(s.others, &pick{line: l, hidden: true})
+	}
+}
+
+// abandon drops the value that turned out not to be JSON, and forgets it if it began on this line.
+func (s *jsonSummary) abandon(isNew bool) {
+	if len(s.open) > 0 && isNew {
+		s.root.count--
+	}
+	s.open, s.state, s.inString, s.skipDepth = s.open[:0], afterValue, false, 0
+	s.records.reset()
+}
+
+func (s *jsonSummary) parse(p []byte) {
+	for at := 0; at < len(p) && s.state != broken; {
+		start := at
 		switch c := p[at]; {
 		case s.skipDepth > 0:
 			at += s.skip(p[at:])
+			continue
 		case s.inString:
 			at += s.readString(p[at:])
 		case s.state == inValue && !endsWord[c]:
-			s.extendToken(p[at : at+1])
-			at++
+			for at < len(p) && !endsWord[p[at]] {
+				at++
+			}
+			s.extendToken(p[start:at])
 		case s.state == inValue:
-			s.position = s.offset + int64(at)
 			s.endValue()
 		case c == ' ' || c == '\n' || c == '\t' || c == '\r':
-			at++
+			for at++; at < len(p) && p[at] == ' '; {
+				at++
+			}
 		default:
-			s.position = s.offset + int64(at)
 			s.readPunctuation(c)
 			at++
 		}
+		s.described += at - start
 	}
-	s.offset += int64(len(p))
-	return len(p), nil
+	if s.inString && p[len(p)-1] == '\n' {
+		s.state = broken // no string holds a line ending
+	}
 }
 
 var (
 	endsWord     = byteSet(",]} \t\r\n")
 	marksNesting = byteSet(`"{}[]`)
 )
-
-func byteSet(members string) (set [256]bool) {
-	for _, c := range []byte(members) {
-		set[c] = true
-	}
-	return set
-}
 
 // readPunctuation takes a byte that stands between tokens, or starts one.
 func (s *jsonSummary) readPunctuation(c byte) {
@@ -116,6 +181,9 @@ func (s *jsonSummary) readPunctuation(c byte) {
 	case closes && (s.state == afterValue || top.length == 0 && s.state != beforeColon):
 		top.shape.addLength(top.length)
 		s.open, s.state = s.open[:len(s.open)-1], afterValue
+		if n := len(s.open); n == 0 || !s.open[n-1].isObject || s.open[n-1].shape.mapKeys != nil {
+			s.endRecord(top.mark)
+		}
 	case s.state == afterValue && c == ',':
 		if s.state = beforeValue; top.isObject {
 			s.state = beforeKey
@@ -143,50 +211,76 @@ func (s *jsonSummary) beginValue(c byte, into *shape) {
 		// Past the budget, a shape that was seen before is not described again.
 		seenBefore := into.count > 0
 		into.addKind(c)
-		if seenBefore && s.position > describedBytes {
+		if seenBefore && (s.described > 2*describedBytes || s.described > describedBytes && !s.isFailureLine) {
 			into, s.partial = nil, true
 		}
 	}
-	switch {
+	switch isSecret := len(s.open) > 0 && s.open[len(s.open)-1].isSecret; {
 	case into == nil || len(s.open) == maxDepth:
 		s.state, s.skipDepth = afterValue, 1
 	case c == '{':
-		s.state, s.open = beforeKey, append(s.open, container{shape: into, isObject: true})
+		s.state, s.open = beforeKey, append(s.open, container{shape: into, isObject: true, mark: s.mark(s.line)})
 	default:
-		s.state, s.open = beforeValue, append(s.open, container{shape: into, next: into.element()})
+		s.state, s.open = beforeValue, append(s.open, container{shape: into, next: into.element(), isSecret: isSecret, mark: s.mark(s.line)})
 	}
 }
 
 // endValue takes the string, number or word in s.token.
 func (s *jsonSummary) endValue() {
 	s.state = afterValue
-	if c := s.token[0]; c != '"' && !isDigit(c) && !json.Valid(s.token) || isDigit(c) && bytes.ContainsAny(s.token, ":/") {
+	top, c, value := &s.open[len(s.open)-1], s.token[0], s.token
+	if c != '"' && !isDigit(c) && !isWord(value) || isDigit(c) && bytes.ContainsAny(value, ":/") {
 		s.state = broken // as in "[INFO]" or "[1/20]"
-	} else if into := s.open[len(s.open)-1].next; into != nil {
+	} else if into := top.next; into != nil {
+		if top.isSecret && (c == '"' && len(value) > 2 || isDigit(c)) {
+			value = []byte(`"` + redact.Mask + `"`)
+		}
 		into.addKind(c)
-		into.values.add(s.token, 1)
 		into.longestString = max(into.longestString, s.length)
+		s.addCell(into, value, into.values.add(value, 1))
 	}
 }
 
+func isWord(token []byte) bool {
+	return string(token) == "true" || string(token) == "false" || string(token) == "null" || json.Valid(token)
+}
+
 func (s *jsonSummary) extendToken(p []byte) {
-	s.token = append(s.token, p[:min(len(p), maxKeyBytes-len(s.token))]...)
+	s.token = append(s.token, p[:min(len(p), longString-len(s.token))]...)
 }
 
 // readString takes bytes up to the end of a key or string value, and returns how many.
 func (s *jsonSummary) readString(p []byte) int {
 	n := s.passString(p)
-	s.length += n
+	if s.length += n; s.state == inValue && s.length > longString && s.root.count == 1 {
+		s.texts.add(s.open, s.token, p[:n], !s.inString)
+	}
 	switch s.extendToken(p[:n]); {
 	case s.inString:
 	case s.state == inKey:
-		top := &s.open[len(s.open)-1]
-		top.next, s.state = top.shape.field(s.token, &s.shapes), beforeColon
+		s.endKey(s.token[:min(len(s.token), maxKeyBytes)])
 	default:
 		s.endValue()
 	}
 	return n
 }
+
+func (s *jsonSummary) endKey(key []byte) {
+	top := &s.open[len(s.open)-1]
+	top.next, s.state = top.shape.field(key, &s.shapes), beforeColon
+	switch {
+	case top.next == nil:
+	case top.shape.mapKeys != nil:
+		top.isSecret = namesSecret(key)
+		s.startEntry(top.mark, top.next, key)
+	case bytes.EqualFold(key, []byte(`"value"`)): // as in {"name": "DB_PASSWORD", "value": "…"}
+		top.isSecret = namesSecret(s.lastCell())
+	default:
+		top.isSecret = top.next.isSecret
+	}
+}
+
+func namesSecret(token []byte) bool { return redact.IsSecretName(string(bytes.Trim(token, `"`))) }
 
 // passString returns how many bytes of p belong to the current string, its closing quote included.
 func (s *jsonSummary) passString(p []byte) int {
@@ -227,11 +321,4 @@ func (s *jsonSummary) skip(p []byte) (at int) {
 		at++
 	}
 	return at
-}
-
-func (s *jsonSummary) finish() bool {
-	for _, c := range s.open {
-		c.shape.addLength(c.length)
-	}
-	return true
 }

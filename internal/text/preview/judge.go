@@ -51,6 +51,12 @@ func withoutColours(stored []byte) (text []byte, coloured bool) {
 	return text, len(text) < len(stored)
 }
 
+// plain returns a stored line without its escapes and its timestamp.
+func plain(stored []byte) []byte {
+	text, _ := withoutColours(stored)
+	return text[timestampLength(text):]
+}
+
 // weighLine weighs the words of a line that has no escapes and no timestamp.
 func weighLine(text []byte) (v verdict) {
 	for k, at := findKeyword(text, 0); at >= 0; k, at = findKeyword(text, at+len(k.text)) {
@@ -62,7 +68,7 @@ func weighLine(text []byte) (v verdict) {
 	}
 	switch {
 	case v.weight <= warningWeight:
-	case namesPassedTest(text, v.at):
+	case isPassing(text), containsAny(text[:v.at], "✓", "✔", "√", "PASS:", "PASS ", "=== RUN"): // the word is in the name of a test
 		v.weight = 0
 	case containsAny(text[:v.at], "WARN", "arning"):
 		v.weight, v.exit = warningWeight, false
@@ -114,7 +120,7 @@ func startsName(after []byte) bool {
 }
 
 // countsNone reports whether the word between two texts stands as in "0 errors",
-// "no errors" or "Failures: 0".
+// "no errors", "Failures: 0" or "error": null.
 func countsNone(before, after []byte) bool {
 	before = bytes.TrimSuffix(before, []byte(" "))
 	switch string(before[bytes.LastIndexByte(before, ' ')+1:]) {
@@ -124,15 +130,40 @@ func countsNone(before, after []byte) bool {
 	for len(after) > 0 && strings.IndexByte(`:= "`, after[0]) >= 0 {
 		after = after[1:]
 	}
-	return len(after) > 0 && after[0] == '0' && (len(after) == 1 || strings.IndexByte(",;)]}", after[1]) >= 0)
+	return len(after) > 0 && after[0] == '0' && (len(after) == 1 || strings.IndexByte(`,;)]}"`, after[1]) >= 0) ||
+		hasAnyPrefix(after, "null,", "null}", "false,", "false}", "<nil>")
 }
 
-// namesPassedTest reports whether the keyword at a position is only part of the
-// name of a test that has passed, or just begun.
-func namesPassedTest(text []byte, at int) bool {
-	trimmed := bytes.TrimSpace(text)
-	return containsAny(text[:at], "✓", "✔", "√", "PASS:", "PASS ", "=== RUN") || containsAny(text[at:], " PASSED") ||
-		bytes.HasPrefix(trimmed, []byte("ok ")) || bytes.HasSuffix(trimmed, []byte(" OK")) || bytes.HasSuffix(trimmed, []byte(". ok"))
+// isPassing reports whether a line only says that a test has begun, passed or been skipped.
+func isPassing(text []byte) bool {
+	text = bytes.TrimSpace(text)
+	return startsTest(text) || hasAnyPrefix(text, "ok ", "ok\t", "--- PASS", "--- SKIP", "PASS ", "PASS:", "✓", "✔", "√", "[       OK ]") ||
+		bytes.HasSuffix(text, []byte(" OK")) || bytes.HasSuffix(text, []byte(". ok")) || containsAny(text, " PASSED", " SKIPPED (")
+}
+
+// startsTest reports whether a line says that a test has begun, or that its output goes on.
+func startsTest(text []byte) bool {
+	return hasAnyPrefix(text, "=== RUN", "=== PAUSE", "=== CONT", "=== NAME", "[ RUN ", "# Subtest:")
+}
+
+// failedTest returns the name that follows FAIL or FAILED in a line, with the space before it.
+func failedTest(text []byte) []byte {
+	_, rest, _ := bytes.Cut(text, []byte("FAIL"))
+	rest = bytes.TrimLeft(bytes.TrimPrefix(rest, []byte("ED")), ": ]")
+	name, _, timed := bytes.Cut(rest, []byte(" ("))
+	if !timed || len(name) == 0 || bytes.ContainsAny(name, " \t") {
+		return nil
+	}
+	return append([]byte(" "), name...)
+}
+
+func hasAnyPrefix(text []byte, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		if len(text) >= len(prefix) && text[0] == prefix[0] && string(text[:len(prefix)]) == prefix {
+			return true
+		}
+	}
+	return false
 }
 
 func containsAny(text []byte, parts ...string) bool {
@@ -145,8 +176,10 @@ func containsAny(text []byte, parts ...string) bool {
 }
 
 // hashPattern hashes a line without the words that have a digit, so that lines
-// which differ only in times, counts and ids have the same pattern.
-func hashPattern(text []byte) (hash uint64) {
+// which differ only in times, counts and ids have the same pattern. Of a long line,
+// it takes the part around the keyword at a position.
+func hashPattern(text []byte, keywordAt int) (hash uint64) {
+	text = text[max(0, keywordAt-maxCandidateBytes):min(len(text), keywordAt+maxCandidateBytes)]
 	for at := 0; at < len(text); at++ {
 		word, hasDigit := uint64(0), false
 		for ; at < len(text) && inWord[text[at]]; at++ {

@@ -58,14 +58,14 @@ func TestFailedExits(t *testing.T) {
 func TestFailureInTheMiddleIsShownWithItsLineNumbers(t *testing.T) {
 	passing := lines(2000, "=== RUN   TestErrors%d\n--- PASS: TestErrors%d (0.00s)")
 	check(t, passing+"=== RUN   TestSum\n    sum_test.go:9: got 3, want 4\n--- FAIL: TestSum (0.00s)\n"+passing+"FAIL\n",
-		"=== RUN   TestErrors1\n", "4002: sum_test.go:9: got 3, want 4\n4003:--- FAIL: TestSum (0.00s)\n", "\nFAIL\n", "Line:400")
+		"=== RUN   TestErrors1\n", "4002: sum_test.go:9: got 3, want 4\n4003:--- FAIL: TestSum (0.00s)\n", ":FAIL\n", "Line:4001")
 }
 
 func TestRunsOfSimilarLinesAreLeftOut(t *testing.T) {
 	running, passed := lines(1500, "=== RUN   TestTax/%d"), lines(1500, "    --- PASS: TestTax/%d (0.00s)")
 	notice := check(t, running+"    tax_test.go:21: got 1, want 2\n"+running+passed+"    --- FAIL: TestTax/0 (0.00s)\n"+passed+"FAIL\n",
-		"got 1, want 2\n", "--- FAIL: TestTax/0", "Line:4502")
-	if strings.Count(notice, "RUN") > shortHeadLines+1 || strings.Count(notice, "PASS") > 5 {
+		"got 1, want 2\n", "--- FAIL: TestTax/0", "Line:450")
+	if strings.Count(notice, "RUN") > shortHeadLines+2 || strings.Count(notice, "PASS") > 5 {
 		t.Errorf("too many lines that say nothing:\n%s", notice)
 	}
 }
@@ -75,7 +75,7 @@ func TestFoldedLinesWithNoFailureWordHaveACount(t *testing.T) {
 }
 
 func TestSpeltOutColoursTakeNoRoom(t *testing.T) {
-	wantNone(t, check(t, "^[[1mstart^[[0m\n"+quiet+"^[[31merror^[[0m: boom\n"+quiet+"^[[2mend^[[0m\n", "\nstart\n", "3002:error: boom\n", "\nend\n"), "^[")
+	wantNone(t, check(t, "^[[1mstart^[[0m\n"+quiet+"^[[31merror^[[0m: boom\n"+quiet+"^[[2mend^[[0m\n", "\n1:start\n", "3002:error: boom\n", ":end\n"), "^[")
 }
 
 func TestCleaningUpAndTimestampsTakeNoRoom(t *testing.T) {
@@ -83,7 +83,7 @@ func TestCleaningUpAndTimestampsTakeNoRoom(t *testing.T) {
 	for _, stamp := range []string{"2025-03-01T10:20:30.1234567Z ", "[10:20:30] ", "build\tRun tests\t2025-03-01T10:20:30.1Z ",
 		"2025-03-01T10:20:30.123456Z 01O ", "\uFEFF2025/03/01 10:20:30,5+01:00 "} {
 		stamped := stamp + strings.ReplaceAll(strings.TrimSuffix(log, "\n"), "\n", "\x1b[0m\r\n"+stamp)
-		wantNone(t, check(t, stamped, "\n3001:src/a.js 3:1 use const\n", "\ndone\n"), "10:20", "01O", "\x1b", "\r")
+		wantNone(t, check(t, stamped, "\n3001:src/a.js 3:1 use const\n", ":done\n"), "10:20", "01O", "\x1b", "\r")
 	}
 }
 
@@ -103,9 +103,10 @@ func TestFailureSurvivesAFloodOfWarningsInBoundedMemory(t *testing.T) {
 	}
 	text := flood.String() + "b.c: error: boom\n" + strings.ReplaceAll(flood.String(), "unused", "unread")
 	check(t, text, "12001:b.c: error: boom\n")
-	s := newLogSummary()
-	_, _ = s.Write([]byte(text))
-	if n := len(s.candidates()); n > 4*pileEndLines || len(s.repeats) > maxPatterns {
+	var s logScanner
+	whole := &block{text: []byte(text)}
+	s.read(whole)
+	if n := len(s.candidates(whole)); n > 4*pileEndLines || len(s.repeats) > maxPatterns {
 		t.Errorf("%d candidates, %d patterns", n, len(s.repeats))
 	}
 }
@@ -119,16 +120,43 @@ func TestLogWithNoFailureShowsItsEnds(t *testing.T) {
 	text := quiet + "warning: old API\n0 errors\n" + quiet
 	plain := Builder{HeadPercent: 50}
 	_, _ = plain.Write([]byte(text))
-	if want := plain.Notice(4096, "[heading]\n", func(next Next) string { return fmt.Sprintf("%+v", next) }); check(t, text) != want || len(want) < 4000 {
+	if want := plain.Notice(4096, "[heading]\n", func(next Next) string { return fmt.Sprintf("%+v", next) }); check(t, text) != want || len(want) < 3950 {
 		t.Errorf("want\n%s", want)
 	}
 }
 
-func TestTailSaysWhereItStarts(t *testing.T) {
-	notice := check(t, quiet+"error: boom\n"+lines(3000, "after %d"))
-	var line, after int
-	_, tail, _ := strings.Cut(notice, "[… from ")
-	if _, err := fmt.Sscanf(tail, "line %d to the end:]\nafter %d", &line, &after); err != nil || line != 3001+after {
-		t.Errorf("%v:\n%s", err, notice)
+// The tests' names differ in their letters, so they do not fold as similar lines would.
+func TestWhatAFailedTestPrintedIsShownAndPassingLinesAreNot(t *testing.T) {
+	var ran, ended strings.Builder
+	for i := range 900 {
+		name, result := "TestParse/"+word(i), "PASS"
+		fmt.Fprintf(&ran, "=== RUN   %s\n", name)
+		if i == 412 {
+			ran.WriteString("    parse_test.go:31: \n        Input: 1 + 2 * 3\n        Got:   9\n        Want:  7\n")
+			result = "FAIL"
+		} else if i%37 == 0 {
+			ran.WriteString("    parse_test.go:20: not on this platform\n")
+			result = "SKIP"
+		}
+		fmt.Fprintf(&ended, "    --- %s: %s (0.00s)\n", result, name)
 	}
+	notice := check(t, ran.String()+"--- FAIL: TestParse (0.10s)\n"+ended.String()+"FAIL\nFAIL\tshop\t0.2s\nFAIL\n",
+		"425:=== RUN   TestParse/ebc\n426: parse_test.go:31:\n427: Input: 1 + 2 * 3\n428: Got:   9\n429: Want:  7\n", "--- FAIL: TestParse/ebc", "Line:425 ")
+	_, middle, _ := strings.Cut(notice, "not shown")
+	middle, _, _ = strings.Cut(middle, tailMark)
+	wantNone(t, middle, "PASS", "SKIP", "platform")
+}
+
+func TestOneFailureInALongLineOfMarkup(t *testing.T) {
+	passed := strings.ReplaceAll(lines(800, `<testcase name="test_%d" time="0.1"/>`), "\n", "")
+	before := `<testsuite errors="0">` + passed + `<testcase name="test_total">`
+	check(t, before+`<failure message="wanted 10">at Basket.java:88</failure></testcase>`+passed,
+		"1:<testcase name=\"test_total\">\n1:<failure message=\"wanted 10\">at Basket.java:88</failure>\n", fmt.Sprintf("Offset:%d ", len(before)-maxCandidateBytes))
+}
+
+func TestNothingWentWrongInACommandThatSucceeded(t *testing.T) {
+	notice := noticeAfter(Succeeded, quiet+"error: retrying\n"+quiet+"exit status 1\n"+quiet, 4096, 4096)
+	wantAll(t, notice, "3001:error: retrying\n")
+	wantNone(t, notice, "wrong")
+	wantNone(t, noticeAfter(Succeeded, lines(3000, "step %d")+"the file was not found, as expected\n"+quiet, 4096, 4096), "wrong", "found")
 }

@@ -1,25 +1,23 @@
 // Package preview chooses what a notice shows of a long text: the passages of a
-// log that may say what went wrong, the shape of JSON, the columns of a table,
-// the files of a diff, or else the two ends. Of Pannier's packages it may import
-// only internal/text/shown and internal/text/table.
+// log that may say what went wrong, the shape of JSON, the columns of a table, the
+// files of a diff, the headings of a document, or else the two ends. Of Pannier's
+// packages it may import only those beside it in internal/text.
 //
-// It sees the text once, in bounded memory, and gives the same result however
-// the text is cut into writes.
+// It sees the text once, in bounded memory, and gives the same result however the
+// text is cut into writes. All that it shows has its secrets masked. Pannier's own
+// lines start with "[", and no line that it makes of the text does.
 package preview
 
-import (
-	"bytes"
-	"cmp"
-	"io"
+import "bytes"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/pannier/pannier/internal/text/table"
+const (
+	// sniffBytes is how much of a text's start decides what kind of text it is.
+	sniffBytes = 64 << 10
+	// startBytes is how much of the start is kept. Headings, columns and counts by file come from it.
+	startBytes = 2 << 20
+	// blockBytes is how much of the rest is read at a time, and how much is remembered before that.
+	blockBytes = 256 << 10
 )
-
-// sniffBytes is how much of a text's start decides what kind of text it is.
-const sniffBytes = 64 << 10
 
 // A Builder makes the notice for the text that is written to it. The zero value
 // is ready to use.
@@ -28,23 +26,43 @@ type Builder struct {
 	// the share that the start gets.
 	HeadPercent int
 
-	size    int64
-	start   []byte    // what was written before the kind of text was known
-	sink    io.Writer // where the text goes after that
-	ends    ends
+	// Exit is how the command that printed the text ended. Set it before calling Notice.
+	Exit Exit
+
+	output
 	summary summarizer // nil for the plain ends
-	utf8    *Builder   // gets the converted text, if the text is UTF-16
+	nested  bool       // the text is a string within JSON
 }
 
-// A summarizer describes one kind of text. Its Write never fails.
-type summarizer interface {
-	io.Writer
-	// finish is called once, after the last write. It reports whether the
-	// summary says more than the plain ends would.
-	finish() bool
-	// render returns the summary, which should fit in room bytes.
-	render(e *ends, room int) body
+// An Exit is what is known of how a command ended.
+type Exit int
+
+// The zero value is for text that came with no exit status.
+const (
+	UnknownExit Exit = iota
+	Succeeded
+	Failed
+)
+
+// An output is what is remembered of a text.
+type output struct {
+	start []byte // the first block
+	last  block
+	size  int64
+	lines int64
+
+	maskRow func([]byte) []byte // set if the text has columns that hold secrets
 }
+
+// A summarizer describes one kind of text.
+type summarizer interface {
+	read(b *block)
+	// finish is called once, after the last block. It returns nil if the plain ends would say as much.
+	finish(o *output, exit Exit) view
+}
+
+// A view returns a preview, which should fit in room bytes.
+type view func(room int) body
 
 // A body is the part of a notice between its heading and its closing.
 type body struct {
@@ -56,10 +74,10 @@ type body struct {
 // Next says how a reader might best go on from a notice.
 type Next struct {
 	Offset int64 // where the start that is shown stops, or 0
-	Line   int64 // if not 0, the notice lists line numbers, and this one is worth reading
+	Line   int64 // if not 0, this line is worth reading
 
 	Query string // if not empty, the text is data, and this is a jq query that suits it
-	CSV   bool   // the data is a table with a header row
+	CSV   bool   // the data is a table
 }
 
 // PassageLines is how many lines to suggest reading from [Next.Line].
@@ -68,52 +86,65 @@ const PassageLines = 40
 // Write takes the next part of the text. It never fails.
 func (b *Builder) Write(p []byte) (int, error) {
 	b.size += int64(len(p))
-	if b.sink != nil {
-		return b.sink.Write(p)
+	for rest := p; len(rest) > 0; {
+		full := 2 * blockBytes
+		if b.start == nil {
+			full = startBytes
+		}
+		n := min(len(rest), full-len(b.last.text))
+		if needed := len(b.last.text) + n; needed > cap(b.last.text) { // append would copy the start many times
+			b.last.text = append(make([]byte, 0, min(full, max(needed, 4*cap(b.last.text)))), b.last.text...)
+		}
+		b.last.text, rest = append(b.last.text, rest[:n]...), rest[n:]
+		if len(b.last.text) == full {
+			b.readFullBlock()
+		}
 	}
-	n := min(len(p), sniffBytes-len(b.start))
-	b.start = append(b.start, p[:n]...)
-	if len(b.start) < sniffBytes {
-		return n, nil
-	}
-	b.begin()
-	_, err := b.sink.Write(p[n:])
-	return len(p), err
+	return len(p), nil
 }
 
 // Size returns how many bytes were written.
 func (b *Builder) Size() int64 { return b.size }
 
-// begin decides what kind of text this is, and passes on its start.
-func (b *Builder) begin() {
-	b.sink = &b.ends
-	if bytes.HasPrefix(b.start, []byte("\xff\xfe")) || bytes.HasPrefix(b.start, []byte("\xfe\xff")) {
-		b.utf8 = &Builder{HeadPercent: b.HeadPercent}
-		b.sink = transform.NewWriter(b.utf8, unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder())
-	} else if b.HeadPercent == 0 {
-		b.summary = summarizerFor(bytes.TrimPrefix(b.start, byteOrderMark))
-		b.sink = io.MultiWriter(&b.ends, b.summary)
-		if _, isTable := b.summary.(*tableSummary); isTable && table.EndsRowsWithReturn(b.start) {
-			b.sink = returnsAsNewlines{b.sink}
-		}
+// readFullBlock reads the whole lines that have been written, and makes room for more.
+func (b *Builder) readFullBlock() {
+	all, isFirst := b.last.text, b.start == nil
+	end := len(all) // a line that fills half a block is read in pieces
+	if n := bytes.LastIndexByte(all[end-blockBytes/2:], '\n'); n >= 0 {
+		end += n + 1 - blockBytes/2
 	}
-	_, _ = b.sink.Write(b.start) // cannot fail
-	b.start = nil
+	b.last.text = all[:end]
+	b.readBlock()
+	dropped, buffer := len(all)-blockBytes, all[:0]
+	if isFirst {
+		buffer = nil // the start keeps its own
+	}
+	b.last = block{text: append(buffer, all[dropped:]...), from: end - dropped, offset: b.last.offset + int64(dropped), newlines: b.lines}
 }
 
-var byteOrderMark = []byte("\uFEFF")
+func (b *Builder) readBlock() {
+	if b.start == nil {
+		if b.start = b.last.text; b.HeadPercent == 0 {
+			b.summary = b.summarizerFor(b.start[:min(len(b.start), sniffBytes)])
+		}
+	}
+	if b.summary != nil {
+		b.summary.read(&b.last)
+	}
+	b.lines += int64(bytes.Count(b.last.text[b.last.from:], newline))
+}
 
-func summarizerFor(start []byte) summarizer {
-	if isJSON(start) {
-		return newJSONSummary()
+func (b *Builder) summarizerFor(start []byte) summarizer {
+	if s := newDiffSummary(start); s != nil {
+		return s
 	}
-	if isDiff(start) {
-		return newDiffSummary()
+	if s := newJSONSummary(start, b.nested); s != nil {
+		return s
 	}
-	if summary := newTableSummary(start); summary != nil {
-		return summary
+	if s := newTableSummary(start); s != nil {
+		return s
 	}
-	return newLogSummary()
+	return &textSummary{}
 }
 
 // Notice ends the text, and returns the heading, the preview and the closing
@@ -136,41 +167,43 @@ func (b *Builder) Notice(budget int, heading string, closing func(Next) string) 
 	}
 }
 
-// finish returns the function that renders the preview in a given room.
-func (b *Builder) finish() func(room int) body {
-	if b.sink == nil {
-		b.begin()
+func (b *Builder) finish() view {
+	b.readBlock()
+	if !bytes.HasSuffix(b.last.text, newline) {
+		b.lines++
 	}
-	if b.utf8 != nil {
-		render := b.utf8.finish()
-		return func(room int) body {
-			p := render(room)
-			// Offsets into the converted text, and queries, would not work on the stored one.
-			p.notes.utf16, p.next = true, Next{}
-			return p
-		}
+	if b.HeadPercent != 0 {
+		return func(room int) body { return b.ends(room, b.HeadPercent) }
 	}
-	useSummary := b.summary != nil && b.summary.finish()
+	summary := b.summary.finish(&b.output, b.Exit)
 	return func(room int) body {
-		plain, whole := b.ends.render(room, cmp.Or(b.HeadPercent, 50))
-		if whole || !useSummary {
-			return plain
+		if summary == nil || b.size+b.lines*int64(len("999:")) < int64(room) { // or all of it fits
+			return b.ends(room, 50)
 		}
-		return b.summary.render(&b.ends, room)
+		return summary(room)
 	}
+}
+
+// isWhole reports whether the start is all of the text.
+func (o *output) isWhole() bool { return int64(len(o.start)) == o.size }
+
+// coverage returns the words that qualify what was counted in the start alone.
+func (o *output) coverage() string {
+	if o.isWhole() {
+		return ""
+	}
+	return " in the first 2 MiB"
 }
 
 // notes are the ways in which a preview differs from the stored text.
-type notes struct{ utf16, replaced, redrawn bool }
+type notes struct{ replaced, redrawn bool }
 
 func (n notes) with(other notes) notes {
-	return notes{n.utf16 || other.utf16, n.replaced || other.replaced, n.redrawn || other.redrawn}
+	return notes{n.replaced || other.replaced, n.redrawn || other.redrawn}
 }
 
 func (n notes) String() (text string) {
-	if n.utf16 {
-		text += "[The output is UTF-16, and is converted only here. To read or search it, save it again with --charset utf-16.]\n"
-	} else if n.replaced {
+	if n.replaced {
 		text += "[The output is not all UTF-8 text: � stands for other bytes. If it is in another encoding, save it again with --charset.]\n"
 	}
 	if n.redrawn {

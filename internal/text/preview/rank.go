@@ -1,13 +1,12 @@
 package preview
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"unicode"
-
-	"github.com/pannier/pannier/internal/text/shown"
 )
 
 // This file gives each candidate line of a log a value. The figures were chosen
@@ -19,6 +18,7 @@ const (
 
 	// A line passes these shares of its value to its neighbours.
 	toNext, toNextIndented, toPrevious = 0.8, 0.93, 0.6
+	toNextPart                         = 0.4 // of the same long line
 
 	// The line of a failed exit gains exitBonus, and its value grows by exitFactor
 	// times itself. Both fade over so many lines before it.
@@ -31,33 +31,66 @@ const (
 	foldAbove = 20
 
 	minValue = 0.1
+
+	// Candidates whose numbers differ by no more than this are taken to have only blank lines between them.
+	maxBlankLines = 3
 )
 
-// A choice is a candidate as it would be shown, with its value.
+// A choice is a candidate with its value.
 type choice struct {
 	*candidate
-	shown    string
-	replaced bool // some of its bytes are not UTF-8
-	repeats  int  // how many failure lines of the log have its pattern
-	alike    int  // how many candidates have it, whether or not they are failures
-	value    float64
+	plain   []byte // its text without colours or a timestamp
+	index   int64  // its place among the lines, and among the parts of one line
+	passing bool
+	repeats int // how many failure lines of the log have its pattern
+	alike   int // how many candidates have it, whether or not they are failures
+	value   float64
+}
+
+// rank returns the lines that are worth showing, best first. If the log is of something
+// that failed, what comes last counts for more.
+func (s *logScanner) rank(candidates []*candidate, failed bool) (picks []*pick) {
+	lines := s.choices(candidates)
+	spreadFailures(lines)
+	if failed && len(lines) > 0 {
+		favourExits(lines, lines[len(lines)-1].index+1)
+	}
+	favourTestOutput(lines)
+	counted := map[uint64]bool{}
+	for _, c := range withoutRepeats(lines) {
+		if c.repeats > 1 && !counted[c.pattern] {
+			c.suffix = fmt.Sprintf(" [×%d]", c.repeats)
+		} else if c.alike > foldAbove {
+			c.suffix = fmt.Sprintf(" [×%d or more]", c.alike) // only failures are counted in the whole log
+		}
+		if c.owner != nil {
+			c.urgency = 2
+		} else if c.weight >= troubleWeight {
+			c.urgency = 1
+		}
+		picks, counted[c.pattern] = append(picks, &c.pick), true
+	}
+	return picks
 }
 
 // choices returns the candidates that have a letter or a digit, in order.
-func (s *logSummary) choices() (lines []*choice) {
-	candidates, alike := s.candidates(), map[uint64]int{}
-	for i := range candidates {
-		c := &candidates[i]
-		text, loss := shown.Line(c.text)
-		text = tidy(text)
-		if !strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+func (s *logScanner) choices(candidates []*candidate) (lines []*choice) {
+	alike, index := map[uint64]int{}, int64(0)
+	for i, c := range candidates {
+		if index++; i > 0 && c.number-candidates[i-1].number > maxBlankLines {
+			index += c.number - candidates[i-1].number - 1
+		} else if i > 0 && c.continued && c.offset-candidates[i-1].end() > longLineBytes {
+			index += linesBeforeFailure
+		}
+		line := &choice{candidate: c, plain: plain(c.text), index: index}
+		if !bytes.ContainsFunc(line.plain, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
 			continue
 		}
-		line := &choice{candidate: c, shown: text, replaced: loss.Replaced}
 		if c.weight > 0 {
 			line.repeats = s.repeats[c.pattern]
 		} else {
-			c.pattern = hashPattern([]byte(text))
+			c.pattern = hashPattern(line.plain, 0)
+			line.passing = !c.exit && (isPassing(line.plain) || c.heading != nil && isPassing(plain(c.heading.text)) && !startsTest(plain(c.heading.text)))
 		}
 		lines = append(lines, line)
 		alike[c.pattern]++
@@ -74,23 +107,23 @@ func spreadFailures(lines []*choice) {
 	near := func(i int) bool { return lines[i].index-lines[i-1].index <= linesBeforeFailure }
 	for i, c := range lines {
 		c.value = c.weight / math.Pow(float64(max(1, c.repeats)), frequencyPower)
-		if i == 0 || !near(i) {
+		if i == 0 || !near(i) || c.passing {
 			continue
 		}
 		share := toNext
-		if isIndented(c.shown) {
+		if c.continued {
+			share = toNextPart
+		} else if isIndented(c.plain) {
 			share = toNextIndented
 		}
 		c.value = max(c.value, lines[i-1].value*share)
 	}
 	for i := len(lines) - 1; i > 0; i-- {
-		if near(i) {
+		if near(i) && !lines[i-1].passing {
 			lines[i-1].value = max(lines[i-1].value, lines[i].value*toPrevious)
 		}
 	}
 }
-
-func isIndented(text string) bool { return text[0] == ' ' || text[0] == '\t' }
 
 // favourExits raises the value of what comes shortly before a failed exit,
 // whatever its words. If the log reports none, its end counts as half of one.
@@ -103,25 +136,38 @@ func favourExits(lines []*choice, end int64) {
 		if c.exit {
 			exit, strength = c.index, 1
 		}
+		if c.continued && c.weight == 0 {
+			continue
+		}
 		distance := float64(exit - c.index)
 		c.value += strength * (c.value*exitFactor/(1+distance/exitFactorLines) + exitBonus*math.Exp(-distance/exitBonusLines))
 	}
 }
 
-// rank returns the lines that are worth showing, best first. It drops repeated
-// lines, and counts similar and long ones for less.
-func rank(lines []*choice) []*choice {
+// favourTestOutput values what a failed test printed as highly as the line that says it failed.
+func favourTestOutput(lines []*choice) {
+	values := map[int64]float64{}
+	for _, c := range slices.Backward(lines) {
+		if values[c.offset] = c.value; c.owner != nil {
+			c.value = max(c.value, values[c.owner.offset])
+		}
+	}
+}
+
+// withoutRepeats returns the lines that are worth showing, best first. It drops passing
+// and repeated lines, and counts similar and long ones for less.
+func withoutRepeats(lines []*choice) []*choice {
 	byValue := func(a, b *choice) int { return cmp.Compare(b.value, a.value) }
 	slices.SortStableFunc(lines, byValue)
 	texts, patterns := map[string]bool{}, map[uint64]float64{}
 	for _, c := range lines {
 		similar := patterns[c.pattern]
-		if texts[c.shown] || similar > 0 && max(c.repeats, c.alike) > foldAbove {
+		if c.passing || texts[string(c.plain)] && c.owner == nil || similar > 0 && max(c.repeats, c.alike) > foldAbove {
 			c.value = 0
 			continue
 		}
-		texts[c.shown], patterns[c.pattern] = true, similar+1
-		c.value *= math.Pow(similarShare, similar) * math.Pow(80/float64(20+min(len(c.shown), shownLineBytes)), 0.25)
+		texts[string(c.plain)], patterns[c.pattern] = true, similar+1
+		c.value *= math.Pow(similarShare, similar) * math.Sqrt(math.Sqrt(80/float64(20+min(len(c.plain), shownLineBytes))))
 	}
 	lines = slices.DeleteFunc(lines, func(c *choice) bool { return c.value < minValue })
 	slices.SortStableFunc(lines, byValue)

@@ -10,7 +10,10 @@ type shape struct {
 	key    string // as stored, with its quotes
 	count  int64
 	kinds  kinds
-	values valueTally
+	values valueTally[*record]
+
+	siblings int  // how many records could have had the path; set at the end
+	isSecret bool // its key names a secret
 
 	longestString int // as stored
 
@@ -93,7 +96,7 @@ func (s *shape) field(key []byte, total *int) *shape {
 	if *total++; *total > maxShapes {
 		return nil
 	}
-	s.fields = append(s.fields, &shape{key: string(key)})
+	s.fields = append(s.fields, &shape{key: string(key), isSecret: namesSecret(key)})
 	return s.fields[len(s.fields)-1]
 }
 

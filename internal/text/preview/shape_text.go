@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pannier/pannier/internal/text/redact"
 )
 
 // This file puts the shape of JSON into words.
@@ -20,24 +22,84 @@ const (
 	sampleBytes = 900
 )
 
-func (s *jsonSummary) render(e *ends, room int) body {
+func (s *jsonSummary) finish(o *output, exit Exit) view {
+	for _, c := range s.open {
+		c.shape.addLength(c.length)
+	}
+	var rare []rarity[*record]
+	s.root.addRarities(&rare, "", int(s.root.count))
+	var rows []string
+	for _, r := range rareRows(rare) {
+		if rows = append(rows, r.format()); len(rows) == maxRareRows {
+			break
+		}
+	}
+	intro, query, inner := s.introduce(), s.query(rare), s.texts.view(o, exit)
+	return func(room int) body {
+		p := body{next: Next{Query: query}}
+		others := ""
+		for _, l := range s.others {
+			others += l.format(o)
+		}
+		others = within(room/5, "[Lines that are not JSON:]\n", strings.SplitAfter(others, "\n"))
+		shownRows := within(room*2/5, "[Records with rare values, without the fields that all share:]\n", rows)
+		if room -= len(intro) + len(others) + len(shownRows); inner != nil {
+			paths := s.root.describe(room/4, !s.partial)
+			p = inner(room - len(paths))
+			p.text = intro + paths + others + p.text
+			return p
+		}
+		room -= len(sampleMark)
+		paths := s.root.describe(room-min(room/5, sampleBytes), !s.partial)
+		sample := o.ends(min(room-len(paths), sampleBytes), 70)
+		p.text, p.notes = intro+paths+shownRows+others+sampleMark+sample.text, sample.notes
+		return p
+	}
+}
+
+// within returns a title and as many of the lines as fit in room, or nothing if none does.
+func within(room int, title string, lines []string) (text string) {
+	for _, l := range lines {
+		if len(title)+len(text)+len(l) <= room {
+			text += l
+		}
+	}
+	if text == "" {
+		return ""
+	}
+	return title + text
+}
+
+func (s *jsonSummary) introduce() string {
 	text := "[JSON."
 	if s.root.count > 1 {
 		text = fmt.Sprintf("[%d JSON values, one after another; a query runs on each.", s.root.count)
 	}
-	if s.state == broken {
-		text += fmt.Sprintf(" From offset %d on, the output is not JSON.", s.position)
-	} else if len(s.open) > 0 || s.skipDepth > 0 {
+	if s.otherLines > 0 {
+		text += fmt.Sprintf(" A query leaves out %s of other text.", plural(s.otherLines, "line"))
+	}
+	if len(s.open) > 0 || s.skipDepth > 0 {
 		text += " It is cut short."
 	}
 	if s.partial {
-		text += fmt.Sprintf(" Only the first %d MiB were described.", describedBytes>>20)
+		text += fmt.Sprintf(" Past the first %d MiB, little was described.", describedBytes>>20)
 	}
-	text += " The shape, as jq paths:]\n"
-	room -= len(text) + len(sampleMark)
-	paths := s.root.describe(room-min(room/5, sampleBytes), !s.partial)
-	sample, _ := e.render(min(room-len(paths), sampleBytes), 70)
-	return body{text + paths + sampleMark + sample.text, sample.notes, Next{Query: s.root.query()}}
+	return text + " The shape, as jq paths:]\n"
+}
+
+// addRarities adds the values that stand out at a path and below it. It is given how many objects could have the path.
+func (s *shape) addRarities(list *[]rarity[*record], path string, parents int) {
+	s.siblings = max(parents, int(s.count))
+	*list = append(*list, s.values.rarities(path, s.siblings)...)
+	for _, f := range s.fields {
+		if s.count > 1 {
+			parents = int(s.count)
+		}
+		f.addRarities(list, fieldPath(path, f.name()), parents)
+	}
+	if s.elements != nil {
+		s.elements.addRarities(list, cmp.Or(path, ".")+"[]", 0)
+	}
 }
 
 // A pathLine is one line of a description.
@@ -136,7 +198,7 @@ func (s *shape) name() string {
 	if json.Unmarshal([]byte(s.key), &name) != nil {
 		return displayed(s.key[1:], maxKeyBytes) + "…" // it was cut
 	}
-	return name
+	return redact.Text(name)
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -149,26 +211,22 @@ func fieldPath(parent, name string) string {
 	return parent + "." + quoted(name)
 }
 
-// query returns an example of a query that suits the shape.
-func (s *shape) query() string {
-	if s.kinds == arrayKind {
+// query returns an example of a query that suits the shape: if it can, one for the records with a rare value.
+func (s *jsonSummary) query(rare []rarity[*record]) string {
+	for _, v := range rare {
+		records, field := "", v.field
+		if at := strings.LastIndex(field, "[]"); at >= 0 {
+			records, field = field[:at+2]+" | ", cmp.Or(field[at+2:], ".")
+		}
+		if canBeQuoted(v.field) && canBeQuoted(v.text) && json.Valid([]byte(v.text)) && !strings.Contains(v.field, `"`) {
+			return fmt.Sprintf("%sselect(%s == %s)", records, field, v.text)
+		}
+	}
+	switch root := s.root; {
+	case root.kinds == arrayKind:
 		return ".[0]"
-	}
-	for _, f := range s.fields {
-		if len(f.key) > maxValueBytes {
-			continue
-		}
-		path := fieldPath("", f.name())
-		// Of the records, those with a field's rarest value are likely to be few.
-		if v, ok := f.values.rarest(); ok && json.Valid([]byte(v)) {
-			return fmt.Sprintf("select(%s == %s)", path, displayed(v, maxValueBytes))
-		}
-		if f.count == 1 && s.count == 1 && f.longestString >= longString {
-			return path + ` | split("\n")[] | select(test("error"; "i"))`
-		}
-	}
-	if s.count > 1 && len(s.fields) > 0 {
-		return fieldPath("", s.fields[0].name())
+	case root.count > 1 && len(root.fields) > 0 && canBeQuoted(root.fields[0].key):
+		return fieldPath("", root.fields[0].name())
 	}
 	return "keys"
 }

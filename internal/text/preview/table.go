@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/table"
 )
 
@@ -21,110 +21,171 @@ const (
 
 var delimiterNames = map[rune]string{',': "commas", '\t': "tabs", ';': "semicolons", '|': "bars"}
 
-// A tableSummary gives the columns of CSV or TSV, and counts its rows. It finds
-// the delimiter and the header as a query does, so that the two agree.
-type tableSummary struct {
-	lineSplitter
-	table.Sample
-	records  int64 // the header and the title included
-	inQuotes bool
-}
+// A tableSummary gives the columns of CSV, TSV or a Markdown table. It finds the
+// delimiter, the header and the types as a query does, so that the two agree.
+type tableSummary struct{ table.Sample }
 
-// newTableSummary returns nil unless start looks like a table with a header row.
+// logPrefix matches how the lines of a log begin: with a time, a place in a file, or a level.
+var logPrefix = regexp.MustCompile(`:\d|\(\d|^\W*(?i:info|debug|warn|error|ok)\b|\S+ \S+ \S+ `)
+
+// newTableSummary returns nil unless start looks like a table. A log whose lines
+// happen to have the same number of commas, tabs or bars does not.
 func newTableSummary(start []byte) *tableSummary {
-	sample, ok := table.ReadSample(start)
-	if !ok || len(sample.Rows) < minSampleRows || sample.Skipped > maxTitleRows || !isHeader(sample.Header, sample.Rows) {
+	start = bom.Trim(start)
+	// A few lines are enough to rule out most texts.
+	if _, ok := table.ReadSample(start[:min(len(start), 4<<10)]); !ok && bytes.Count(start[:min(len(start), 4<<10)], newline) > 20 {
 		return nil
 	}
-	if sample.Delimiter == '|' && len(sample.Columns) == 2 {
+	s, ok := table.ReadSample(start)
+	switch {
+	case !ok || len(s.Rows) < minSampleRows || s.Skipped > maxTitleRows:
+		return nil
+	case s.Markdown:
+	case len(s.Header) == 0:
+		if len(s.Columns) < 3 || !slices.Contains(s.Types, table.Number) || logPrefix.MatchString(s.Rows[0][0]) {
+			return nil
+		}
+	case s.Delimiter == '|' && len(s.Columns) == 2, !isHeader(s.Header, s.Rows):
 		return nil // many logs put one bar after the name of a service
 	}
-	s := &tableSummary{Sample: sample}
-	s.each = s.addLine
-	return s
+	return &tableSummary{s}
 }
 
-// returnsAsNewlines passes on a table whose rows end with a carriage return alone.
-type returnsAsNewlines struct{ io.Writer }
-
-func (w returnsAsNewlines) Write(p []byte) (int, error) {
-	return w.Writer.Write(bytes.ReplaceAll(p, []byte("\r"), []byte("\n")))
-}
-
-// isHeader tells a row of column names from the first line of a log whose lines
-// happen to have the same number of commas or tabs.
+// isHeader tells a row of column names from the first line of a log.
 func isHeader(names []string, rows [][]string) bool {
-	unnamed := 0
 	for i, name := range names {
-		if name == "" {
-			unnamed++
-			continue
-		}
-		_, err := strconv.Atoi(name)
-		isYear := err == nil && len(name) == 4
-		recurs := slices.ContainsFunc(rows, func(row []string) bool { return row[i] == name })
-		if recurs || len(name) > 100 || isDigit(name[0]) && !isYear || hasTimeOrPosition(name) {
+		_, after, _ := strings.Cut(name, ":")
+		hasTimeOrPosition := after != "" && isDigit(after[0])
+		recurs := name != "" && slices.ContainsFunc(rows, func(row []string) bool { return row[i] == name })
+		if recurs || len(name) > 100 || hasTimeOrPosition || len(name) > 4 && isDigit(name[0]) && strings.Contains(name, " ") {
 			return false
 		}
 	}
-	return 2*unnamed <= len(names) // or else it is a title
-}
-
-// hasTimeOrPosition reports whether text holds something like 12:30 or main.go:7.
-func hasTimeOrPosition(text string) bool {
-	_, after, _ := strings.Cut(text, ":")
-	return after != "" && isDigit(after[0])
-}
-
-// addLine counts a record unless all its cells are empty, or the line goes on with a quoted field.
-func (s *tableSummary) addLine(l *line) {
-	if !s.inQuotes && !l.continued && bytes.ContainsFunc(l.text, s.isContent) {
-		s.records++
-	}
-	for at := bytes.IndexByte(l.text, '"'); at >= 0 && at < len(l.text); at++ {
-		// A quote in the middle of a bare field, as in 5" disk, opens nothing.
-		if l.text[at] == '"' && (s.inQuotes || at == 0 || l.text[at-1] == byte(s.Delimiter) || l.text[at-1] == '"') {
-			s.inQuotes = !s.inQuotes
-		}
-	}
-}
-
-func (s *tableSummary) isContent(r rune) bool {
-	return r > ' ' && r != s.Delimiter && r != '"' && r != '\uFEFF'
-}
-
-func (s *tableSummary) finish() bool {
-	s.flush()
 	return true
 }
 
-func (s *tableSummary) render(e *ends, room int) body {
-	text := fmt.Sprintf("[A table of %d rows and %d columns, separated by %s, under a header. A query gets each cell as a string: compare and add with tonumber. "+
-		"The columns, with values from the first %d rows:]\n",
-		s.records-int64(s.Skipped)-1, len(s.Columns), delimiterNames[s.Delimiter], len(s.Rows))
-	var columns, names []string
-	for i, name := range s.Columns {
-		var values valueTally
-		for _, row := range s.Rows {
-			values.add([]byte(row[i]), 1)
+func (s *tableSummary) read(*block) {}
+
+func (s *tableSummary) finish(o *output, _ Exit) view {
+	start := o.start
+	if table.EndsRowsWithReturn(start) { // the rows are then numbered as if they were lines
+		start = bytes.ReplaceAll(start, []byte("\r"), newline)
+	}
+	columns, rows := newColumns(s.Columns), 0
+	var sample []*pick
+	var cells [][]byte
+	var last line
+	for l := range linesOf(start) {
+		if cells = s.split(cells[:0], l.text); !slices.ContainsFunc(cells, func(cell []byte) bool { return len(cell) > 0 }) {
+			continue
 		}
-		names = append(names, displayed(name, 100)+"\n")
-		columns = append(columns, displayed(name, 100)+": "+values.describe(false)+"\n")
+		if l.number < int64(s.FirstLine+3) {
+			sample = append(sample, &pick{line: l})
+		}
+		// A line with too few cells is taken for the rest of a quoted cell.
+		if l.number >= int64(s.FirstLine) && (len(cells) >= len(columns) || bytes.Count(l.text, []byte(`"`))%2 == 1 && bytes.Contains(l.text, []byte{byte(s.Delimiter), '"'})) {
+			rows, last = rows+1, l
+			countRow(columns, l, cells)
+		}
 	}
-	if room -= len(text); len(strings.Join(columns, "")) > room*3/4 {
-		columns = names
+	var rare []rarity[*pick]
+	for _, c := range columns {
+		rare = append(rare, c.rarities(fieldPath("", c.name), rows)...)
 	}
-	list := fitLines(columns, room*3/4, "[… and %d more columns]\n")
-	sample, _ := e.render(min(room-len(list)-len(sampleMark), sampleBytes), 70)
-	return body{text + list + sampleMark + sample.text, sample.notes, Next{Query: s.query(), CSV: true}}
+	if !o.isWhole() && o.lines > 1 {
+		last = line{text: lastLine(o.last.text), number: o.lines, offset: o.size - 1}
+	}
+	picks := slices.Concat(sample, []*pick{{line: last}}, rareRows(rare))
+	o.maskSecretColumns(columns, s.split)
+	legend := "[The first rows and the last:]\n"
+	if len(rare) > 0 {
+		legend = "[The first rows, the last, and rows with rare values:]\n"
+	}
+	intro, next := s.introduce(o, rows), Next{Query: s.query(columns, rare), CSV: true}
+	return func(room int) body {
+		p := body{text: intro + s.describe(columns, (room-len(intro))*3/5) + legend, next: next}
+		chosen, _ := (&layout{sections: []section{{picks: picks}}}).choose(o, 0, o.size, min(room-len(p.text), 2*sampleBytes))
+		for _, c := range chosen {
+			p.text, p.notes = p.text+c.shown, p.notes.with(c.notes)
+		}
+		return p
+	}
 }
 
-// query returns an example that picks rows by their first column.
-func (s *tableSummary) query() string {
-	if name, value := s.Columns[0], s.Rows[0][0]; len(name)+len(value) < 60 {
-		return fmt.Sprintf("select(%s == %s)", fieldPath("", name), quoted(value))
+// split appends the cells of a line to dst, without their quotes and padding.
+func (s *tableSummary) split(dst [][]byte, text []byte) [][]byte {
+	if s.Markdown {
+		text = bytes.Trim(bytes.TrimSpace(text), "|")
 	}
-	return "."
+	for more := true; more; {
+		from := 0
+		if len(text) > 1 && text[0] == '"' {
+			from = 1 + bytes.Index(text[1:], []byte{'"', byte(s.Delimiter)})
+			if from == 0 {
+				from = len(text)
+			}
+		}
+		end := from + bytes.IndexByte(text[from:], byte(s.Delimiter))
+		if more = end >= from; !more {
+			end = len(text)
+		}
+		dst, text = append(dst, bytes.Trim(text[:end], "\" \r\n")), text[min(len(text), end+1):]
+	}
+	return dst
+}
+
+func (s *tableSummary) introduce(o *output, rows int) string {
+	header := "under a header"
+	if len(s.Header) == 0 {
+		header = "with no header"
+	}
+	count := fmt.Sprint(rows)
+	if !o.isWhole() {
+		count = fmt.Sprintf("about %d", int64(rows)*max(1, o.lines)/int64(bytes.Count(o.start, newline)+1))
+		if o.lines <= 1 {
+			count = fmt.Sprintf("over %d", rows)
+		}
+	}
+	return fmt.Sprintf("[A table of %s rows and %d columns, separated by %s, %s. The columns as a query gets them, with their values%s:]\n",
+		count, len(s.Columns), delimiterNames[s.Delimiter], header, o.coverage())
+}
+
+// describe returns a line for each column that fits in room, with its values if all fit.
+func (s *tableSummary) describe(columns []column, room int) string {
+	var full, short []string
+	for i, c := range columns {
+		name := displayed(fieldPath("", c.name), 100) + " " + s.Types[i]
+		if s.Types[i] == table.Ambiguous {
+			name += " (text, since its separators could mean two things)"
+		}
+		short = append(short, name+"\n")
+		if values := c.describe(true); values != "" {
+			name += ": " + values
+		}
+		full = append(full, name+"\n")
+	}
+	if len(strings.Join(full, "")) > room {
+		full = short
+	}
+	return fitLines(full, room, "[… and %d more columns]\n")
+}
+
+// query returns an example that picks rows: those with a rare value, or else by their first column.
+func (s *tableSummary) query(columns []column, rare []rarity[*pick]) string {
+	path, value := fieldPath("", s.Columns[0]), strings.TrimSpace(s.Rows[0][0])
+	if len(rare) > 0 {
+		path, value = rare[0].field, rare[0].text
+	}
+	i := slices.IndexFunc(columns, func(c column) bool { return fieldPath("", c.name) == path })
+	switch {
+	case columns[i].isSecret || !canBeQuoted(path) || !canBeQuoted(value):
+		return "."
+	case s.Types[i] != table.Number:
+		value = quoted(value)
+	case !json.Valid([]byte(value)):
+		return "."
+	}
+	return fmt.Sprintf("select(%s == %s)", path, value)
 }
 
 // quoted returns text as a string in JSON, and so in jq.

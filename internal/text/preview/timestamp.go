@@ -3,6 +3,8 @@ package preview
 import (
 	"bytes"
 	"strings"
+
+	"github.com/pannier/pannier/internal/text/bom"
 )
 
 // timestampLength returns the length of a time, or a date and time, at the start
@@ -22,7 +24,7 @@ func timestampLength(line []byte) int {
 // cutTimestamp is written out because a regular expression would take a third
 // of the time that a notice needs.
 func cutTimestamp(text []byte) (rest []byte, ok bool) {
-	text, _ = cutForm(bytes.TrimPrefix(text, byteOrderMark), "[")
+	text, _ = cutForm(bom.Trim(text), "[")
 	text, _ = cutForm(text, "9999-99-99T", "9999-99-99 ", "9999/99/99 ")
 	if text, ok = cutForm(text, "99:99:99"); !ok {
 		return nil, false

@@ -5,70 +5,153 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pannier/pannier/internal/text/redact"
 )
 
 const (
 	maxValues     = 12 // a field with more distinct values than this gets only an example
 	maxValueBytes = 48
+	maxTokenBytes = 300 // of a value, as it is remembered
+	maxRareRows   = 20  // for each value
+
+	// A value is rare if no more than one row in so many has it.
+	rareOneIn = 20
 )
 
-// A valueTally counts the distinct values of a field or column, as long as they
-// are few. They tell a reader what to filter by.
-type valueTally struct {
-	values  []valueCount // in the order first seen
-	tooMany bool
+// A valueTally counts the distinct values of a field or column, as long as they are
+// few. They tell a reader what to filter by. It remembers the first rows with each.
+type valueTally[Row any] struct {
+	values  []*valueCount[Row] // in the order first seen
+	total   int
+	tooMany bool // some values are not in the list
+	varied  bool // so many are not that counting has stopped
 }
 
-type valueCount struct {
+type valueCount[Row any] struct {
 	text  string
 	count int
+	rows  []Row
 }
 
-// add counts a value, given as it will be shown.
-func (t *valueTally) add(text []byte, count int) {
-	if t.tooMany {
-		return
+// add counts a value. It returns the value's entry if that has room for another row.
+func (t *valueTally[Row]) add(text []byte, count int) *valueCount[Row] {
+	if t.total += count; t.varied {
+		return nil
 	}
-	for i := range t.values {
-		if t.values[i].text == string(text) {
-			t.values[i].count += count
-			return
+	text = text[:min(len(text), maxTokenBytes)]
+	for _, v := range t.values {
+		if v.text == string(text) {
+			if v.count += count; v.count > maxRareRows {
+				return nil
+			}
+			return v
 		}
 	}
-	// Long values are cut, so two of them could not be told apart.
-	t.tooMany = len(t.values) == maxValues || len(text) > maxValueBytes
-	t.values = append(t.values, valueCount{string(text[:min(len(text), maxValueBytes+1)]), count})
+	if len(t.values) == maxValues {
+		t.tooMany, t.varied = true, 2*t.commonest().count < t.total
+		return nil
+	}
+	t.values = append(t.values, &valueCount[Row]{text: string(text), count: count})
+	return t.values[len(t.values)-1]
 }
 
-func (t *valueTally) merge(other valueTally) {
+func (t *valueTally[Row]) merge(other valueTally[Row]) {
 	for _, v := range other.values {
-		t.add([]byte(v.text), v.count)
+		if into := t.add([]byte(v.text), v.count); into != nil {
+			into.rows = append(into.rows, v.rows...)
+		}
 	}
-	t.tooMany = t.tooMany || other.tooMany
+	t.tooMany, t.varied = t.tooMany || other.tooMany, t.varied || other.varied
 }
 
-// rarest returns the least common value, if the values are few and not all the same.
-func (t *valueTally) rarest() (text string, ok bool) {
-	if t.tooMany || len(t.values) < 2 {
-		return "", false
+func byCount[Row any](a, b *valueCount[Row]) int { return cmp.Compare(a.count, b.count) }
+
+func (t *valueTally[Row]) commonest() *valueCount[Row] { return slices.MaxFunc(t.values, byCount) }
+
+// A rarity is a value that stands out in its field.
+type rarity[Row any] struct {
+	*valueCount[Row]
+	field     string
+	isFailure bool
+}
+
+// rarities returns the values that few rows have or that name a failure, given the field's
+// name and the number of rows, some of which may lack the field.
+func (t *valueTally[Row]) rarities(field string, rows int) (list []rarity[Row]) {
+	common := 0
+	for _, v := range t.values {
+		if v.count*rareOneIn > rows {
+			common += v.count
+		}
 	}
-	return slices.MinFunc(t.values, func(a, b valueCount) int { return cmp.Compare(a.count, b.count) }).text, true
+	// Where the rare values are many, as with times and sizes, none stands out.
+	standOut := !t.varied && (t.total-common)*5 <= rows || t.total*rareOneIn <= rows
+	for _, v := range t.values {
+		isRare := standOut && v.count*rareOneIn <= rows && !isFraction(v.text)
+		isFailure := !t.varied && v.count < rows && mentionsFailure([]byte(v.text)) || isRare && mentionsFailure([]byte(field))
+		if isRare || isFailure {
+			list = append(list, rarity[Row]{v, field, isFailure})
+		}
+	}
+	return list
+}
+
+func isFraction(text string) bool {
+	return strings.Contains(text, ".") && strings.Trim(text, "0123456789.-") == ""
+}
+
+func mentionsFailure(text []byte) bool {
+	v, _ := judge(text)
+	return v.weight >= failureWeight
+}
+
+// rareRows sorts rarities, the most telling first, and returns their rows. Failures come
+// first, and each other value has one row before any has two.
+func rareRows[Row comparable](list []rarity[Row]) (rows []Row) {
+	slices.SortStableFunc(list, func(a, b rarity[Row]) int {
+		if a.isFailure != b.isFailure {
+			if a.isFailure {
+				return -1
+			}
+			return 1
+		}
+		return byCount(a.valueCount, b.valueCount)
+	})
+	seen := map[Row]bool{}
+	for turn := range maxRareRows {
+		for _, v := range list {
+			from, to := turn, turn+1
+			if v.isFailure {
+				from, to = turn*maxRareRows/2, (turn+1)*maxRareRows/2
+			} else if turn > 1 && v.count > maxRareRows/2 && list[0].isFailure {
+				continue // as for tests that were skipped
+			}
+			for _, row := range v.rows[min(from, len(v.rows)):min(to, len(v.rows))] {
+				if !seen[row] {
+					rows, seen[row] = append(rows, row), true
+				}
+			}
+		}
+	}
+	return rows
 }
 
 // describe lists the values, the commonest first. If they are many, or all
 // different, it gives an example. It gives counts only if they are complete.
-func (t *valueTally) describe(complete bool) string {
+func (t *valueTally[Row]) describe(complete bool) string {
 	if len(t.values) == 0 {
 		return ""
 	}
-	values := slices.Clone(t.values)
-	slices.SortStableFunc(values, func(a, b valueCount) int { return cmp.Compare(b.count, a.count) })
-	if t.tooMany || len(values) > 1 && values[0].count == 1 {
-		return "e.g. " + displayed(values[0].text, maxValueBytes)
+	switch commonest := t.commonest(); {
+	case t.varied || len(t.values) > 1 && (commonest.count == 1 || len(commonest.text) > maxValueBytes):
+		return "e.g. " + displayed(commonest.text, maxValueBytes)
+	case t.tooMany:
+		return "mostly " + displayed(commonest.text, maxValueBytes)
 	}
 	var list []string
-	for _, v := range values {
-		text := displayed(v.text, maxValueBytes)
+	for _, v := range slices.SortedStableFunc(slices.Values(t.values), func(a, b *valueCount[Row]) int { return byCount(b, a) }) {
+		text := cmp.Or(displayed(v.text, maxValueBytes), `""`)
 		if complete && v.count > 1 {
 			text += fmt.Sprintf(" ×%d", v.count)
 		}
@@ -80,28 +163,7 @@ func (t *valueTally) describe(complete bool) string {
 	return strings.Join(list, ", ")
 }
 
-// displayed returns a name or value from the text as part of one line of a notice.
-func displayed(stored string, size int) string {
-	text := strings.Map(func(r rune) rune {
-		if r < ' ' {
-			return ' '
-		}
-		return r // Map has replaced any byte that is not UTF-8
-	}, stored)
-	return shorten(text, size)
-}
-
-// fitLines joins as many lines as fit in room. If some are left out, the last
-// line says how many, in the given format.
-func fitLines(lines []string, room int, more string) string {
-	text := strings.Join(lines, "")
-	if len(text) <= room {
-		return text
-	}
-	room -= len(fmt.Sprintf(more, len(lines)))
-	n, size := 0, 0
-	for ; size+len(lines[n]) <= room; n++ {
-		size += len(lines[n])
-	}
-	return text[:size] + fmt.Sprintf(more, len(lines)-n)
+// canBeQuoted reports whether a value may stand in an example query: it is short, and no secret.
+func canBeQuoted(text string) bool {
+	return displayed(text, maxValueBytes) == text && !strings.Contains(text, redact.Mask)
 }

@@ -1,5 +1,5 @@
-// Package shown turns stored bytes into the text that a model is shown. It
-// imports only the standard library.
+// Package shown turns stored bytes into the text that a model is shown. Of
+// Pannier's packages it imports only internal/text/bom.
 //
 // Shown text is valid UTF-8 with no NUL, which would break logs kept in
 // Postgres. Each offending byte becomes one U+FFFD, so the result does not
@@ -10,6 +10,8 @@ import (
 	"bytes"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/pannier/pannier/internal/text/bom"
 )
 
 // MaxGrowth is the most bytes that one stored byte takes when it is shown.
@@ -25,7 +27,7 @@ type Loss struct {
 // byte order mark or its line ending, and with only the last text that follows
 // a carriage return, as of a progress bar.
 func Line(stored []byte) (string, Loss) {
-	line := bytes.TrimRight(StripEscapes(bytes.TrimPrefix(stored, []byte("\uFEFF"))), "\r\n")
+	line := bytes.TrimRight(StripEscapes(bom.Trim(stored)), "\r\n")
 	last := bytes.LastIndexByte(line, '\r') + 1
 	text, replaced := Text(line[last:])
 	return text, Loss{Redrawn: len(bytes.Trim(line[:last], "\r")) > 0, Replaced: replaced}

@@ -1,0 +1,160 @@
+package preview
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// This file lays out chosen lines of a text between its two ends.
+
+const (
+	shortEndBytes  = 160
+	shortHeadLines = 3
+	shownLineBytes = 200
+
+	middleMark = "[… %d bytes not shown, but for %s%s.]\n"
+	tailMark   = "[… and the end:]\n"
+)
+
+// A pick is a line that a notice might show.
+type pick struct {
+	line
+	hidden  bool   // it is drawn over, or far into a long line, so the ends would not show it
+	heading *pick  // the unindented line that it stands under, if it is indented
+	suffix  string // a count of similar lines
+	urgency int    // of the lines that are shown, the first with the most is where to read on
+
+	shown string // set by format
+	notes notes
+}
+
+// format returns the line as a notice shows it, with at most one space of indentation.
+func (p *pick) format(o *output) string {
+	if p.shown == "" {
+		var text string
+		text, p.notes = o.masked(p.line).show(shownLineBytes, false)
+		text = tidy(text)
+		indented := isIndented([]byte(text))
+		if text = shorten(strings.TrimSpace(text), shownLineBytes); indented {
+			text = " " + text
+		}
+		p.shown = numbered(p.number, text+p.suffix)
+	}
+	return p.shown
+}
+
+// next returns where to start reading for the passage around the line.
+func (p *pick) next() Next {
+	switch {
+	case p.continued:
+		return Next{Offset: max(0, p.offset-maxCandidateBytes)}
+	case p.heading != nil && p.number-p.heading.number < PassageLines/2:
+		return Next{Line: p.heading.number}
+	}
+	return Next{Line: p.number}
+}
+
+// tidy drops the timestamp of a line, and the colour codes that are spelt out in it.
+func tidy(line string) string { return string(plain([]byte(line))) }
+
+// A section is a list of lines that are worth showing for one reason, best first.
+type section struct {
+	reason string
+	picks  []*pick
+}
+
+// A layout shows some sections, each line where it stands in the text.
+type layout struct {
+	intro    string // whole lines
+	sections []section
+	longEnds bool // the sections may not matter, so the ends get a good share of the room
+}
+
+func (l *layout) add(reason string, picks []*pick) {
+	if len(picks) > 0 {
+		l.sections = append(l.sections, section{reason, picks})
+	}
+}
+
+func (l *layout) view(o *output) view {
+	var reasons []string
+	for _, s := range l.sections {
+		reasons = append(reasons, s.reason)
+	}
+	const counts = "; ×N counts similar lines"
+	reason := strings.Join(reasons, ", and ")
+	return func(room int) body {
+		room -= len(l.intro)
+		inner := room - len(fmt.Sprintf(middleMark, o.size, reason, counts)) - len(tailMark)
+		endRoom, headLimit := inner/3, o.size
+		if !l.longEnds {
+			endRoom, headLimit = min(endRoom, shortEndBytes), o.afterLines(shortHeadLines)
+		}
+		head := o.head(headLimit, endRoom, tidy)
+		tail := o.tail(head.boundary, endRoom, tidy)
+		chosen, best := l.choose(o, head.boundary, tail.boundary, inner-len(head.text)-len(tail.text))
+		if best == nil { // all that is worth showing is within the ends
+			p := o.ends(room, 50)
+			p.text = l.intro + p.text
+			return p
+		}
+		p := body{next: best.next()}
+		middle, legend := "", ""
+		for _, c := range chosen {
+			middle, p.notes = middle+c.shown, p.notes.with(c.notes)
+			if c.suffix != "" {
+				legend = counts
+			}
+		}
+		// The ends grow into the room that is left, up to the chosen lines.
+		if spare := inner - len(middle) - len(head.text) - len(tail.text); l.longEnds {
+			tail = o.tail(max(head.boundary, chosen[len(chosen)-1].end()), len(tail.text)+spare/2, tidy)
+			head = o.head(max(head.boundary, chosen[0].offset), min(inner-len(middle)-len(tail.text), len(head.text)+spare/2), tidy)
+		}
+		p.text = l.intro + head.text + fmt.Sprintf(middleMark, tail.boundary-head.boundary, reason, legend) + middle
+		if tail.text != "" {
+			p.text += tailMark + tail.text
+		}
+		p.notes = p.notes.with(head.notes).with(tail.notes)
+		return p
+	}
+}
+
+// choose returns the best lines between two offsets that fit in room, in the text's
+// order, and the one to read on from. The sections share the room, and then use what the others left.
+func (l *layout) choose(o *output, from, to int64, room int) (ordered []*pick, best *pick) {
+	chosen := map[int64]*pick{}
+	take := func(picks []*pick, share int) {
+		for _, p := range picks {
+			if chosen[p.offset] != nil || !p.hidden && (p.end() <= from || p.offset >= to) || share < min(len(bytes.TrimSpace(p.text))/2, shownLineBytes) {
+				continue
+			}
+			// A line is shown with its heading, or else it would seem to stand under another.
+			size, heading := len(p.format(o)), p.heading
+			if heading != nil && chosen[heading.offset] == nil {
+				size += len(heading.format(o))
+			}
+			if size > share || strings.HasSuffix(p.shown, ":"+base64Mark+"\n") {
+				continue
+			}
+			if heading != nil && chosen[heading.offset] == nil {
+				chosen[heading.offset] = heading
+			}
+			if chosen[p.offset] = p; best == nil || p.urgency > best.urgency {
+				best = p
+			}
+			share, room = share-size, room-size
+		}
+	}
+	for i, s := range l.sections {
+		take(s.picks, room/(len(l.sections)-i))
+	}
+	for _, s := range l.sections[:max(0, len(l.sections)-1)] {
+		take(s.picks, room)
+	}
+	return slices.SortedFunc(maps.Values(chosen), func(a, b *pick) int { return cmp.Compare(a.offset, b.offset) }), best
+}
