@@ -235,5 +235,8 @@ func TestTerraformAppliedToMoto(t *testing.T) {
 
 	// The command's rules and policy are the module's, so there is no drift.
 	node.ok("retention", "set", "--days", "90", "--spill-days", "14", "--bucket-rules")
+	if shown := node.ok("retention", "show", "--tenant", "free-1"); bytes.Count(shown, []byte(`"matches"`)) != 2 || !bytes.Contains(shown, []byte(`"spillDays":3}`)) {
+		t.Errorf("for a prefix: %s", shown)
+	}
 	f.run(f.example, "plan", "-detailed-exitcode")
 }

@@ -32,6 +32,25 @@ variable "spill_days" {
   }
 }
 
+variable "tenant_ages" {
+  description = "Shorter maximum ages, by a tenant's name or by a prefix followed by *. By default spill_days is attachment_days."
+  type        = map(object({ attachment_days = number, spill_days = optional(number) }))
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = length(var.tenant_ages) <= 400 && alltrue([for tenants in keys(var.tenant_ages) : can(regex("^[a-z0-9][a-z0-9_-]{0,62}\\*?$", tenants))])
+    error_message = "Give at most 400 tenants, or prefixes followed by *, each of 1 to 63 lower-case letters, digits, _ and -, starting with a letter or digit."
+  }
+
+  validation {
+    condition = alltrue(flatten([for ages in values(var.tenant_ages) : [
+      for days in [ages.attachment_days, ages.spill_days == null ? 0 : ages.spill_days] : try(days >= 0 && days <= 36500 && floor(days) == days, false)
+    ]]))
+    error_message = "A maximum age is a whole number of days from 1 to 36500, or 0 for ever."
+  }
+}
+
 variable "kms_key_arn" {
   description = "ARN of a KMS key to encrypt with. Without it, S3's own keys are used."
   type        = string

@@ -31,6 +31,11 @@ module "store" {
   attachment_days = 90
   spill_days      = 14
   tenants         = ["acme"]
+
+  tenant_ages = {
+    acme     = { attachment_days = 7 }
+    "free-*" = { attachment_days = 30, spill_days = 3 }
+  }
 }
 
 resource "aws_iam_role" "node" {

@@ -126,6 +126,41 @@ run "every_option" {
   }
 }
 
+run "ages_of_tenants" {
+  command = plan
+
+  variables {
+    attachment_days = 0
+    spill_days      = 30
+    tenant_ages     = { acme = { attachment_days = 7 }, "free-*" = { attachment_days = 0, spill_days = 3 } }
+  }
+
+  assert {
+    condition = jsondecode(aws_s3_object.policy.content) == {
+      attachmentDays = 0, spillDays = 30
+      tenants        = { acme = { attachmentDays = 7, spillDays = 7 }, "free-*" = { attachmentDays = 0, spillDays = 3 } }
+    }
+    error_message = "The stored policy lacks the tenants' ages."
+  }
+
+  assert {
+    condition = {
+      for rule in aws_s3_bucket_lifecycle_configuration.this.rule : rule.filter[0].prefix => rule.expiration[0].days if length(rule.expiration) > 0
+    } == { "v1/spills/" = 30, "v1/attachments/acme/" = 7, "v1/spills/acme/" = 7, "v1/spills/free-" = 3 }
+    error_message = "A tenant's rule must end in a slash, and a prefix's must not."
+  }
+}
+
+run "a_tenant_that_would_outlive_its_prefix" {
+  command = plan
+
+  variables {
+    tenant_ages = { "free-*" = { attachment_days = 7 }, free-x = { attachment_days = 8 } }
+  }
+
+  expect_failures = [aws_s3_bucket_lifecycle_configuration.this]
+}
+
 run "longest_names" {
   command = plan
 
@@ -158,8 +193,9 @@ run "bad_input" {
     spill_days            = -1
     kms_key_arn           = "arn:aws:kms:eu-west-1:111122223333:alias/agents"
     tenants               = ["*"]
+    tenant_ages           = { "*" = { attachment_days = -1 } }
     mirror_principal_arns = ["*"]
   }
 
-  expect_failures = [var.bucket, var.attachment_days, var.spill_days, var.kms_key_arn, var.tenants, var.mirror_principal_arns]
+  expect_failures = [var.bucket, var.attachment_days, var.spill_days, var.kms_key_arn, var.tenants, var.tenant_ages, var.mirror_principal_arns]
 }
