@@ -201,14 +201,16 @@ func TestMirrorMovesAStore(t *testing.T) {
 		t.Errorf("the age did not start again: %+v, %v", info, err)
 	}
 	late := onDisk.putIn()
-	runMC(t, s, "mirror", dir+"/v1", "server/"+bucket+"/agents/v1")
+	onDisk.with(acme).ok("erase", second.id)
+	runMC(t, s, "mirror", "--overwrite", "--remove", dir+"/v1", "server/"+bucket+"/agents/v1")
 
 	source := onDisk.verify(0).Summary
-	if moved := inBucket.verify(0).Summary; moved != source || moved.Sound.Objects != 5 {
+	if moved := inBucket.verify(0).Summary; moved != source || moved.Sound.Objects != 4 {
 		t.Errorf("verify found %+v on disk and %+v in the bucket", source, moved)
 	}
 	first.takeOut(inBucket)
-	second.takeOut(inBucket.with(acme))
+	inBucket.with(acme).fails("ATTACHMENT_NOT_FOUND", "open", second.id)
+	inBucket.with(acme).ok("cat", second.locator)
 	late.takeOut(inBucket)
 	if shown := inBucket.ok("retention", "show"); !bytes.Contains(shown, []byte(`"attachmentDays":45`)) {
 		t.Errorf("the policy did not move: %s", shown)

@@ -121,6 +121,24 @@ func TestRetentionOnMinIO(t *testing.T) {
 				t.Errorf("%+v", c)
 			}
 		})
+		t.Run(scheme+"/TenantsAge", func(t *testing.T) {
+			r := openRetentionStore(t, s, scheme, s.Bucket(t), "app")
+			r.setAndCheck(365, 365, true, lifecycle.RuleMatches)
+			_, err := r.SetPolicy(t.Context(), lifecycle.Policy{AttachmentDays: 7, SpillDays: 7}, lifecycle.SetOptions{Tenants: "default", BucketRules: true})
+			must(t, err)
+			r.check(lifecycle.RuleMatches)
+			neighbour := r
+			neighbour.Pannier, err = r.ForTenant("default2")
+			must(t, err)
+			unused, used, theirs := r.attach(1), r.attach(2), neighbour.attach(1)
+			r.age(5)
+			r = openRetentionStore(t, s, scheme, r.bucket, "app") // a node that has not seen the old ages
+			must(t, r.open(used))
+			must(t, r.FinishRenewals(t.Context()))
+			r.age(4)
+			wantCode(t, "unused for 9 days", r.open(unused), errcode.AttachmentNotFound)
+			must(t, errors.Join(r.open(used), neighbour.open(theirs)))
+		})
 		t.Run(scheme+"/Versioned", func(t *testing.T) {
 			r := openRetentionStore(t, s, scheme, s.Bucket(t), "app")
 			for _, state := range []types.BucketVersioningStatus{"", "Enabled", "Suspended"} {

@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -77,6 +78,35 @@ func TestStoppedServerIsUnavailable(t *testing.T) {
 	s.Kill()
 	for _, scheme := range schemes {
 		hostCallsFail(t, openURL(t, s.URL(scheme, bucket)), errcode.StoreUnavailable)
+	}
+}
+
+func TestImpatientCallsFailQuicklyUntilTheServerIsBack(t *testing.T) {
+	testserver.Slow(t, "it restarts MinIO")
+	s := testserver.MinIO(t)
+	s.Setenv(t)
+	bucket, ctx := s.Bucket(t), store.WithPatience(t.Context(), store.TurnPatience)
+	silent := front(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { staySilent(r) }))
+	s.Kill()
+	var stopped []store.Backend
+	for _, scheme := range schemes {
+		stopped = append(stopped, openURL(t, s.URL(scheme, bucket)))
+		for _, b := range []store.Backend{stopped[len(stopped)-1], openURL(t, silent.URL(scheme, bucket))} {
+			// The deadline ends a call that goes through its usual attempts, with another error.
+			limited, cancel := context.WithTimeout(ctx, 20*time.Second)
+			defer cancel()
+			for range 20 {
+				wantCode(t, scheme, b.Create(limited, "a", store.BytesBody(make([]byte, 1<<20))), errcode.StoreUnavailable)
+			}
+		}
+	}
+	s.Restart()
+	for _, b := range stopped {
+		for deadline := time.Now().Add(time.Minute); b.Delete(ctx, "a") != nil; time.Sleep(50 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatal("the server is back, but calls still fail")
+			}
+		}
 	}
 }
 

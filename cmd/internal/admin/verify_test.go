@@ -105,6 +105,35 @@ func verify(t *testing.T, b store.Backend, tenant layout.Tenant, code errcode.Co
 	return summary
 }
 
+// garbling spoils the first replies for each key, as a bad link might.
+type garbling struct {
+	*memstore.Backend
+	reads *sync.Map // of *atomic.Int64, by key
+}
+
+func (g garbling) Get(ctx context.Context, key string, r store.Range) (io.ReadCloser, store.Info, error) {
+	body, info, err := g.Backend.Get(ctx, key, r)
+	reads, _ := g.reads.LoadOrStore(key, new(atomic.Int64))
+	if err == nil && reads.(*atomic.Int64).Add(1) <= 2 {
+		data, _ := io.ReadAll(body)
+		body = io.NopCloser(strings.NewReader(strings.Repeat("?", len(data))))
+	}
+	return body, info, err
+}
+
+func TestVerifyReadsAgainBeforeItBlamesAnObject(t *testing.T) {
+	b := &memstore.Backend{}
+	attach(b, "default", "sound")
+	save(t, b, "s", 1000)
+	key, id := attach(b, "default", "damaged, with a sound copy")
+	sound := duplicate(b, key)
+	flip(b, key, 0)
+	summary := verify(t, garbling{b, new(sync.Map)}, "", "", admin.Problem{Verdict: admin.Damaged, Key: key, Tenant: "default", ID: id, SoundCopy: sound})
+	if summary.Sound.Objects != 3 {
+		t.Errorf("%+v", summary)
+	}
+}
+
 func TestVerifyCountsContentOnlyAndChangesNothing(t *testing.T) {
 	b := &memstore.Backend{}
 	key, _ := attach(b, "default", "12345")

@@ -138,9 +138,6 @@ func (p Policy) For(g Group) Ages {
 	return ages
 }
 
-// MaxAge returns the store's maximum age of an area; 0 is for ever.
-func (p Policy) MaxAge(area layout.Area) time.Duration { return p.For(Everyone).MaxAge(area) }
-
 // With returns a policy in which a group has these ages. Ages of for ever limit
 // nothing, so they take the group out.
 func (p Policy) With(g Group, ages Ages) Policy {
