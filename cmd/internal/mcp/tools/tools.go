@@ -114,8 +114,13 @@ func New(p *pannier.Pannier, scope spill.Scope, o Options) Set {
 		}
 		set = append(set, Tool{tool.Name, tool.Description, tool.InputSchema, run, o.AfterCall})
 	}
-	view := viewer{stores: p, name: o.name(ViewName)}
-	return append(set, Tool{view.name, viewDescription, modeltool.Schema[viewArguments](), view.show, o.AfterCall})
+	view := p.Histories().ViewTool()
+	view.Name = o.name(ViewName)
+	show := func(ctx context.Context, arguments json.RawMessage) ([]mcp.Content, error) {
+		shown, caption, err := view.Call(ctx, arguments)
+		return []mcp.Content{&mcp.ImageContent{Data: shown.Data, MIMEType: shown.MediaType}, &mcp.TextContent{Text: caption}}, err
+	}
+	return append(set, Tool{view.Name, view.Description, view.InputSchema, show, o.AfterCall})
 }
 
 // Find returns the tool of a name.

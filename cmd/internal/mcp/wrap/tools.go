@@ -52,8 +52,9 @@ func (t *ownTools) chooseNames() {
 		}
 		return name
 	}
+	spills := o.Tools.Spills(o.Stores)
 	t.named.Store(&namedTools{tools.New(o.Stores, o.Scope, o.Tools), shrink.Shrinker{
-		Stores: o.Stores, Spills: o.Tools.Spills(o.Stores), Namespace: o.Scope.Session(),
+		Spills: spills, Histories: o.Stores.Histories().With(o.Stores.Attachments(), spills), Scope: o.Scope,
 		ViewTool: o.Tools.Rename(tools.ViewName), Log: o.Log,
 	}})
 }

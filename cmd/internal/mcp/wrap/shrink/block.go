@@ -1,86 +1,111 @@
 package shrink
 
 import (
-	"fmt"
+	"encoding/base64"
+	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap/wire"
 	"github.com/pannier/pannier/internal/base/jsonindex"
 )
 
-type kind int
-
-const (
-	textBlock  kind = iota // text, or an embedded resource of text
-	imageBlock             // an image, or the line that gives its id; never spilled
-	otherBlock             // a link, audio, a binary resource, or a type that is not known
-)
-
 // A block is one element of a result's content.
-type block struct {
-	kind      kind
-	source    jsonindex.Value // missing if Pannier made the block
-	rewritten string          // the block's JSON, if it is not the source's
+type block struct{ jsonindex.Value }
 
-	// text is what a spill of the block would hold, and heading says where that came from.
-	text    []byte
-	heading string
-
-	// encodedBytes is the block's size if its text stays in base64 until it is spilled.
-	encodedBytes int
-}
-
-func readBlock(v jsonindex.Value) block {
-	resource := v.Get("resource")
-	switch {
-	case isImage(v):
-		return block{kind: imageBlock, source: v}
-	case typeOf(v) == "text" && v.Get("text").IsString():
-		return block{source: v, text: v.Get("text").Text()}
-	case typeOf(v) == "resource" && resource.Get("text").IsString():
-		return block{source: v, text: resource.Get("text").Text(), heading: headingOf(resource)}
+func blocksOf(result jsonindex.Value) (blocks []block) {
+	for v := range result.Get("content").Children() {
+		blocks = append(blocks, block{v})
 	}
-	return block{kind: otherBlock, source: v, text: v.Raw()}
+	return blocks
 }
 
-func typeOf(v jsonindex.Value) string { return v.Get("type").String() }
+func blocksIn(result []byte) []block { return blocksOf(parse(result)) }
 
-// headingOf names an embedded resource. Its URI is clipped, as it may be a data: URL.
-func headingOf(resource jsonindex.Value) string {
-	if !resource.Exists() {
-		return ""
+// parse reads an object that this package or the pipeline wrote. If that has grown past
+// the limit on a message, the value is missing.
+func parse(object []byte) jsonindex.Value {
+	if messages := wire.Parse(object).Messages; len(messages) > 0 {
+		return messages[0].Value
 	}
-	return fmt.Sprintf("[Resource %.300q]\n", resource.Get("uri").Text())
+	return jsonindex.Value{}
 }
 
-// note returns a new text block.
-func note(text string) block { return block{}.replacedBy(text) }
+func arrayOf(blocks []block) []byte {
+	array := []byte("[")
+	for i, b := range blocks {
+		if i > 0 {
+			array = append(array, ',')
+		}
+		array = append(array, b.Raw()...)
+	}
+	return append(array, ']')
+}
+
+// resultOf returns a result with only the given content.
+func resultOf(blocks []block) []byte {
+	return slices.Concat([]byte(`{"content":`), arrayOf(blocks), []byte("}"))
+}
+
+func textBlock(text string) block { return block{}.replacedBy(text) }
 
 // replacedBy returns a text block that has b's annotations and metadata.
 func (b block) replacedBy(text string) block {
-	return block{text: []byte(text), rewritten: wire.With(jsonindex.Value{}, wire.Members{
+	return block{parse([]byte(wire.With(jsonindex.Value{}, wire.Members{
 		"type": `"text"`, "text": wire.Quote(text),
-		"annotations": string(b.source.Get("annotations").Raw()), "_meta": string(b.source.Get("_meta").Raw()),
-	})}
+		"annotations": string(b.Get("annotations").Raw()), "_meta": string(b.Get("_meta").Raw()),
+	})))}
 }
 
-func (b block) json() string {
-	if b.rewritten != "" {
-		return b.rewritten
+// payload returns the object that has the block's text or base64, and its mimeType.
+func (b block) payload() jsonindex.Value {
+	if b.Get("type").String() == "resource" {
+		return b.Get("resource")
 	}
-	return string(b.source.Raw())
+	return b.Value
 }
 
-// size is what the block counts toward the threshold.
-func (b block) size() int {
-	if b.kind == imageBlock {
-		return 0
+// isImage reports whether a client may give the block to the model as an image.
+func (b block) isImage() bool {
+	mediaType := b.payload().Get("mimeType").String()
+	return b.Get("type").String() == "image" ||
+		b.payload().Get("blob").Exists() && strings.HasPrefix(mediaType, "image/") && mediaType != "image/svg+xml"
+}
+
+// data returns the block's base64, or the reference that stands for it.
+func (b block) data() jsonindex.Value { return b.payload().Get("data", "blob") }
+
+// isFile reports whether the block is audio or a binary resource.
+func (b block) isFile() bool { return b.data().IsString() && !b.isImage() }
+
+// decoded returns a resource whose base64 holds text as a resource of that text, which
+// a model can read in a spill. It returns any other block as it is.
+func (b block) decoded() block {
+	if b.isImage() {
+		return b
 	}
-	return max(len(b.heading)+len(b.text), b.encodedBytes)
+	data, err := base64.StdEncoding.AppendDecode(nil, b.Get("resource").Get("blob").Text())
+	if err != nil || len(data) == 0 || !utf8.Valid(data) {
+		return b
+	}
+	resource := wire.With(b.payload(), wire.Members{"blob": "", "text": wire.Quote(string(data))})
+	return block{parse([]byte(wire.With(b.Value, wire.Members{"resource": resource})))}
 }
 
+// text returns the block's text, or else its JSON.
+func (b block) text() []byte {
+	if text := b.payload().Get("text"); text.IsString() {
+		return text.Text()
+	}
+	return b.Raw()
+}
+
+// sizeOf returns what blocks count toward the threshold.
 func sizeOf(blocks []block) (size int) {
 	for _, b := range blocks {
-		size += b.size()
+		if !b.isImage() {
+			size += len(b.text()) + len(b.Get("resource").Get("uri").Raw())
+		}
 	}
 	return size
 }

@@ -1,46 +1,32 @@
 package shrink
 
 import (
+	"bytes"
 	"context"
-	"strings"
 
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap/wire"
 	"github.com/pannier/pannier/internal/base/jsonindex"
 )
 
-// AppliesToError reports whether ShrinkError might change a JSON-RPC error.
+// AppliesToError reports whether a JSON-RPC error needs ShrinkError.
 func (s Shrinker) AppliesToError(failure jsonindex.Value) bool {
 	return failure.IsObject() && len(failure.Raw()) > s.threshold()
 }
 
-// ShrinkError returns the edits that make a JSON-RPC error small. Its message is
-// treated as a result's text, and its data as the structured content. What stands
-// for them both goes in the message, which is the part that clients show.
+// ShrinkError returns the edits that make a JSON-RPC error small. Its message and its
+// data are treated as a result's content. What stands for them both goes in the
+// message, which is the part that clients show.
 func (s Shrinker) ShrinkError(ctx context.Context, failure jsonindex.Value) []jsonindex.Edit {
-	data := failure.Get("data")
-	parts, changes := []string{failure.Get("message").String()}, wire.Members{"data": ""}
-	if data.IsString() {
-		parts = append(parts, data.String())
-		data = jsonindex.Value{}
+	content := []block{textBlock(failure.Get("message").String())}
+	if data := failure.Get("data"); data.IsString() {
+		content = append(content, textBlock(data.String()))
+	} else if data.Exists() {
+		content = append(content, textBlock(string(data.Raw())))
 	}
-	var content []string
-	for _, text := range parts {
-		content = append(content, textBlockOf(text))
+	var texts [][]byte
+	for _, b := range s.shrinkBlocks(ctx, content, len(failure.Raw())) {
+		texts = append(texts, b.text())
 	}
-	asResult := wire.Parse([]byte(wire.With(jsonindex.Value{}, wire.Members{"content": wire.Array(content), "structuredContent": string(data.Raw())})))
-	if len(asResult.Messages) == 0 {
-		return nil // it has grown past the limit on a message
-	}
-	edits := s.Shrink(ctx, asResult.Messages[0].Value, false)
-	if len(edits) == 0 {
-		return nil
-	}
-	parts = nil
-	for block := range wire.Parse(asResult.Edited(edits)).Messages[0].Get("content").Children() {
-		parts = append(parts, block.Get("text").String())
-	}
-	changes["message"] = wire.Quote(strings.Join(parts, "\n"))
-	return []jsonindex.Edit{failure.Replace(wire.With(failure, changes))}
+	message := wire.Quote(string(bytes.Join(texts, []byte("\n"))))
+	return []jsonindex.Edit{failure.Replace(wire.With(failure, wire.Members{"message": message, "data": ""}))}
 }
-
-func textBlockOf(text string) string { return `{"type":"text","text":` + wire.Quote(text) + `}` }

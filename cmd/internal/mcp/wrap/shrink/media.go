@@ -3,143 +3,110 @@ package shrink
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"errors"
 	"fmt"
+	"net/url"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/pannier/pannier/admission"
-	"github.com/pannier/pannier/attachment"
-	"github.com/pannier/pannier/cmd/internal/mcp/tools"
-	"github.com/pannier/pannier/cmd/internal/mcp/wrap/wire"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/base/jsonindex"
-	"github.com/pannier/pannier/message"
+	"github.com/pannier/pannier/history"
 )
 
 // maxImages is the number of images that one result shows. The rest are stored,
 // and the model gets their ids.
 const maxImages = 20
 
-// payloadOf returns the object of a block that has its base64 and its mimeType,
-// and the key of the base64.
-func payloadOf(v jsonindex.Value) (holder jsonindex.Value, key string) {
-	if typeOf(v) == "resource" {
-		return v.Get("resource"), "blob"
+// anyModel has the limits of view_attachment, since a wrapper cannot know the model
+// either. The API only has to be one that takes images in a tool's result.
+var anyModel = history.Profile{
+	API: history.Anthropic, ImageTypes: history.ViewLimits().Types,
+	MaxSide: history.ViewLimits().MaxSide, MaxImageBytes: history.ViewLimits().MaxBytes / 3 * 4,
+}
+
+// reference returns the id and the parameters of stowed media, or "" if it is inline.
+func (b block) reference() (id string, about url.Values) {
+	if len(b.data().Raw()) > 1<<10 {
+		return "", nil
 	}
-	return v, "data"
+	u, err := url.Parse(b.data().String())
+	if err != nil || u.Scheme != "attachment" {
+		return "", nil
+	}
+	return u.Host + ":" + strings.TrimPrefix(u.Path, "/"), u.Query()
 }
 
-// isImage reports whether a client may give a block to the model as an image.
-func isImage(v jsonindex.Value) bool {
-	holder, key := payloadOf(v)
-	mediaType := holder.Get("mimeType").String()
-	return typeOf(v) == "image" ||
-		typeOf(v) == "resource" && holder.Get(key).Exists() && strings.HasPrefix(mediaType, "image/") && mediaType != "image/svg+xml"
+// nameFiles replaces stowed audio and binary resources with notes that give their ids.
+func nameFiles(stowed []block) []block {
+	for i, b := range stowed {
+		if id, about := b.reference(); id != "" && b.isFile() {
+			name := cmp.Or(b.payload().Get("uri").String(), "file")
+			stowed[i] = b.replacedBy(fmt.Sprintf("[The %.300q of %s bytes, %s, is saved as %s. The command `pannier open` writes it out.]",
+				name, about.Get("bytes"), about.Get("type"), id))
+		}
+	}
+	return stowed
 }
 
-// fitImages returns a copy of blocks in which each image is fitted and followed by
-// its id, or is replaced by a note.
-func (s Shrinker) fitImages(ctx context.Context, saves *storeTime, blocks []block) (fitted []block, hasImages bool) {
+// stowImages stows the images alone, so that a short result keeps its audio and files.
+func (s Shrinker) stowImages(ctx context.Context, content []block) (_ []block, failure errcode.Code) {
+	images := slices.DeleteFunc(slices.Clone(content), func(b block) bool { return !b.isImage() })
+	if len(images) == 0 {
+		return content, ""
+	}
+	images, failure = s.stow(ctx, images, history.StowOptions{KeepText: true})
+	for i, b := range content {
+		if b.isImage() && len(images) > 0 {
+			content[i], images = images[0], images[1:]
+		}
+	}
+	return content, failure
+}
+
+// showImages fits each image and follows it with its id, or replaces it with a note.
+// The failure is why those that are still inline were not saved.
+func (s Shrinker) showImages(ctx context.Context, content []block, failure errcode.Code) (shown []block) {
 	images := 0
-	for _, b := range blocks {
-		if b.kind != imageBlock {
-			fitted = append(fitted, b)
+	for _, b := range content {
+		if !b.isImage() {
+			shown = append(shown, b)
 			continue
 		}
-		images++
-		fitted = append(fitted, s.fitImage(ctx, saves, b, images <= maxImages)...)
+		caption := "[Image"
+		advice := fmt.Sprintf("It could not be saved (%s), so it cannot be viewed later.]", string(cmp.Or(failure, errcode.AttachmentInvalidImage)))
+		if id, about := b.reference(); id != "" {
+			caption = fmt.Sprintf("[Image %s, %s, %sx%s", id, about.Get("type"), about.Get("width"), about.Get("height"))
+			advice = fmt.Sprintf("To see it or a region of it, call %s with this id.]", s.ViewTool)
+		}
+		if images++; images > maxImages {
+			shown = append(shown, b.replacedBy(fmt.Sprintf("%s, is not shown, as only %d are in one result. %s", caption, maxImages, advice)))
+			continue
+		}
+		fitted, change := s.fit(ctx, b)
+		if !fitted.isImage() {
+			shown = append(shown, fitted)
+			continue
+		}
+		if change.Sent != [2]int{} {
+			caption += fmt.Sprintf(", shown at %dx%d", change.Sent[0], change.Sent[1])
+		}
+		shown = append(shown, fitted, b.replacedBy(caption+". "+advice))
 	}
-	return fitted, images > 0
+	return shown
 }
 
-func (s Shrinker) fitImage(ctx context.Context, saves *storeTime, b block, show bool) []block {
-	holder, key := payloadOf(b.source)
-	// The declared type is left out: tools often mislabel what they return.
-	content, save, err := s.Stores.Attachments().Check(ctx, admission.Input{Base64: holder.Get(key).String()})
-	ref := content.Ref()
-	if err == nil && !admission.IsImage(ref.MediaType) {
-		err = errcode.New(errcode.AttachmentUnsupportedType, "it is not a PNG, JPEG, GIF or WebP image")
+// fit returns an image as a model takes it, or else a note, and what was done to it.
+func (s Shrinker) fit(ctx context.Context, image block) (block, history.Change) {
+	if !image.data().IsString() {
+		return image.replacedBy("[An image is left out. It has no data.]"), history.Change{}
 	}
+	restored, err := s.Histories.Restore(ctx, resultOf([]block{image}), history.RestoreOptions{Profile: &anyModel, Scope: s.Scope})
 	if err != nil {
-		return []block{b.replacedBy(fmt.Sprintf("[An image is left out. %s.]", explain(err)))}
+		s.Log.Warn("an image was not shown", "error", err)
+		return image.replacedBy(fmt.Sprintf("[An image is left out (%s).]", string(cmp.Or(errcode.Of(err), "it was cancelled")))), history.Change{}
 	}
-
-	caption := fmt.Sprintf("[Image %s, %s", ref.ID, ref.MediaType)
-	advice := fmt.Sprintf("To see it or a region of it, call %s with this id.", s.ViewTool)
-	if err := saves.spend(ctx, save); err != nil {
-		s.Log.Warn("an image was not saved", "error", err)
-		caption = "[Image, " + ref.MediaType
-		advice = fmt.Sprintf("It could not be saved (%s), so it cannot be viewed later.", string(cmp.Or(errcode.Of(err), errcode.StoreUnavailable)))
+	change := append(restored.Report(), history.Change{})[0]
+	if change.Action == history.Noted && change.Code != "" {
+		return image.replacedBy(fmt.Sprintf("[An image is left out. %s: %s.]", string(change.Code), change.Detail)), change
 	}
-	if !show {
-		return []block{b.replacedBy(fmt.Sprintf("%s, is not shown, as only %d are in one result. %s]", caption, maxImages, advice))}
-	}
-	shown, err := s.Stores.Messages().Fit(ctx, content, tools.ViewLimits())
-	if err != nil {
-		return []block{b.replacedBy(fmt.Sprintf("%s, is not shown. %s.]", caption, explain(err)))}
-	}
-	caption += fmt.Sprintf(", %dx%d", shown.FullWidth, shown.FullHeight)
-	if shown.Width != shown.FullWidth || shown.Height != shown.FullHeight {
-		caption += fmt.Sprintf(", shown at %dx%d", shown.Width, shown.Height)
-	}
-	beside := b.replacedBy(caption + ". " + advice + "]")
-	beside.kind = imageBlock
-	return []block{withImage(b, shown), beside}
-}
-
-// withImage returns an image block or a resource that holds another image.
-func withImage(b block, image message.Image) block {
-	holder, key := payloadOf(b.source)
-	b.rewritten = wire.With(holder, wire.Members{
-		key: `"` + base64.StdEncoding.EncodeToString(image.Data) + `"`, "mimeType": wire.Quote(image.MediaType),
-	})
-	if holder != b.source {
-		b.rewritten = wire.With(b.source, wire.Members{"resource": b.rewritten})
-	}
-	return b
-}
-
-// explain returns an error's code and message, without its cause, which can name
-// hosts and paths. Admission calls its only input "item 1", which would mislead here.
-func explain(err error) string {
-	if coded, ok := errors.AsType[*errcode.Error](err); ok {
-		return string(coded.Code) + ": " + strings.Replace(coded.Message, "item 1 ", "it ", 1)
-	}
-	return "The call was cancelled"
-}
-
-// storeFiles deals with large blocks of base64, which no model can read in a spill.
-// Text is decoded, so that it can be spilled. Any other file becomes an attachment.
-// A block that cannot be stored stays, and is spilled as the JSON that it is.
-func (s Shrinker) storeFiles(ctx context.Context, saves *storeTime, blocks []block) []block {
-	for i, b := range blocks {
-		holder, key := payloadOf(b.source)
-		if b.kind != otherBlock || len(holder.Get(key).Text()) <= s.smallBytes() {
-			continue
-		}
-		data, err := base64.StdEncoding.AppendDecode(nil, holder.Get(key).Text())
-		if err != nil {
-			continue
-		}
-		heading := headingOf(b.source.Get("resource"))
-		if typeOf(b.source) == "resource" && utf8.Valid(data) {
-			blocks[i] = block{source: b.source, text: data, heading: heading, encodedBytes: b.size()}
-			continue
-		}
-		mediaType := cmp.Or(holder.Get("mimeType").String(), "application/octet-stream")
-		var refs []attachment.Ref
-		err = saves.spend(ctx, func(ctx context.Context) (err error) {
-			refs, err = s.Stores.Attachments().Admit(ctx, []admission.Input{{Data: data, MediaType: mediaType}})
-			return err
-		})
-		if err != nil {
-			s.Log.Warn("a file was not saved as an attachment", "error", err)
-			continue
-		}
-		blocks[i] = b.replacedBy(fmt.Sprintf("%s[A file of %d bytes, %s, is saved as %s. The command `pannier open` writes it out.]",
-			heading, refs[0].Bytes, refs[0].MediaType, refs[0].ID))
-	}
-	return blocks
+	return blocksIn(restored.Bytes())[0], change
 }

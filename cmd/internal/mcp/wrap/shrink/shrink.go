@@ -1,20 +1,22 @@
-// Package shrink makes an MCP tool's result fit to give a model. It stores and
-// fits the images, and spills whatever takes the rest over the threshold. If the
-// store fails, the result is still small, and says what was not kept.
+// Package shrink makes an MCP tool's result fit to give a model. Package history does
+// the storing, spilling and fitting. This package adds what is particular to a result
+// that goes to the model at once, with no log behind it: media gets its id beside it,
+// and text that cannot be saved becomes a preview instead of staying.
 //
 // It imports the library, and knows nothing of how results travel.
 package shrink
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"io"
 	"log/slog"
 	"slices"
 	"time"
 
-	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap/wire"
+	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/base/jsonindex"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store"
@@ -22,130 +24,104 @@ import (
 
 // A Shrinker rewrites results for one session. It is safe for concurrent use.
 type Shrinker struct {
-	Stores    *pannier.Pannier
-	Spills    *spill.Store // its notices name the tools as the model knows them
-	Namespace string
+	Spills    *spill.Store   // its notices name the tools as the model knows them
+	Histories *history.Store // it spills to Spills
+	Scope     spill.Scope
 	ViewTool  string // the name of view_attachment
 	Log       *slog.Logger
 }
 
+var errSlowStore = errcode.New(errcode.StoreUnavailable, "the store is too slow")
+
 // Applies reports whether Shrink might change a result. It is cheap.
 func (s Shrinker) Applies(result jsonindex.Value) bool {
-	for v := range result.Get("content").Children() {
-		if isImage(v) {
-			return true
-		}
-	}
-	return len(result.Raw()) > s.threshold() && (result.Get("content").IsArray() || result.Get("structuredContent").Exists())
+	return slices.ContainsFunc(blocksOf(result), block.isImage) ||
+		len(result.Raw()) > s.threshold() && (result.Get("content").IsArray() || result.Get("structuredContent").Exists())
 }
 
-// Shrink returns the edits that make a result small, or none if it already is.
-// Each step is taken only if the result is still over the threshold.
+// Shrink returns the edits that make a result small, or none if it already is. With
+// keepStructured, its structuredContent neither counts nor changes.
 func (s Shrinker) Shrink(ctx context.Context, result jsonindex.Value, keepStructured bool) []jsonindex.Edit {
-	ctx = store.WithPatience(ctx, store.TurnPatience)
-	var original []block
-	for v := range result.Get("content").Children() {
-		original = append(original, readBlock(v))
-	}
+	content, changes := blocksOf(result), wire.Members{}
 	var structured jsonindex.Value
 	if !keepStructured {
 		structured = result.Get("structuredContent")
 	}
-	// All the attachments share one time limit, so a dead store is waited for once.
-	saves := &storeTime{left: storeTimeout(len(result.Raw()))}
-
-	blocks, hasImages := s.fitImages(ctx, saves, original)
-	var forStructured []block // it may be a notice, so it is never spilled in its turn
-	over := func() bool { return sizeOf(blocks)+sizeOf(forStructured)+len(structured.Raw()) > s.threshold() }
-	if !hasImages && !over() {
+	switch over := sizeOf(content)+len(structured.Raw()) > s.threshold(); {
+	case over && structured.Exists():
+		content, changes["structuredContent"] = append(content, structuredAsText(structured, content)...), ""
+	case !over && !slices.ContainsFunc(content, block.isImage):
 		return nil
 	}
-	changes := wire.Members{}
-	if over() {
-		blocks = s.storeFiles(ctx, saves, blocks)
-	}
-	if over() && structured.Exists() {
-		forStructured = s.replaceStructured(ctx, structured, original)
-		changes["structuredContent"], structured = "", jsonindex.Value{}
-	}
-	if over() && sizeOf(blocks) > s.smallBytes() {
-		blocks = s.spillBlocks(ctx, blocks)
-	}
-	var content []string
-	for _, b := range slices.Concat(blocks, forStructured) {
-		content = append(content, b.json())
-	}
-	changes["content"] = wire.Array(content)
+	changes["content"] = string(arrayOf(s.shrinkBlocks(ctx, content, len(result.Raw()))))
 	return []jsonindex.Edit{result.Replace(wire.With(result, changes))}
 }
 
 func (s Shrinker) threshold() int { return s.Spills.Limits().Threshold }
 
-// smallBytes is the size of a part that may stay beside a notice.
-func (s Shrinker) smallBytes() int { return min(2<<10, s.threshold()/4) }
+// shrinkBlocks shrinks the content of a message of the given size.
+func (s Shrinker) shrinkBlocks(ctx context.Context, content []block, size int) []block {
+	// Saving may take 10 seconds, and one more for each 2 MiB. Clients commonly give up
+	// on a call after a minute, and then the model gets nothing.
+	limit := time.Duration(10+size>>21) * time.Second
+	saving, cancel := context.WithTimeoutCause(store.WithPatience(ctx, store.TurnPatience), limit, errSlowStore)
+	defer cancel()
 
-// spillBlocks replaces the bulk of the blocks with one notice.
-func (s Shrinker) spillBlocks(ctx context.Context, blocks []block) []block {
-	// A block that is nearly all of the result is saved alone and exactly, so
-	// that JSON or CSV under a short heading can still be queried.
-	total := sizeOf(blocks)
-	if i := slices.IndexFunc(blocks, func(b block) bool { return b.size() > 0 && total-b.size() <= s.smallBytes() }); i >= 0 {
-		b := blocks[i]
-		blocks[i] = b.replacedBy(b.heading + s.spill(ctx, b.text))
-		return blocks
+	content, failure := s.stowImages(saving, content)
+	if sizeOf(content) > s.threshold() {
+		content = s.stowTheRest(saving, content)
 	}
-
-	// Links and the like mean something to the client, so a few of them stay.
-	keepOthers := sizeOf(slices.DeleteFunc(slices.Clone(blocks), func(b block) bool { return b.kind != otherBlock })) <= s.smallBytes()
-	var kept []block
-	var parts [][]byte
-	first := -1
-	for _, b := range blocks {
-		if b.kind == imageBlock || b.kind == otherBlock && keepOthers {
-			kept = append(kept, b)
-			continue
-		}
-		if first < 0 {
-			first = len(kept)
-		}
-		parts = append(parts, []byte(b.heading), b.text)
-		if !bytes.HasSuffix(b.text, []byte("\n")) {
-			parts = append(parts, []byte("\n"))
-		}
-	}
-	return slices.Insert(kept, first, note(s.spill(ctx, parts...)))
+	return s.showImages(ctx, content, failure)
 }
 
-// spill saves the parts as one text and returns its notice, which is a preview
-// without a locator if the store fails.
-func (s Shrinker) spill(ctx context.Context, parts ...[]byte) string {
-	readers, size := make([]io.Reader, len(parts)), 0
-	for i, part := range parts {
-		readers[i] = bytes.NewReader(part)
-		size += len(part)
-	}
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout(size))
-	defer cancel()
-	out, err := s.Spills.Spill(ctx, s.Namespace, io.MultiReader(readers...))
+// stow returns the blocks as stowing leaves them, and why any could not be saved.
+func (s Shrinker) stow(ctx context.Context, blocks []block, o history.StowOptions) (_ []block, failure errcode.Code) {
+	o.Namespace = s.Scope.Session()
+	stowed, err := s.Histories.Stow(ctx, resultOf(blocks), o)
 	if err != nil {
 		s.Log.Warn("a result was not saved", "error", err)
+		return blocks, cmp.Or(errcode.Of(err), errcode.StoreUnavailable)
 	}
-	return out.Text
+	for _, change := range stowed.Report() {
+		if change.Code == errcode.StoreUnavailable {
+			s.Log.Warn("a result was not saved", "error", change.Detail)
+			failure = change.Code
+			break
+		}
+	}
+	return blocksIn(stowed.Bytes()), failure
 }
 
-// storeTimeout allows 10 seconds, and one more for each 2 MiB. Clients
-// commonly give up on a call after a minute, and then the model gets nothing.
-func storeTimeout(size int) time.Duration { return time.Duration(10+size>>21) * time.Second }
+// stowTheRest brings what is not an image within the threshold.
+func (s Shrinker) stowTheRest(ctx context.Context, content []block) []block {
+	for i, b := range content {
+		content[i] = b.decoded()
+	}
+	if sizeOf(content) <= s.threshold() {
+		return content
+	}
+	// Stow allows one notice beyond its threshold, and an agent's own cut does not.
+	stowed, failure := s.stow(ctx, content, history.StowOptions{Threshold: max(s.threshold()-s.Spills.Limits().NoticeBytes, 1<<10)})
+	if stowed = nameFiles(stowed); failure == "" && sizeOf(stowed) <= s.threshold() && !slices.ContainsFunc(stowed, block.isFile) {
+		return stowed
+	}
 
-// A storeTime is a time limit that several saves share. The time between them,
-// in which images are checked and fitted, does not count.
-type storeTime struct{ left time.Duration }
-
-func (t *storeTime) spend(ctx context.Context, save func(context.Context) error) error {
-	deadline := time.Now().Add(t.left)
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	err := save(ctx)
-	t.left = time.Until(deadline)
-	return err
+	// The store has failed, or has refused a file. Spilling everything as text either
+	// works, or gives a preview that says why it did not.
+	var images []block
+	var text []byte
+	for _, b := range content {
+		if b.isImage() {
+			images = append(images, b)
+		} else if text = append(text, b.text()...); !bytes.HasSuffix(text, []byte("\n")) {
+			text = append(text, '\n')
+		}
+	}
+	if ctx.Err() != nil { // the time for saving is up, but a preview needs a moment to read the text
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(context.WithoutCancel(ctx), time.Duration(1+len(text)>>24)*time.Second, context.Cause(ctx))
+		defer cancel()
+	}
+	out, _ := s.Spills.Spill(ctx, s.Scope.Session(), bytes.NewReader(text)) // its text gives the cause of an error
+	return append(images, textBlock(out.Text))
 }

@@ -28,7 +28,7 @@ import (
 	"github.com/pannier/pannier/spill"
 )
 
-const threshold = 10_000
+const threshold = 8000
 
 type (
 	object = map[string]any
@@ -39,6 +39,7 @@ type fixture struct {
 	shrink.Shrinker
 	t       testing.TB
 	backend *memstore.Backend
+	Stores  *pannier.Pannier
 }
 
 func newFixture(t testing.TB) fixture { return newObservedFixture(t, nil) }
@@ -51,15 +52,19 @@ func newObservedFixture(t testing.TB, hook observe.Hook) fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return fixture{shrink.Shrinker{Stores: p, Spills: p.Spills(), Namespace: "s", ViewTool: "view", Log: slog.New(slog.DiscardHandler)}, t, backend}
+	scope, _ := spill.NewScope("s")
+	return fixture{shrink.Shrinker{Spills: p.Spills(), Histories: p.Histories(), Scope: scope, ViewTool: "view", Log: slog.New(slog.DiscardHandler)}, t, backend, p}
 }
 
 type result struct {
 	Content []struct {
 		Type, Text, MIMEType string
 		Data                 []byte
-		Resource             struct{ Blob []byte }
-		Annotations          object
+		Resource             struct {
+			Blob []byte
+			Text string
+		}
+		Annotations object
 	}
 	StructuredContent any
 	raw               string
@@ -71,6 +76,14 @@ func (r result) types() string {
 		types = append(types, b.Type)
 	}
 	return strings.Join(types, " ")
+}
+
+// shown returns the bytes of text that the model gets.
+func (r result) shown() (n int) {
+	for _, b := range r.Content {
+		n += len(b.Text) + len(b.Resource.Text)
+	}
+	return n
 }
 
 func (f fixture) edit(text []byte) []byte {
@@ -91,9 +104,8 @@ func (f fixture) shrink(structured any, content ...any) result {
 
 // saved returns the text of each spill that a result names.
 func (f fixture) saved(r result) (texts []string) {
-	scope, _ := spill.NewScope("s")
 	for _, locator := range slices.Compact(regexp.MustCompile(`spill://s/\w+`).FindAllString(r.raw, -1)) {
-		body, err := f.Spills.Read(context.Background(), scope, spill.Locator(locator))
+		body, err := f.Spills.Read(context.Background(), f.Scope, spill.Locator(locator))
 		if err != nil {
 			f.t.Fatal(err)
 		}
@@ -142,9 +154,9 @@ func TestTheBulkIsSpilledAndNothingIsLost(t *testing.T) {
 		"one byte over":            {list{text(strings.Repeat("x", threshold+1))}, nil, "text", "", []string{strings.Repeat("x", threshold+1)}},
 		"blocks count together":    {list{text(half), link, text("and"), text(half)}, nil, "text resource_link", "", []string{half + "and\n" + half}},
 		"a heading stays":          {list{text("Found:"), text(long)}, nil, "text text", "Found:", []string{long}},
-		"a text resource":          {list{resource("text", long, "text/csv")}, nil, "text", "file:///a", []string{long}},
-		"a blob of text":           {list{resource("blob", []byte(long), "text/csv")}, nil, "text", "file:///a", []string{long}},
-		"only its base64 is over":  {list{resource("blob", []byte(long[:9000]), "text/csv")}, nil, "text", "file:///a", []string{long[:9000]}},
+		"a text resource":          {list{resource("text", long, "text/csv")}, nil, "resource", "file:///a", []string{long}},
+		"a blob of text":           {list{resource("blob", []byte(long), "text/csv")}, nil, "resource", "file:///a", []string{long}},
+		"only its base64 is over":  {list{resource("blob", []byte(long[:7000]), "text/csv")}, nil, "resource", "file:///a", nil},
 		"resources keep their URI": {list{text(half), resource("text", half, "")}, nil, "text", "", []string{half + "[Resource \"file:///a\"]\n" + half}},
 		"many links":               {slices.Repeat(list{link}, 500), nil, "text", "", []string{strings.Repeat(string(marshal(link))+"\n", 500)}},
 		"annotations stay":         {list{object{"type": "text", "text": long, "annotations": object{"priority": 1}}}, nil, "text", `"priority":1`, []string{long}},
@@ -152,9 +164,9 @@ func TestTheBulkIsSpilledAndNothingIsLost(t *testing.T) {
 		"structure repeats text":   {list{text(long)}, object{"content": long, "cut": false}, "text text", `\"cut\":false`, []string{long}},
 		"text spells structure":    {list{text(string(indented))}, rows, "text", "", []string{string(indented)}},
 		"only the repeat is over":  {list{text(half)}, object{"content": half}, "text text", string(marshal(half)), nil},
-		"structure alone":          {nil, rows, "text", "Structured content", []string{string(marshal(rows))}},
-		"a notice is not spilled":  {list{text(long[:threshold])}, rows, "text text", "", []string{long[:threshold], string(marshal(rows))}},
-		"both are bulk":            {list{text(long)}, rows, "text text", "", []string{long, string(marshal(rows))}},
+		"structure alone":          {nil, rows, "text", ".rows array", []string{string(marshal(rows))}},
+		"a notice leaves no room":  {list{text(half), text(long)}, nil, "text", "", []string{half + long}},
+		"both are bulk":            {list{text(long)}, rows, "text", "", []string{long + string(marshal(rows)) + "\n"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
@@ -162,7 +174,7 @@ func TestTheBulkIsSpilledAndNothingIsLost(t *testing.T) {
 			if saved := f.saved(r); !slices.Equal(saved, c.saved) {
 				t.Errorf("saved %.80q, want %.80q", saved, c.saved)
 			}
-			if len(r.raw) > threshold || r.StructuredContent != nil || r.types() != c.types || !strings.Contains(r.raw, c.has) {
+			if r.shown() > threshold || r.StructuredContent != nil || r.types() != c.types || !strings.Contains(r.raw, c.has) {
 				t.Errorf("got %d bytes in %q: %.5000s", len(r.raw), r.types(), r.raw)
 			}
 		})
@@ -195,7 +207,7 @@ func TestImagesAreStoredFittedAndNamed(t *testing.T) {
 		t.Error("a small image was changed")
 	}
 	for _, b := range r.Content[4:8] {
-		if !strings.HasPrefix(b.Text, "[An image is left out. ATTACHMENT_") {
+		if !strings.HasPrefix(b.Text, "[An image is left out. ") && !strings.Contains(b.Text, "not shown") {
 			t.Errorf("a broken image became %q", b.Text)
 		}
 	}
@@ -215,6 +227,21 @@ func TestLargeFilesBecomeAttachments(t *testing.T) {
 	data := testtext.Noise(20_000, 1)
 	r := f.shrink(nil, object{"type": "audio", "data": data, "mimeType": "audio/wav"}, resource("blob", data, ""))
 	if r.types() != "text text" || !bytes.Equal(f.attached(r.Content[0].Text), data) || !bytes.Equal(f.attached(r.Content[1].Text), data) {
+		t.Errorf("got %.500s", r.raw)
+	}
+}
+
+func TestAShortResultKeepsItsAudio(t *testing.T) {
+	data := testtext.Noise(500, 1)
+	r := newFixture(t).shrink(nil, picture(testimage.PNG(8, 8, 1)), object{"type": "audio", "data": data, "mimeType": "audio/wav"})
+	if r.types() != "image text audio" || !bytes.Equal(r.Content[2].Data, data) {
+		t.Errorf("got %.500s", r.raw)
+	}
+}
+
+func TestAFileThatIsRefusedIsSpilled(t *testing.T) {
+	f, broken := newFixture(t), object{"type": "audio", "data": strings.Repeat("not base64! ", 2000)}
+	if r := f.shrink(nil, broken); r.types() != "text" || !slices.Equal(f.saved(r), []string{string(marshal(broken)) + "\n"}) {
 		t.Errorf("got %.500s", r.raw)
 	}
 }

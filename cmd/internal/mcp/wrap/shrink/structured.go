@@ -2,7 +2,6 @@ package shrink
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"hash/maphash"
 	"slices"
@@ -11,23 +10,24 @@ import (
 )
 
 const (
-	structuredHeading = "[Structured content]\n"
+	// shortStructured is the size up to which structured content is meant to stay beside a notice.
+	shortStructured = 2 << 10
 
 	// repeatMark stands for a string that the result's content has too.
 	repeatMark = `"[as in the content above]"`
 )
 
-// replaceStructured returns the blocks that take the place of structuredContent.
-// It is not kept in a shorter form, because a client that finds it may show the
-// model nothing else. What only repeats the content is not saved again.
-func (s Shrinker) replaceStructured(ctx context.Context, structured jsonindex.Value, content []block) []block {
-	if slices.ContainsFunc(content, func(b block) bool { return spells(b.text, structured.Raw()) }) {
+// structuredAsText returns the block, if any, that takes the place of structuredContent.
+// That is not kept, even if it is short, because a client that finds it may show the
+// model nothing else. What only repeats the content is left out.
+func structuredAsText(structured jsonindex.Value, content []block) []block {
+	if slices.ContainsFunc(content, func(b block) bool { return spells(b.text(), structured.Raw()) }) {
 		return nil
 	}
-	if rest, ok := withoutRepeats(structured, content, s.smallBytes()); ok {
-		return []block{note(structuredHeading + rest)}
+	if rest, ok := withoutRepeats(structured, content, shortStructured); ok {
+		return []block{textBlock("[Structured content]\n" + rest)}
 	}
-	return []block{note(structuredHeading + s.spill(ctx, structured.Raw()))}
+	return []block{textBlock(string(structured.Raw()))} // with no heading, so that its spill can be queried
 }
 
 // spells reports whether text is the given JSON, perhaps indented.
@@ -44,7 +44,7 @@ func spells(text, value []byte) bool {
 func withoutRepeats(structured jsonindex.Value, content []block, limit int) (string, bool) {
 	seed, inContent := maphash.MakeSeed(), map[uint64][]byte{}
 	for _, b := range content {
-		for s := range b.source.Strings() {
+		for s := range b.Strings() {
 			inContent[maphash.Bytes(seed, s.Raw())] = s.Raw()
 		}
 	}
