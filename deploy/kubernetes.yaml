@@ -42,6 +42,7 @@ spec:
             - secretRef: {name: pannier}
           ports:
             - {name: http, containerPort: 8080}
+          # It passes during an outage of the bucket, since turns go on through one.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 5
