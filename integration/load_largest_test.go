@@ -30,7 +30,7 @@ func serviceUnderLargestRequests(t *testing.T, s service) {
 	var photo bytes.Buffer
 	must(t, jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, 4000, 3000)), nil))
 	var refs []attachment.Ref
-	for _, data := range [][]byte{photo.Bytes(), loadBlankPNG(11_000), heavy(0), heavy(1), heavy(2), heavy(3), heavy(4), heavy(5)} {
+	for _, data := range [][]byte{photo.Bytes(), loadBlankPNG(11_000, testimage.PNGChunk("tRNS", []byte{0, 0})...), heavy(0), heavy(1), heavy(2), heavy(3), heavy(4), heavy(5)} {
 		ref, err := c.attach(data)
 		must(t, err)
 		refs = append(refs, ref)
@@ -81,14 +81,14 @@ func serviceUnderLargestRequests(t *testing.T, s service) {
 	t.Log("the peak was", loadPeak(t, process), "MiB")
 }
 
-// loadBlankPNG returns a transparent square of one bit a pixel, which is quick
-// to make and takes four bytes a pixel once decoded.
-func loadBlankPNG(side int) []byte {
+// loadBlankPNG returns a square of one bit a pixel, which is quick to make. Decoded,
+// it takes a byte a pixel, or four if it is given a chunk that makes it transparent.
+func loadBlankPNG(side int, chunk ...byte) []byte {
 	var pixels bytes.Buffer
 	w := zlib.NewWriter(&pixels)
 	_, _ = w.Write(make([]byte, side*(1+(side+7)/8))) // a buffer takes anything
 	w.Close()
 	return slices.Concat([]byte("\x89PNG\r\n\x1a\n"),
 		testimage.PNGChunk("IHDR", testimage.BigEndian(side, side), []byte{1, 0, 0, 0, 0}),
-		testimage.PNGChunk("tRNS", []byte{0, 0}), testimage.PNGChunk("IDAT", pixels.Bytes()), testimage.PNGChunk("IEND"))
+		chunk, testimage.PNGChunk("IDAT", pixels.Bytes()), testimage.PNGChunk("IEND"))
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"image"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -153,7 +154,7 @@ type loadUser struct {
 func (u *loadUser) work(t testing.TB, until time.Time) {
 	operations := []func(serviceClient) error{
 		u.attach, u.compose, u.spill, u.spill, u.open, u.open, u.cat, u.page, u.page, u.page,
-		u.search, u.list, u.keep, u.prompt, u.tools, u.erase, u.stow, u.link, u.usage, u.query,
+		u.search, u.list, u.keep, u.prompt, u.tools, u.erase, u.stow, u.link, u.usage, u.query, u.adopt, u.searchAll,
 	}
 	for time.Now().Before(until) {
 		operation := loadPick(u, operations)
@@ -262,6 +263,17 @@ func (u *loadUser) search(c serviceClient) error {
 	return cmp.Or(err, loadCheck("a count", int(found.Matches) == bytes.Count(w.pieces[1], []byte("warning: unused"))))
 }
 
+func (u *loadUser) searchAll(c serviceClient) error {
+	w := loadPick(u, u.spills)
+	found, err := serviceJSON[spill.SessionResult](c.do("GET /v1/spills/search?pattern="+url.QueryEscape("^"+strings.TrimSpace(string(w.pieces[0]))+"$"), "", nil))
+	return cmp.Or(err, loadCheck("a session's matches", len(found.Spills) == 1 && string(found.Spills[0].Locator) == w.name))
+}
+
+func (u *loadUser) adopt(c serviceClient) error {
+	adopted, err := serviceJSON[struct{ Attachments, Spills int }](c.do("POST /v1/adopt", "", loadJSON([]any{loadPick(u, u.images).ref, loadPick(u, u.spills).name})))
+	return cmp.Or(err, loadCheck("an adoption", adopted.Attachments == 1 && adopted.Spills == 1))
+}
+
 func (u *loadUser) query(c serviceClient) error {
 	w := loadPick(u, u.spills)
 	first, err := serviceJSON[struct{ Text string }](c.do("GET "+w.path+"/query?query=input&nullInput&raw&format=lines", "", nil))
@@ -278,11 +290,15 @@ func (u *loadUser) keep(c serviceClient) error {
 	return err
 }
 
+func loadJSON(v any) []byte {
+	text, _ := json.Marshal(v) // strings and numbers always encode
+	return text
+}
+
 func loadHistory(profile string, refs ...attachment.Ref) []byte {
 	var entries []string
 	for _, ref := range refs {
-		text, _ := json.Marshal(ref) // strings and numbers always encode
-		entries = append(entries, fmt.Sprintf(`{"role":"user","message":{"attachments":[{"ref":%s}]}}`, text))
+		entries = append(entries, fmt.Sprintf(`{"role":"user","message":{"attachments":[{"ref":%s}]}}`, loadJSON(ref)))
 	}
 	return fmt.Appendf(nil, `{"profile":%s,"history":[%s]}`, profile, strings.Join(entries, ","))
 }

@@ -170,7 +170,10 @@ func TestService(t *testing.T) {
 		{"container", serviceContainer},
 		{"load", serviceUnderLoad},
 		{"the largest requests", serviceUnderLargestRequests},
-		{"replicas and outages", serviceReplicas},
+		{"many values", serviceUnderManyValues},
+		{"large conversions", serviceUnderLargeConversions},
+		{"replicas", serviceReplicas},
+		{"an outage", serviceOutage},
 	} {
 		t.Run(part.name, func(t *testing.T) {
 			s := shared
@@ -202,11 +205,6 @@ func serviceReplicas(t *testing.T, s service) {
 	})
 	wantCode(t, "readiness without a bucket", lost.ready(), errcode.StoreUnavailable)
 	wantCode(t, "a read without a bucket", lost.holds(servicePath(loc), log), errcode.StoreMisconfigured)
-
-	s.minio.Kill()
-	wantCode(t, "readiness in an outage", b.ready(), errcode.StoreUnavailable)
-	s.minio.Restart()
-	must(t, b.ready())
 
 	c, process := s.replica()
 	running, err := os.FindProcess(process.Pid())

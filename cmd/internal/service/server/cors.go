@@ -26,7 +26,7 @@ func (s *Server) allowOrigins(next http.Handler) (http.Handler, error) {
 		AllowedOrigins: s.config.CORSOrigins,
 		AllowedMethods: []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodDelete},
 		AllowedHeaders: []string{"*"},
-		ExposedHeaders: []string{"Content-Range", "ETag", "Link", "Retry-After", changesHeader, requestIDHeader},
+		ExposedHeaders: []string{"Content-Range", "ETag", "Link", "Retry-After", "Content-Disposition", changesHeader, tokensHeader, requestIDHeader},
 		MaxAge:         600,
 	}).Handler(next), nil
 }

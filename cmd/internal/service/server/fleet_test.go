@@ -12,10 +12,10 @@ import (
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/cmd/internal/service/problem"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/internal/testing/testtext"
-	"github.com/pannier/pannier/message"
 )
 
 // These tests are the ordinary work of a fleet, and all use the default settings.
@@ -109,7 +109,7 @@ func TestALaterTurnConvertsOnlyWhatIsNew(t *testing.T) {
 		before := r.conversions()
 		for _, refs := range sessions {
 			got := decode[prompt](r.post("/v1/prompts", `{"profile":"anthropic","history":%s}`, historyOf(t, refs[:images]...)))
-			if len(got.Report) != images || got.Report[0].Action != message.Converted {
+			if len(got.Report) != images || got.Report[0].Action != history.Converted {
 				t.Fatalf("the report is %+v", got.Report)
 			}
 		}

@@ -1,14 +1,8 @@
 package server
 
 import (
-	"cmp"
-	"fmt"
-	"io"
-	"net/http"
-
 	"github.com/pannier/pannier/cmd/internal/service/problem"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/base/strictjson"
 	"github.com/pannier/pannier/message"
 )
 
@@ -45,31 +39,12 @@ const (
 	maxParts        = 50_000
 )
 
-// receiveHistory receives JSON that refers to attachments, and waits for the
-// memory to put them in place.
-func (c *call) receiveHistory(limit int64) (jsonBody, error) {
-	body, err := c.receiveJSON(limit, "spill long output, or compact the history")
-	if err != nil {
-		return body, err
-	}
-	return body, c.reserve(mediaLane, body.memory()+min(body.referenced/3*4, c.config.PromptBytes))
-}
-
-// capped returns a profile whose requests are within the service's own limit too.
-func (c *call) capped(p message.Profile) message.Profile {
-	if most := c.config.PromptBytes; p.MaxRequestBytes == 0 || p.MaxRequestBytes-p.ReserveBytes > most {
-		p.MaxRequestBytes, p.ReserveBytes = most, 0
-	}
-	return p
-}
-
 func buildPrompt(c *call) error {
 	var request struct {
 		Profile *message.Profile `json:"profile"`
 		History []message.Entry  `json:"history"`
-		message.RequestOptions
 	}
-	body, err := c.receiveHistory(maxHistoryBytes)
+	body, err := c.receiveHistory(maxHistoryBytes, c.config.PromptBytes)
 	if err == nil {
 		err = decodeJSON(body.Reader(), &request)
 	}
@@ -90,30 +65,10 @@ func buildPrompt(c *call) error {
 	if parts > maxParts {
 		return errcode.New(problem.RequestTooLarge, "the conversation has %d messages, texts and attachments, and the limit is %d; compact the history", parts, maxParts)
 	}
-	request.Scope = &c.grant.Scope // a locator in the text is renewed only if the session may read it
-	built, err := c.stores.Messages().Materialize(c.ctx, conversation, c.capped(*request.Profile), request.RequestOptions)
+	options := message.RequestOptions{Scope: &c.grant.Scope} // a locator in the text is renewed only if the session may read it
+	built, err := c.stores.Messages().Materialize(c.ctx, conversation, c.capped(*request.Profile), options)
 	if err != nil {
 		return err
 	}
-	report, err := strictjson.Marshal(built.Report())
-	if err != nil {
-		return err
-	}
-	// The messages are spliced in, since encoding/json would copy and scan them.
-	return c.sendBetween("application/json", `{"messages":`, built, fmt.Sprintf(`,"report":%s}`+"\n", report))
-}
-
-// A payload is a provider's request, which is sent without being copied whole.
-type payload interface {
-	io.WriterTo
-	Size() int64
-}
-
-// sendBetween answers with a payload between two strings.
-func (c *call) sendBetween(contentType, head string, d payload, tail string) error {
-	c.reply.Begin(http.StatusOK, contentType, int64(len(head)+len(tail))+d.Size())
-	_, headErr := io.WriteString(c.reply, head)
-	_, payloadErr := d.WriteTo(c.reply)
-	_, tailErr := io.WriteString(c.reply, tail)
-	return cmp.Or(headErr, payloadErr, tailErr)
+	return c.sendBetween("application/json", `{"messages":`, built.Document, `,"report":`+c.report(built.Document, maxReportBytes)+"}\n")
 }

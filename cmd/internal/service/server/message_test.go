@@ -7,6 +7,7 @@ import (
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/message"
 )
@@ -23,9 +24,9 @@ func historyOf(t testing.TB, refs ...attachment.Ref) []byte {
 		must(t, err)
 		entries = append(entries, message.Entry{Role: message.User, Message: m})
 	}
-	history, err := json.Marshal(entries)
+	text, err := json.Marshal(entries)
 	must(t, err)
-	return history
+	return text
 }
 
 func TestAMessageBecomesWhatTheLibraryWouldSend(t *testing.T) {
@@ -40,14 +41,14 @@ func TestAMessageBecomesWhatTheLibraryWouldSend(t *testing.T) {
 	must(t, err)
 	conversation, err := message.Fold([]message.Entry{{Role: message.User, Message: m}})
 	must(t, err)
-	for _, name := range message.Presets() {
+	for _, name := range history.Presets() {
 		profile, err := message.Preset(name)
 		must(t, err)
 		want, err := message.NewMaterializer(store, message.Options{}).Materialize(t.Context(), conversation, profile, message.RequestOptions{})
 		must(t, err)
 		got := decode[prompt](r.post("/v1/prompts",
 			`{"profile":%q,"history":[{"id":"1","role":"user","message":{"text":["old"]}},{"id":"2","role":"user","message":%s,"replaces":["1"]}]}`, name, reply.body))
-		if string(got.Messages) != string(want.Encode()) || len(got.Report) != 1 || got.Report[0].Action != message.Converted {
+		if string(got.Messages) != string(want.Encode()) || len(got.Report) != 1 || got.Report[0].Action != history.Converted {
 			t.Errorf("%s: got %.200s and %+v", name, got.Messages, got.Report)
 		}
 	}
@@ -68,13 +69,12 @@ func TestBadMessagesAndHistoriesAreRefused(t *testing.T) {
 	}
 }
 
-func TestDamageInHistoryFailsUnlessItIsToBeNoted(t *testing.T) {
+func TestDamageInHistoryBecomesANote(t *testing.T) {
 	r := start(t, Config{})
-	history := historyOf(t, r.attach(png))
+	entries := historyOf(t, r.attach(png))
 	r.damage(5)
-	r.post("/v1/prompts", `{"profile":"openai","history":%s}`, history).refused(500, errcode.AttachmentDigestMismatch)
-	got := decode[prompt](r.post("/v1/prompts", `{"profile":"openai","history":%s,"noteDamage":true}`, history))
-	if len(got.Report) != 1 || got.Report[0].Reasons[0] != message.ReasonDamaged {
+	got := decode[prompt](r.post("/v1/prompts", `{"profile":"openai","history":%s}`, entries))
+	if len(got.Report) != 1 || got.Report[0].Reasons[0] != history.ReasonDamaged {
 		t.Errorf("the report is %+v", got.Report)
 	}
 }
@@ -83,11 +83,11 @@ func TestAPromptIsCappedWhateverTheProfileAllows(t *testing.T) {
 	limit := int64(len(b64(png))) * 3 / 2
 	r := start(t, Config{PromptBytes: limit})
 	newest := testimage.PNG(40, 30, 9)
-	history := historyOf(t, r.attach(png), r.attach(newest))
+	entries := historyOf(t, r.attach(png), r.attach(newest))
 	for _, profile := range []string{`"openai"`, `{"preset":"openai","maxRequestBytes":0}`} {
-		got := decode[prompt](r.post("/v1/prompts", `{"profile":%s,"history":%s}`, profile, history))
+		got := decode[prompt](r.post("/v1/prompts", `{"profile":%s,"history":%s}`, profile, entries))
 		if int64(len(got.Messages)) > limit || !strings.Contains(string(got.Messages), b64(newest)) ||
-			len(got.Report) != 1 || got.Report[0].Reasons[0] != message.ReasonRequestFull {
+			len(got.Report) != 1 || got.Report[0].Reasons[0] != history.ReasonRequestFull {
 			t.Errorf("%s: got %d bytes and %+v", profile, len(got.Messages), got.Report)
 		}
 	}

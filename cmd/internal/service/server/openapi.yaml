@@ -170,10 +170,13 @@ paths:
     post:
       operationId: stow
       summary: Replace a document's inline media and long tool results with references
-      description: Call it on what goes into the log. Spills are saved under the token's session.
+      description: Call it on what goes into the log. What it stores belongs to the token's session. What it cannot store in an outage stays inline, and is reported.
       x-right: write
       parameters:
         - {name: keepText, in: query, description: Spill nothing., schema: {type: boolean}}
+        - {name: keepTools, in: query, description: A tool whose results are never spilled. Repeat it for each., schema: &strings {type: array, items: {type: string}}}
+        - {name: keepCalls, in: query, description: The id of a call whose result a program reads. Repeat it for each., schema: *strings}
+        - {name: threshold, in: query, description: "Spill results of more bytes than this, in place of --threshold.", schema: {type: integer, minimum: 1024}}
         - $ref: "#/components/parameters/Report"
       requestBody: &document
         required: true
@@ -185,7 +188,8 @@ paths:
         "200":
           description: The document, with every other byte as it was sent.
           headers:
-            Pannier-Changes: {required: true, description: The length of the report., schema: {type: integer}}
+            Pannier-Changes: {required: true, description: "The number of changes. A report lists about 1 MiB of them, routine ones last.", schema: {type: integer}}
+            Pannier-Tokens: {description: "With a profile, an estimate of the request's tokens.", schema: {type: integer}}
           content:
             application/json: {schema: {}}
             application/vnd.pannier.reported:
@@ -204,8 +208,14 @@ paths:
       parameters:
         - name: profile
           in: query
-          description: A preset's name, or a Profile as JSON, to fit the request to. Without it, the originals are put back.
+          description: >-
+            A preset's name, or a Profile as JSON, to fit the request to. Without it, the originals are put back.
+            Cutting tools' results saves them, and so needs the right write too.
           schema: {type: string}
+        - name: allowMissing
+          in: query
+          description: Without a profile, leave a reference that is gone or damaged in place and report it, instead of failing.
+          schema: {type: boolean}
         - $ref: "#/components/parameters/Report"
       requestBody: *document
       responses: *edited
@@ -620,7 +630,7 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                text: &strings {type: array, items: {type: string}}
+                text: *strings
                 attachments:
                   type: array
                   items:
@@ -655,7 +665,6 @@ paths:
               additionalProperties: false
               properties:
                 profile: {$ref: "#/components/schemas/Profile"}
-                noteDamage: {type: boolean, description: Put a note in place of a damaged attachment instead of failing.}
                 history:
                   type: array
                   items:
@@ -680,20 +689,7 @@ paths:
                     type: array
                     description: The value of the provider's "messages", "input" or "contents".
                     items: {type: object, additionalProperties: true}
-                  report:
-                    type: array
-                    items:
-                      type: object
-                      required: [turn, slot, action, reasons, detail]
-                      properties:
-                        turn: *count
-                        entry: {type: string}
-                        slot: *count
-                        id: {$ref: "#/components/schemas/AttachmentId"}
-                        name: {type: string}
-                        action: {type: string, example: converted}
-                        reasons: *strings
-                        detail: {type: string}
+                  report: {type: array, items: {$ref: "#/components/schemas/Change"}}
         default: *problem
 
   /v1/limits:
@@ -881,7 +877,7 @@ components:
       oneOf:
         - &preset
           type: string
-          enum: [anthropic, anthropic-bedrock, anthropic-vertex, bedrock-converse, gemini, gemini-vertex, openai, openai-chat]
+          enum: [anthropic, anthropic-bedrock, anthropic-vertex, bedrock-converse, gemini, gemini-vertex, openai, openai-chat, openrouter]
         - type: object
           additionalProperties: false
           properties:
@@ -910,6 +906,14 @@ components:
             maxRequestBytes: *count
             reserveBytes: *count
             dropStep: *count
+            toolImages: *flag
+            maxScreenshotSide: *count
+            maxScreenshotPatches: *count
+            largeModelPages: *count
+            maxTokens: *count
+            resultTokens: *count
+            keepResults: *count
+            keepTools: *strings
     Matches:
       type: object
       required: [matches]
@@ -954,16 +958,27 @@ components:
             properties: {text: {type: string}, count: *positive, firstLine: *positive, lastLine: *positive}
     Change:
       type: object
-      description: One thing that a stow or a restore did.
-      required: [document, path, action, detail]
+      description: One thing that was done or found. Its position is a document and a path, or in a prompt a turn and a slot.
+      required: [action, detail]
       properties:
-        document: {type: integer, description: "The document's place in a stream, from 0."}
+        document: {type: integer, description: "The document's position in a stream, from 0."}
         path: {type: string, description: A JSON Pointer.}
+        turn: *count
+        entry: {type: string}
+        slot: *count
         id: {$ref: "#/components/schemas/AttachmentId"}
+        name: {type: string}
         locator: {$ref: "#/components/schemas/Locator"}
-        action: {type: string, description: "Of a stow: stowed, spilled or inline. Of a restore: converted, noted, unfixed or repaired."}
+        action:
+          type: string
+          description: >-
+            Of a stow: stowed, spilled, inline or torn. Of a restore: converted, repaired, unfixed, noted, cut, omitted,
+            missing, unreadable, unsaved, counted, over or torn. More may be added.
         reasons: *strings
-        code: {type: string, description: Why media stayed inline.}
+        code: {type: string, description: Why it could not be stored or read.}
+        original: &size {type: array, description: A scaled image's width and height., items: *positive}
+        sent: *size
+        tokens: *count
         detail: {type: string}
     Problem:
       type: object

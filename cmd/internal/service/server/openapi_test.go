@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pannier/pannier/cmd/internal/service/problem"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/message"
 )
 
@@ -138,7 +139,7 @@ func TestTheServedDocumentHasExactlyTheRoutes(t *testing.T) {
 		fields = append(fields, strings.TrimSuffix(field.Tag.Get("json"), ",omitempty"))
 	}
 	slices.Sort(fields)
-	if diff := cmp.Diff(message.Presets(), presets) + cmp.Diff(fields, slices.Sorted(maps.Keys(profile[1].Value.Properties))); diff != "" {
+	if diff := cmp.Diff(history.Presets(), presets) + cmp.Diff(fields, slices.Sorted(maps.Keys(profile[1].Value.Properties))); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -101,11 +101,14 @@ func (c *call) recordTool(tool string, err error) {
 func (s *Server) recordSweep(done lifecycle.Summary, err error) {
 	s.metrics.Sweep(done, err)
 	log := s.config.Log.With("attachments", done.Attachments.Objects, "spills", done.Spills.Objects)
-	if err != nil {
+	switch {
+	case err != nil:
 		log.Warn("sweep failed", "error", err)
-		return
+	case done.NoPolicy:
+		log.Warn(`nothing expires, since the store has no retention policy; give it one with "pannier retention set"`)
+	default:
+		log.Info("swept")
 	}
-	log.Info("swept")
 }
 
 func (s *Server) addGauges() {

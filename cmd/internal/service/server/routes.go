@@ -18,8 +18,8 @@ type route struct {
 }
 
 var routes = []route{
-	{"POST /v1/stow", token.Write, stow, []string{"keepText", "report"}},
-	{"POST /v1/restore", token.Read, restore, []string{"profile", "report"}},
+	{"POST /v1/stow", token.Write, stow, []string{"keepText", "keepTools", "keepCalls", "threshold", "report"}},
+	{"POST /v1/restore", token.Read, restore, []string{"profile", "allowMissing", "report"}},
 
 	{"POST /v1/attachments", token.Write, attach, []string{"charset", "shared"}},
 	{"GET /v1/attachments", token.Read, listAttachments, []string{"limit", "after"}},

@@ -26,7 +26,7 @@ func TestErasingASessionRemovesAllThatItStoredAndNothingElse(t *testing.T) {
 		r.attach(jpeg)
 		r.spill([]byte("text"))
 		r.post("/v1/messages", `{"attachments":[{"base64":%q}]}`, b64(testimage.PNG(8, 8, 8))).ok()
-		r.post("/v1/stow", "%s", toolTurn([]byte("LATER"), strings.Repeat("log\n", 20_000))).ok()
+		r.post("/v1/stow", "%s", toolTurn(testimage.PNG(8, 8, 9), strings.Repeat("log\n", 20_000))).ok()
 		r.attach(png)
 		common := other.attach(png)
 		shared := decode[[]attached](r.post("/v1/attachments?shared", `{"attachments":[{"base64":%q}]}`, b64(logo)))[0].Ref
@@ -45,7 +45,7 @@ func TestWhatASessionsReadsRenewIsErasedWithIt(t *testing.T) {
 	simulate(t, Config{}, func(t *testing.T, r *replica) {
 		read, linked, viewed, kept := r.attach(png), r.attach(jpeg), r.attach(testimage.PNG(8, 8, 7)), r.attach(testimage.PNG(8, 8, 8))
 		prompted := r.attach(testimage.PNG(8, 8, 9))
-		stowed := r.post("/v1/stow", "%s", toolTurn([]byte("LATER"), "ok")).ok().body
+		stowed := r.post("/v1/stow", "%s", toolTurn(testimage.PNG(8, 8, 10), "ok")).ok().body
 		time.Sleep(20 * 24 * time.Hour)
 		r.client = r.as("acme", "s", allRights...)
 		r.get(refPath(read)).ok()
@@ -57,7 +57,7 @@ func TestWhatASessionsReadsRenewIsErasedWithIt(t *testing.T) {
 		must(t, r.library.FinishRenewals(t.Context()))
 		renewed := len(r.store.Keys())
 		r.do("DELETE /v1/sessions/s", nil).ok()
-		if usage := decode[pannier.Usage](r.get("/v1/usage")); renewed != 10 || usage.Objects != 0 {
+		if usage := decode[pannier.Usage](r.get("/v1/usage")); renewed != 12 || usage.Objects != 0 {
 			t.Errorf("of %d objects, %d are left", renewed, usage.Objects)
 		}
 	})
