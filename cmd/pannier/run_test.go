@@ -141,11 +141,11 @@ func TestRunLetsTheCommandFinishWhenItCannotSave(t *testing.T) {
 	sh.file("not-a-folder", nil)
 	const command = ` -- sh -c 'seq 200000 && echo finished && exit 5'`
 	notice, status := sh.script("pannier run --store not-a-folder" + command)
-	if status != 5 || !strings.Contains(notice, "could not be saved (STORE_MISCONFIGURED)") || !strings.Contains(notice, "200000\nfinished\n") || strings.Contains(notice, "spill://") {
+	if status != 5 || !strings.Contains(notice, "could not be saved (STORE_MISCONFIGURED)") || !strings.Contains(notice, "200000\n200001:finished\n") || strings.Contains(notice, "spill://") {
 		t.Errorf("with no store, status %d:\n%s", status, notice)
 	}
 	notice, status = sh.script("pannier run --max-spill-bytes 6" + command)
-	if status != 5 || !strings.Contains(notice, "the last 1288898 were not kept") || !strings.Contains(notice, "\nfinished\n") || sh.savedBy(notice) != "1\n2\n3\n" {
+	if status != 5 || !strings.Contains(notice, "the last 1288898 were not kept") || !strings.Contains(notice, ":finished\n") || sh.savedBy(notice) != "1\n2\n3\n" {
 		t.Errorf("over the limit, status %d:\n%s", status, notice)
 	}
 }
