@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"strings"
 
@@ -67,12 +68,12 @@ func (a *app) addSharedFlags(cmd *cobra.Command) {
 	}
 }
 
-// readSharedFlags gives each of a command's shared flags that is not on the command
-// line the value of its PANNIER_ variable, and works out the tenant's name.
+// readSharedFlags gives each shared flag that is not on the command line
+// the value of its PANNIER_ variable, and works out the tenant's name.
 func (a *app) readSharedFlags(cmd *cobra.Command, _ []string) error {
-	for name := range strings.FieldsSeq(sharedFlags[cmd.Name()]) {
+	for name := range strings.FieldsSeq(sharedFlags["pannier"]) {
 		variable := "PANNIER_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-		switch flag, value := cmd.Flag(name), os.Getenv(variable); {
+		switch flag, value := cmp.Or(cmd.Flag(name), cmd.Root().Flag(name)), os.Getenv(variable); {
 		case flag.Changed && flag.Value.String() == "":
 			// That usually comes from an unset shell variable, and must not select the default.
 			return usagef("--%s must not be empty", name)

@@ -33,11 +33,11 @@ type Backend struct {
 // every role may read this key, so no denial gets into the bucket's logs.
 const pingKey = "v1/policy.json"
 
-var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,253}[A-Za-z0-9]$`)
+var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]+[A-Za-z0-9]$`)
 
 // New returns a backend that keeps its keys under prefix.
 func New(driver Driver, bucket, prefix string, retry Retry) (*Backend, error) {
-	if !bucketName.MatchString(bucket) {
+	if len(bucket) > 255 || !bucketName.MatchString(bucket) {
 		return nil, errcode.Wrap(errcode.StoreMisconfigured, fmt.Errorf("%.100q", bucket),
 			"the bucket's name must be 3 or more letters, digits, dots and hyphens")
 	}

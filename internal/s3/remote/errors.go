@@ -21,7 +21,7 @@ var ErrBucketInEndpoint = errcode.New(errcode.StoreMisconfigured,
 	"the endpoint leads to the bucket, not to the server; take the bucket's name out of the endpoint")
 
 // regionName matches what may be repeated to the user as a region.
-var regionName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
+var regionName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 // NoCredentials reports a failure to get credentials to sign with.
 func NoCredentials(cause error) error {
@@ -88,7 +88,7 @@ func permanentError(err error) error {
 		return errcode.Wrap(errcode.StoreMisconfigured, err, "the store, or a proxy before it, takes no object this large; raise its limit on request bodies")
 	case r.Status == http.StatusMovedPermanently, r.Status == http.StatusTemporaryRedirect,
 		r.is("AuthorizationHeaderMalformed", "InvalidRegion", "IllegalLocationConstraintException"):
-		if regionName.MatchString(r.Region) {
+		if len(r.Region) <= 40 && regionName.MatchString(r.Region) {
 			return errcode.Wrap(errcode.StoreMisconfigured, err, "the bucket is in another region; put region=%s in the store URL", r.Region)
 		}
 		return errcode.Wrap(errcode.StoreMisconfigured, err, "the bucket is in another region; correct the store URL's region")

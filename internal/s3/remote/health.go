@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	pingPause   = 200 * time.Millisecond
+	pingPause   = 250 * time.Millisecond
 	pingTimeout = 5 * time.Second
 	// pingFor is how long pings go on after the last call that wanted the answer.
 	pingFor = time.Minute
@@ -89,24 +89,29 @@ func (h *health) silentFor(ctx context.Context, d time.Duration, moved <-chan st
 	return false
 }
 
-// pingUntil pings the store until it is seen again. Once no call cares any more,
-// it stops and forgets the outage, so that an old verdict never fails a new call.
+// pingUntil pings the store until it is seen again. Pings overlap, so that one on
+// a dead connection does not decide the matter. Once no call cares any more, it
+// stops and forgets the outage, so that an old verdict never fails a new call.
 func (h *health) pingUntil(alive <-chan struct{}) {
 	for {
-		ctx, cancel := context.WithTimeout(context.Background(), pingTimeout)
-		err := h.ping(ctx)
-		cancel()
-		h.mu.Lock()
-		unwanted := time.Since(h.wanted) > pingFor
-		h.mu.Unlock()
-		if answered(err) || unwanted {
-			h.sawLife()
-			return
-		}
+		go func() {
+			ctx, cancel := context.WithTimeout(context.Background(), pingTimeout)
+			defer cancel()
+			if answered(h.ping(ctx)) {
+				h.sawLife()
+			}
+		}()
 		select {
 		case <-alive:
 			return
 		case <-time.After(pingPause):
+		}
+		h.mu.Lock()
+		unwanted := time.Since(h.wanted) > pingFor
+		h.mu.Unlock()
+		if unwanted {
+			h.sawLife()
+			return
 		}
 	}
 }

@@ -119,7 +119,7 @@ func TestAnOutageCostsImpatientCallsOneWait(t *testing.T) {
 				t.Errorf("%s: lost %v", name, lost)
 			}
 			s.react.Store(reaction(up))
-			time.Sleep(pingTimeout + pingPause)
+			time.Sleep(2 * pingPause)
 			if err := b.Delete(ctx, "key"); err != nil {
 				t.Errorf("%s, once it is back: %v", name, err)
 			}
@@ -136,17 +136,20 @@ func TestAnOldOutageIsForgottenAndPatientCallsIgnoreIt(t *testing.T) {
 		}
 		time.Sleep(time.Hour)
 		s.react.Store(reaction(up))
-		if err := b.Delete(ctx, "key"); err != nil || s.requests.Load() > 20 {
+		if err := b.Delete(ctx, "key"); err != nil || s.requests.Load() > int64(2*pingFor/pingPause) {
 			t.Errorf("%v after %d requests", err, s.requests.Load())
 		}
 	})
 }
 
 func TestPatienceCutsNothingThatIsAlive(t *testing.T) {
+	var pings atomic.Int64
 	for name, react := range map[string]reaction{
-		"slow requests": func(_ context.Context, method string) error {
+		"slow requests, and every other ping lost": func(ctx context.Context, method string) error {
 			if method != "HEAD" {
 				time.Sleep(5 * time.Second)
+			} else if pings.Add(1)%2 == 1 {
+				return frozen(ctx, method)
 			}
 			return nil
 		},
