@@ -120,13 +120,15 @@ func (r *Reader) spansLines() bool  { return bytes.IndexByte(r.text[r.start:r.at
 
 func endsLine(next int) bool { return next < 0 || next == '\n' || next == '\r' }
 
+func continuesJSON(next int) bool { return next == ',' || next == ']' || next == '}' }
+
 // readRecord reads a value that starts a line or follows another, or else passes the line.
 func (r *Reader) readRecord() (value any, found bool, err error) {
 	start := r.at
 	value, meant, err := r.parse(start)
 	next := r.skip(&blank)
 	switch {
-	case err != nil && meant, err == nil && (meant && (next == ',' || next == ']' || next == '}') || r.text[start] == '"' && next == ':'):
+	case err != nil && meant, err == nil && (meant && continuesJSON(next) || r.text[start] == '"' && next == ':'):
 		return nil, false, r.broken()
 	case err != nil, !r.isContainer() && !r.scalars && r.other.count > 0:
 	case endsLine(next), meant && (r.text[start] == '{' || r.at-start > longValue || r.spansLines()), r.restOfLineIsJSON():
@@ -147,10 +149,10 @@ func (r *Reader) readOtherLine(start int) (value any, found bool, err error) {
 	if bounds := opening.FindIndex(r.text[start:end]); bounds != nil {
 		value, meant, err := r.parse(start + bounds[0])
 		large := r.at > end || r.at-r.start > longDocument
-		switch {
+		switch next := r.skip(&blank); {
 		case err != nil && meant && large:
 			return nil, false, r.broken()
-		case err == nil && meant && (large || r.prefixed) && endsLine(r.skip(&blank)):
+		case err == nil && meant && (large && !continuesJSON(next) || r.prefixed && endsLine(next)):
 			r.count(&r.prefixes, start)
 			return value, true, nil
 		}

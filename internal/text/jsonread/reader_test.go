@@ -42,6 +42,7 @@ func TestJSONAmongOtherText(t *testing.T) {
 		{"Result: {\n\"a\":1}", `[{"a":1}]`, "before the JSON was left out: 1"},
 		{"web | {\"a\":1}\nweb | up\nweb | {\"a\":2}\n", `[{"a":1},{"a":2}]`, "before the JSON was left out: 2"},
 		{"{\"a\":1}\n{\"a\":\"x\n{\"a\":[\n{\"a\":3}\n{\"a\":4}\n{\"a", `[{"a":1},{"a":3},{"a":4}]`, "Broken records were left out: 3, starting with line 2"},
+		{"It is " + long + ". Enjoy!", "[" + long + "]", "Enjoy"},
 		{long + "\n" + long + "\nlate\n", "[" + long + "," + long + "]", "line 3"},
 
 		{"a,b\n1,2\n", `null`, "not JSON, from line 1"},
