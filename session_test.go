@@ -249,6 +249,7 @@ func TestAdoptFindsNamesHoweverTheyAreWritten(t *testing.T) {
 		utf16 := "\xff\xfe" + strings.Join(strings.Split(plain, ""), "\x00") + "\x00"
 		documents := []string{
 			plain, utf16, strings.ReplaceAll(plain, "/", `\/`), strings.ReplaceAll(plain, "/", `\\u002F`),
+			"[image saved as attachment://sha256/" + digits + "; see " + string(f.loc) + "]",
 			fmt.Sprintf(`{"id":%q} %s %[2]s, and pulled image@sha256:%s`, ref.ID, f.loc, other),
 		}
 		for pad := 64<<10 - 600; pad < 64<<10; pad += 37 { // across the end of a piece

@@ -29,6 +29,3 @@ func (s *Store) Renew(ctx context.Context, ids ...ID) {
 // A process that is about to exit may call it; if it does not, those are left
 // for the next use, and nothing is half written. Its only error is ctx's.
 func (s *Store) FinishRenewals(ctx context.Context) error { return s.renewer.Finish(ctx) }
-
-// Renew does nothing, since opening an attachment renews it.
-func (c Content) Renew(context.Context) error { return nil }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"mime"
 
 	"github.com/spf13/cobra"
 
@@ -87,6 +89,9 @@ func (a *app) attach(ctx context.Context, ns string, files []string, mediaType, 
 	}
 	bar := a.countProgress("attaching", -1)
 	defer bar.finish()
+	if _, parameters, err := mime.ParseMediaType(mediaType); err == nil {
+		charset = cmp.Or(charset, parameters["charset"])
+	}
 	batch := admission.NewBatch(attachments.Limits())
 	results := make([]attached, len(files))
 	for i, file := range files {

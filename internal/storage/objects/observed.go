@@ -30,9 +30,7 @@ func (o observed) report(name string, start time.Time, bytes int64, err error) {
 }
 
 func (o observed) Replace(ctx context.Context, key string, body store.Body) error {
-	return o.write(ctx, key, body, o.backend.(interface {
-		Replace(context.Context, string, store.Body) error
-	}).Replace)
+	return o.write(ctx, key, body, o.backend.Replace)
 }
 
 func (o observed) Create(ctx context.Context, key string, body store.Body) error {
