@@ -2,6 +2,7 @@ package pannier_test
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/internal/testing/testimage"
@@ -175,6 +177,36 @@ func TestOtherNodesSeeAnErasure(t *testing.T) {
 		}
 		if f.stow(2, "s"); restorer.Confirm(t.Context(), ref) != nil {
 			t.Error("it is still gone after another node has stowed it again")
+		}
+	})
+}
+
+func TestARestoreOnAnotherNodeStopsSendingAnErasedImage(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *fleet) {
+		turn := fmt.Appendf(nil, `[{"role":"user","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":%q}}]}]`,
+			base64.StdEncoding.EncodeToString(testimage.PNG(8, 8, 2)))
+		log, err := f.node().Histories().Stow(t.Context(), turn, history.StowOptions{Namespace: "s"})
+		f.must(err)
+		profile, err := history.Preset("anthropic")
+		f.must(err)
+		p := f.node()
+		sendsImage := func() bool {
+			request, err := p.Histories().Restore(t.Context(), log.Bytes(), history.RestoreOptions{Profile: &profile, Scope: f.scope})
+			f.must(err)
+			f.must(p.FinishRenewals(t.Context()))
+			return strings.Contains(string(request.Bytes()), `"base64"`)
+		}
+		f.TakeCounts()
+		cold, warm := sendsImage(), sendsImage()
+		f.wantRequests("a cold turn and a warm one", memstore.Counts{Get: 1})
+		f.Before = func(context.Context, string, string) error { return storeDown }
+		time.Sleep(5 * time.Minute)
+		inOutage := sendsImage()
+		f.Before = nil
+		f.eraseSessions("s")
+		time.Sleep(time.Minute)
+		if erased := sendsImage(); !cold || !warm || !inOutage || erased {
+			t.Errorf("the image was sent when cold: %t, warm: %t, in an outage: %t, erased: %t", cold, warm, inOutage, erased)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"mime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -89,7 +90,8 @@ func (a *app) attach(ctx context.Context, ns string, files []string, mediaType, 
 	}
 	bar := a.countProgress("attaching", -1)
 	defer bar.finish()
-	if _, parameters, err := mime.ParseMediaType(mediaType); err == nil {
+	// Only text is converted, since file(1) and some servers name a charset for every type.
+	if name, parameters, _ := mime.ParseMediaType(mediaType); strings.HasPrefix(name, "text/") || strings.HasSuffix(name, "json") {
 		charset = cmp.Or(charset, parameters["charset"])
 	}
 	batch := admission.NewBatch(attachments.Limits())

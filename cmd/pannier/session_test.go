@@ -102,4 +102,5 @@ func TestAttachConvertsTheCharsetOfADeclaredType(t *testing.T) {
 	if got := sh.ok("", "open", id); got != "name\n日本\n" {
 		t.Errorf("got %q", got)
 	}
+	sh.ok(string(testimage.PNG(4, 4, 1)), "attach", "--type", "image/png; charset=binary", "-")
 }
