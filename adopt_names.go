@@ -5,11 +5,11 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/spill"
@@ -26,12 +26,12 @@ const (
 )
 
 var (
-	idAt      = regexp.MustCompile(`^sha256(?::|` + slash + `)` + digest)
-	locatorAt = regexp.MustCompile(`^spill:` + slash + slash + `([A-Za-z0-9._-]{1,128})` + slash + digest)
+	idAt      = lazy.Regexp(`^sha256(?::|` + slash + `)` + digest)
+	locatorAt = lazy.Regexp(`^spill:` + slash + slash + `([A-Za-z0-9._-]{1,128})` + slash + digest)
 
 	// What stands before "sha256" in a stowed reference, and in a message's or a list's id.
-	referenceLead = regexp.MustCompile(`attachment:` + slash + slash + `$`)
-	idLead        = regexp.MustCompile(`(?:"id"\s*:\s*"|\n)$`)
+	referenceLead = lazy.Regexp(`attachment:` + slash + slash + `$`)
+	idLead        = lazy.Regexp(`(?:"id"\s*:\s*"|\n)$`)
 )
 
 // names are the attachments and spills that a document mentions, in order and without repeats.
@@ -82,7 +82,7 @@ func (n *names) scan(piece []byte, end int) {
 }
 
 func (n *names) addID(before, from []byte) {
-	match := idAt.FindSubmatch(from)
+	match := idAt().FindSubmatch(from)
 	if match == nil {
 		return
 	}
@@ -91,11 +91,11 @@ func (n *names) addID(before, from []byte) {
 	if !seen {
 		n.refs = append(n.refs, attachment.Ref{ID: attachment.ID(id)})
 	}
-	n.certain[id] = certain || referenceLead.Match(before) || idLead.Match(before)
+	n.certain[id] = certain || referenceLead().Match(before) || idLead().Match(before)
 }
 
 func (n *names) addLocator(_, from []byte) {
-	match := locatorAt.FindSubmatch(from)
+	match := locatorAt().FindSubmatch(from)
 	if match == nil {
 		return
 	}

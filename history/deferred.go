@@ -9,6 +9,7 @@ import (
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/jsonindex"
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -18,7 +19,7 @@ import (
 // Logs keep that line, so its words never change.
 const deferredOpening = "[Pannier has yet to save this output for the session "
 
-var deferredLine = regexp.MustCompile(`^` + regexp.QuoteMeta(deferredOpening) + `([A-Za-z0-9][\w.-]{0,127})\]\n`)
+var deferredLine = lazy.Regexp(`^` + regexp.QuoteMeta(deferredOpening) + `([A-Za-z0-9][\w.-]{0,127})\]\n`)
 
 func deferText(ns string, text []byte) string { return deferredOpening + ns + "]\n" + string(text) }
 
@@ -36,7 +37,7 @@ func (s *Store) deferredIn(r *dialect.Result) (found []deferred) {
 				continue
 			}
 			text := v.Text()
-			if line := deferredLine.FindSubmatch(text); line != nil {
+			if line := deferredLine().FindSubmatch(text); line != nil {
 				if draft, err := s.spills.Draft(string(text[len(line[0]):])); err == nil {
 					found = append(found, deferred{v, draft, s.spills.Notice(string(line[1]), draft)})
 				}

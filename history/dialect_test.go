@@ -398,7 +398,7 @@ func TestMediaCountsOnlyWhereItStands(t *testing.T) {
 			equal(t, "fitted", fitted+summary(changes), doc)
 		}
 	}
-	if n := w.requests(); n > 0 {
-		t.Errorf("%d requests", n)
+	if n := w.backend.TakeCounts(); n.Get+n.Create > 0 {
+		t.Errorf("made the requests %+v", n)
 	}
 }

@@ -5,21 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/jsonindex"
+	"github.com/pannier/pannier/internal/base/lazy"
 )
 
 // leastImageBytes is the length of base64 below which an image in a text is left there.
 const leastImageBytes = 1 << 10
 
 var (
-	imageSignature = regexp.MustCompile(`^(?:` + dialect.Signatures + `)`)
-	dataURLOpening = regexp.MustCompile(`data:[\w/+.-]*;base64,$`)
+	imageSignature = lazy.Regexp(`^(?:` + dialect.Signatures + `)`)
+	dataURLOpening = lazy.Regexp(`data:[\w/+.-]*;base64,$`)
 )
 
 // An embedded is a string of a result, and the ranges of it that are images in base64.
@@ -68,7 +68,7 @@ func (j *stowing) takeImages(ctx context.Context, r *dialect.Result) (revisions 
 				return nil, err
 			}
 			ref, before := content.Ref(), e.text[done:at[0]]
-			before = before[:len(before)-len(dataURLOpening.Find(before[max(len(before)-64, 0):]))]
+			before = before[:len(before)-len(dataURLOpening().Find(before[max(len(before)-64, 0):]))]
 			text = fmt.Appendf(append(text, before...), "[image (%s) saved as %s%s; view_attachment shows it]",
 				describe(ref.MediaType, ref.Width, ref.Height), dialect.ReferencePrefix, strings.TrimPrefix(string(ref.ID), "sha256:"))
 			done = at[1]
@@ -88,7 +88,7 @@ func imageRanges(text []byte) (ranges [][2]int) {
 		for end < len(text) && isBase64Digit(text[end]) {
 			end++
 		}
-		if end-start >= leastImageBytes && imageSignature.Match(text[start:start+32]) {
+		if end-start >= leastImageBytes && imageSignature().Match(text[start:start+32]) {
 			end = len(text) - len(bytes.TrimLeft(text[end:], "="))
 			ranges = append(ranges, [2]int{start, end})
 		}

@@ -3,9 +3,11 @@ package history
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history/internal/cut"
 	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/jsonindex"
@@ -19,7 +21,7 @@ type fitting struct {
 	*input
 	Profile
 	api     *dialect.API
-	session string
+	session string // under which it saves what it cuts, if it may save
 
 	documents []jsonindex.Value
 	found     *dialect.Found
@@ -55,23 +57,30 @@ func (s *Store) fitAll(ctx context.Context, in *input, o RestoreOptions, names [
 		requests = slices.Collect(slices.Chunk(bodies, 1))
 	}
 
+	session := o.Scope.Session()
+	if o.ReadOnly {
+		session = ""
+	}
+
 	var f *fitting
 	var revisions []revision
 	var tokens int64
 	for _, documents := range requests {
-		f = &fitting{Store: s, input: in, Profile: profile, api: dialect.APIs[string(profile.API)], session: o.Scope.Session(), documents: documents}
+		f = &fitting{Store: s, input: in, Profile: profile, api: dialect.APIs[string(profile.API)], session: session, documents: documents}
 		revised, err := f.fit(ctx, bodies != nil, names)
 		if err != nil {
 			return nil, nil, err
 		}
 		revisions, drafts, tokens = append(revisions, revised...), append(drafts, f.drafts...), max(tokens, f.tokens())
 	}
-	if drafts != nil && f.session != "" {
-		failed, err := unsaved(in.documents[0], s.spills.SaveDrafts(ctx, f.session, drafts...))
-		if err != nil {
+	if drafts != nil && session != "" {
+		// The turn goes on in an outage, since the log still has it all. Any other
+		// failure would not pass by itself.
+		if err := s.spills.SaveDrafts(ctx, session, drafts...); errors.Is(err, errcode.StoreUnavailable) {
+			revisions = append(revisions, unsaved(in.documents[0], err))
+		} else if err != nil {
 			return nil, nil, err
 		}
-		revisions = append(revisions, failed...)
 	}
 	d := in.revise(append(revisions, s.renew(ctx, in, o.Scope)...))
 	if limit := cmp.Or(o.MaxBytes, MaxBytes); d.Size() > limit {
@@ -92,7 +101,7 @@ func (f *fitting) fit(ctx context.Context, isBody bool, names []string) (revisio
 		return nil, err
 	}
 	if f.session == "" && f.MaxTokens+f.ResultTokens > 0 && len(f.found.Results) > 0 {
-		return nil, invalid("the profile limits tokens, and results that are cut must be saved under a session; give the restore a scope")
+		return nil, invalid("the profile limits tokens, and results that are cut must be saved under a session; give the restore a scope that may write")
 	}
 	for i, name := range names {
 		f.found.Slots[i].Name = name
@@ -126,13 +135,12 @@ func (f *fitting) fit(ctx context.Context, isBody bool, names []string) (revisio
 		}
 		return nil, invalid("the conversation's text alone makes a request of %d bytes, and the limit is %d; %s", size, f.byteLimit, f.advice())
 	}
-	failed, err := f.saveInline(ctx)
-	return slices.Concat(revisions, failed, f.estimate()), err
+	return slices.Concat(revisions, f.saveInline(ctx), f.estimate()), ctx.Err()
 }
 
 func (f *fitting) advice() string {
 	if f.session == "" && len(f.found.Results) > 0 {
-		return "give the restore a scope, so that tools' results can be cut, or compact the history"
+		return "restore as a session that may write, so that tools' results can be cut, or compact the history"
 	}
 	return "compact the history"
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/pannier/pannier"
-	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/internal/testing/testimage"
@@ -56,8 +55,7 @@ func newWorld(t testing.TB) *world {
 func (w *world) restart() {
 	var err error
 	w.node, err = pannier.New(w.backend, pannier.Options{
-		AttachmentLimits: admission.Limits{AllowTypes: []string{"application/pdf", "text/*", "audio/*"}},
-		SpillLimits:      spill.Limits{Threshold: threshold},
+		SpillLimits: spill.Limits{Threshold: threshold},
 		Hook: func(e observe.Event) {
 			if e.Kind == observe.CacheMiss && e.Name == "fitted" {
 				w.conversions.Add(1)
@@ -88,7 +86,7 @@ func (w *world) stow(doc string) (string, []history.Change) {
 
 func (w *world) stowMedia(doc string) string {
 	w.t.Helper()
-	stowed, _ := w.result(w.Stow(w.test.Context(), []byte(doc), history.StowOptions{KeepText: true}))
+	stowed, _ := w.result(w.Stow(w.test.Context(), []byte(doc), history.StowOptions{Namespace: "s", KeepText: true}))
 	return stowed
 }
 
@@ -109,7 +107,7 @@ func (w *world) profile(preset, overrides string) *history.Profile {
 
 func (w *world) fit(doc, preset, overrides string) (string, []history.Change) {
 	w.t.Helper()
-	return w.result(w.Restore(w.test.Context(), []byte(doc), history.RestoreOptions{Profile: w.profile(preset, overrides)}))
+	return w.result(w.Restore(w.test.Context(), []byte(doc), history.RestoreOptions{Profile: w.profile(preset, overrides), Scope: w.scope()}))
 }
 
 func (w *world) loseEverything() {

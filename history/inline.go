@@ -130,7 +130,9 @@ func (s *Store) decode(at *slot) (admission.Input, error) {
 	if !ok && !at.asURL && !isBase64Of(at.text, data) {
 		return admission.Input{}, errcode.New(errcode.AttachmentInvalidEncoding, "it looks like plain text where base64 belongs; encode it, or use a text block")
 	}
-	return admission.Input{Data: data, MediaType: cmp.Or(at.urlType, at.Declared)}, nil
+	// The bytes are stored as they are, so a charset is left out. Fitting reads it from the document.
+	mediaType, _, _ := strings.Cut(cmp.Or(at.urlType, at.Declared), ";")
+	return admission.Input{Data: data, MediaType: mediaType}, nil
 }
 
 // isBase64Of reports whether an encoder could have written text for data. Decoding

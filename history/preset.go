@@ -2,11 +2,11 @@ package history
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pannier/pannier/admission"
+	"github.com/pannier/pannier/internal/base/lazy"
 )
 
 const (
@@ -20,11 +20,11 @@ const (
 const keepResults, claudePages = 10, 100
 
 // largeClaude matches the models whose window holds a million tokens.
-var largeClaude = regexp.MustCompile(`^claude-(fable|mythos|(opus|sonnet)-(4-[6-9]\b|[5-9]))`)
+var largeClaude = lazy.Regexp(`^claude-(fable|mythos|(opus|sonnet)-(4-[6-9]\b|[5-9]))`)
 
 // forModel returns the profile for a request that names a model.
 func (p Profile) forModel(name string) Profile {
-	if p.LargeModelPages > 0 && p.MaxPages == claudePages && largeClaude.MatchString(name) {
+	if p.LargeModelPages > 0 && p.MaxPages == claudePages && largeClaude().MatchString(name) {
 		p.MaxPages = p.LargeModelPages
 	}
 	return p

@@ -14,6 +14,7 @@ func TestAToolThatFailedGivesClaudeOnlyText(t *testing.T) {
 	for _, c := range []struct{ preset, around, block, failed, worked string }{
 		{"anthropic", `[{"type":"tool_result","tool_use_id":"1","is_error":FLAG,"content":[@]}]`, anthropicImage, "true", "false"},
 		{"anthropic", `{"type":"tool","tool_call_id":"1","status":FLAG,"content":[@]}`, anthropicImage, `"error"`, `"success"`},
+		{"anthropic", `{"type":"function_call_output","call_id":"1","status":FLAG,"output":[@]}`, anthropicImage, `"failed"`, `"completed"`},
 		{"anthropic", `{"role":"toolResult","isError":FLAG,"content":[@]}`, anthropicImage, "true", "false"},
 		{"bedrock-converse", `[{"toolResult":{"toolUseId":"1","status":FLAG,"content":[@]}}]`, converseImage, `"error"`, `"success"`},
 	} {

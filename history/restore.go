@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"regexp"
 
 	"github.com/pannier/pannier/attachment"
@@ -12,6 +11,7 @@ import (
 	"github.com/pannier/pannier/history/internal/convert"
 	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/jsonindex"
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store"
 )
@@ -26,6 +26,9 @@ type RestoreOptions struct {
 	// are saved under that session, so a profile that limits tokens needs one. The zero
 	// value stands for the host itself, which renews every spill that is named.
 	Scope spill.Scope
+
+	// ReadOnly is for a caller that may not write. Nothing is stored, so no result is cut.
+	ReadOnly bool
 
 	// MaxBytes bounds the result: [MaxBytes] by default. A larger one is
 	// MESSAGE_INVALID. With no profile, that is known before anything is fetched.
@@ -140,7 +143,7 @@ func (s *Store) putBack(ctx context.Context, in *input, slots []*slot, limit int
 // exist. A listing answers for a thousand, and a tool may have made them all up.
 const manyReferences = 256
 
-var referenceInText = regexp.MustCompile(regexp.QuoteMeta(dialect.ReferencePrefix) + `([0-9a-f]{64})`)
+var referenceInText = lazy.Regexp(regexp.QuoteMeta(dialect.ReferencePrefix) + `([0-9a-f]{64})`)
 
 // renew renews all that a document names, and reports the locators that the scope
 // cannot read. A name counts in any string, since a model or a summary may have
@@ -154,7 +157,7 @@ func (s *Store) renew(ctx context.Context, in *input, as spill.Scope) (revisions
 		for v := range document.Strings() {
 			// Some encoders escape slashes, so these searches stop at the colon.
 			if bytes.Contains(v.Raw(), []byte("attachment:")) {
-				for _, found := range referenceInText.FindAllSubmatch(v.Text(), -1) {
+				for _, found := range referenceInText().FindAllSubmatch(v.Text(), -1) {
 					ids = append(ids, attachment.ID("sha256:"+string(found[1])))
 				}
 			}
@@ -183,11 +186,6 @@ func (s *Store) renew(ctx context.Context, in *input, as spill.Scope) (revisions
 }
 
 // unsaved returns the line of the report for a failure to store what notes point to.
-// The turn goes on in an outage, since the log still has it all. Any other failure is
-// an error, because it would not pass by itself.
-func unsaved(of jsonindex.Value, err error) ([]revision, error) {
-	if errors.Is(err, errcode.StoreUnavailable) {
-		return []revision{{of: of, change: Change{Action: Unsaved, Code: errcode.StoreUnavailable, Detail: messageOf(err)}}}, nil
-	}
-	return nil, err
+func unsaved(of jsonindex.Value, err error) revision {
+	return revision{of: of, change: Change{Action: Unsaved, Code: errcode.Of(err), Detail: messageOf(err)}}
 }

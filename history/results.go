@@ -2,12 +2,12 @@ package history
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/pannier/pannier/history/internal/cut"
 	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/jsonindex"
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -64,12 +64,12 @@ func (f *fitting) writeCuts() (revisions []revision, removed []jsonindex.Value) 
 	return revisions, removed
 }
 
-var plainToolName = regexp.MustCompile(`^[\w.-]{1,64}$`)
+var plainToolName = lazy.Regexp(`^[\w.-]{1,64}$`)
 
 // resultNote returns the text that stands for a result that was cut. Its locator names
 // no session, so a fork sends the same bytes as its parent.
 func resultNote(tool string, ref spill.Ref) string {
-	if !plainToolName.MatchString(tool) {
+	if !plainToolName().MatchString(tool) {
 		tool = "tool"
 	}
 	return fmt.Sprintf("[%s output, %d bytes, moved to %s]", tool, ref.Bytes, ref.Locator)

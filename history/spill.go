@@ -83,8 +83,10 @@ func (j *stowing) spill(ctx context.Context, text []byte) (string, Change, error
 		return "", Change{Action: Inline, Code: errcode.SpillTooLarge, Detail: messageOf(err)}, nil
 	case errors.Is(err, errcode.StoreUnavailable):
 		return deferText(j.Namespace, text), Change{Action: Inline, Code: errcode.StoreUnavailable, Detail: messageOf(err)}, nil
+	case err != nil:
+		return "", Change{}, err
 	}
-	return saved.Text, Change{Action: Spilled, Locator: saved.Ref.Locator, Detail: fmt.Sprintf("%d bytes in %d lines", saved.Ref.Bytes, saved.Ref.Lines)}, err
+	return saved.Text, Change{Action: Spilled, Locator: saved.Ref.Locator, Detail: fmt.Sprintf("%d bytes in %d lines", saved.Ref.Bytes, saved.Ref.Lines)}, nil
 }
 
 // toSpill returns the passages whose notices bring a result within the threshold, and

@@ -8,10 +8,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
 	"strconv"
 
 	"github.com/pannier/pannier/history/internal/dialect"
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/text/bom"
 )
 
@@ -128,7 +128,7 @@ func appendLine(text []byte, lines *bufio.Reader) ([]byte, error) {
 	}
 }
 
-var referredBytes = regexp.MustCompile(`^[^" ]{0,200}?bytes=(\d{1,10})`)
+var referredBytes = lazy.Regexp(`^[^" ]{0,200}?bytes=(\d{1,10})`)
 
 // memoryFor estimates what a line takes once it is indexed and its references are restored.
 func memoryFor(line []byte) int {
@@ -136,7 +136,7 @@ func memoryFor(line []byte) int {
 	memory := len(line) + perValue*(1+bytes.Count(line, []byte(",")))
 	for found := true; found; {
 		if _, line, found = bytes.Cut(line, []byte(`"attachment:`)); found {
-			if size := referredBytes.FindSubmatch(line[:min(len(line), 256)]); size != nil {
+			if size := referredBytes().FindSubmatch(line[:min(len(line), 256)]); size != nil {
 				n, _ := strconv.Atoi(string(size[1])) // it has only digits
 				memory += 2 * n
 			}

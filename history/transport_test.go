@@ -1,6 +1,7 @@
 package history_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -88,4 +89,48 @@ func TestTransportRefusesBadOptions(t *testing.T) {
 	wantCode(t, err, errcode.StoreMisconfigured, "scheme and host")
 	_, err = w.Transport(nil, history.TransportOptions{URL: "https://example.com", Profile: &history.Profile{}})
 	wantCode(t, err, errcode.MessageInvalid, "profile")
+}
+
+func TestTransportRecoversFromThinkingThatIsNoLongerValid(t *testing.T) {
+	const (
+		thinking = `{"type":"thinking","thinking":"x","signature":"s"},`
+		body     = `{"model":"m","messages":[{"role":"assistant","content":[` + thinking + `{"type":"text","text":"a"}]}]@}`
+		drop     = `"block_binding":{"prefix_mismatch_behavior":"drop_block"}`
+	)
+	for given, want := range map[string]string{
+		``:                                in(body, `,"thinking":{"type":"adaptive",`+drop+`}`),
+		`,"thinking":{"type":"enabled"}`:  in(body, `,"thinking":{"type":"enabled",`+drop+`}`),
+		`,"thinking":{"type":"disabled"}`: strings.Replace(in(body, `,"thinking":{"type":"disabled"}`), thinking, "", 1),
+		`,"thinking":{"block_binding":{"prefix_mismatch_behavior":"error"}}`: "The block is bound to a different conversation.",
+	} {
+		w, refusals, recoveries := newWorld(t), 0, 0
+		model := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+			got, _ := io.ReadAll(r.Body)
+			drops := strings.Contains(string(got), drop) && r.Header.Get("Anthropic-Beta") == "mine,thinking-binding-controls-2026-08-01"
+			if strings.Contains(string(got), thinking) && !drops {
+				refusals++
+				reply.WriteHeader(http.StatusBadRequest)
+				got = []byte("The block is bound to a different conversation.")
+			}
+			_, _ = reply.Write(got)
+		}))
+		defer model.Close()
+		transport, err := w.Transport(nil, history.TransportOptions{URL: model.URL, Report: func(_ context.Context, changes []history.Change) {
+			recoveries += len(only(history.Recovered, changes))
+		}})
+		w.must(err)
+		for range 2 {
+			r, err := http.NewRequestWithContext(t.Context(), http.MethodPost, model.URL, strings.NewReader(in(body, given)))
+			w.must(err)
+			r.Header = http.Header{"Content-Type": {"application/json"}, "Anthropic-Beta": {"mine"}}
+			reply, err := transport.RoundTrip(r)
+			w.must(err)
+			got, err := io.ReadAll(reply.Body)
+			w.must(cmp.Or(err, reply.Body.Close()))
+			equal(t, given, string(got), want)
+		}
+		if wanted := map[bool]string{true: "1 2", false: "2 0"}[strings.HasPrefix(want, "{")]; fmt.Sprint(refusals, recoveries) != wanted {
+			t.Errorf("%s: %d refusals and %d recoveries", given, refusals, recoveries)
+		}
+	}
 }

@@ -231,15 +231,17 @@ func (f *fitting) makeWayForPresent(size int64) {
 }
 
 // saveInline stores the images that were never stowed and whose notes give their ids.
-func (f *fitting) saveInline(ctx context.Context) ([]revision, error) {
+// A failure is only reported, since a node that may not write can still send the request.
+func (f *fitting) saveInline(ctx context.Context) []revision {
 	offered := slices.DeleteFunc(slices.Clone(f.plans), func(p *plan) bool {
 		return p.state != inline || p.note == nil || !f.offersView(p, p.note)
 	})
-	if len(offered) == 0 {
-		return nil, nil
-	}
-	return unsaved(offered[0].Block, each(ctx, offered, func(ctx context.Context, p *plan) error {
+	err := each(ctx, offered, func(ctx context.Context, p *plan) error {
 		_, err := f.saved.Get(ctx, f.attachments.Tenant()+"/"+f.session+"/"+string(p.ID), func() (struct{}, error) { return struct{}{}, p.save(ctx) })
 		return err
-	}))
+	})
+	if err == nil || len(offered) == 0 {
+		return nil
+	}
+	return []revision{unsaved(offered[0].Block, err)}
 }

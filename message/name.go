@@ -1,8 +1,9 @@
 package message
 
 import (
-	"regexp"
 	"unicode/utf8"
+
+	"github.com/pannier/pannier/internal/base/lazy"
 )
 
 // The rule for names in a durable message is part of the stored format, since
@@ -22,11 +23,11 @@ const (
 )
 
 var (
-	paddedName = regexp.MustCompile(`^[` + whiteSpace + `]|[` + whiteSpace + `]$`)
+	paddedName = lazy.Regexp(`^[` + whiteSpace + `]|[` + whiteSpace + `]$`)
 
 	// An unsafe name has an invisible character or a path separator, is "." or
 	// "..", starts with a drive as "C:a.png" does, or is a data URL.
-	unsafeName = regexp.MustCompile(`[` + invisible + `/\\]|^\.\.?$|^[A-Za-z]:([^ ]|$)|^(?i:data):(;[^,]*)?,`)
+	unsafeName = lazy.Regexp(`[` + invisible + `/\\]|^\.\.?$|^[A-Za-z]:([^ ]|$)|^(?i:data):(;[^,]*)?,`)
 )
 
 // checkName returns what is wrong with an attachment's name, as a clause, or ""
@@ -35,9 +36,9 @@ func checkName(name string) string {
 	switch {
 	case utf8.RuneCountInString(name) > maxNameCharacters:
 		return "is over 255 characters"
-	case paddedName.MatchString(name):
+	case paddedName().MatchString(name):
 		return "begins or ends with white space"
-	case !utf8.ValidString(name) || unsafeName.MatchString(name):
+	case !utf8.ValidString(name) || unsafeName().MatchString(name):
 		return "is a path or a URL, or holds control characters or invalid UTF-8"
 	}
 	return ""

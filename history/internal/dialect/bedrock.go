@@ -3,8 +3,9 @@ package dialect
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/pannier/pannier/internal/base/lazy"
 )
 
 var converseAPI = API{
@@ -107,12 +108,12 @@ func (s *converseState) mend(block object, document value) (edits []edit, what s
 	return edits, strings.Join(done, ", and ")
 }
 
-var notInConverseName = regexp.MustCompile(`[^A-Za-z0-9()\[\]-]+`)
+var notInConverseName = lazy.Regexp(`[^A-Za-z0-9()\[\]-]+`)
 
 // freeName returns a plain form of a name that no earlier document has.
 func (s *converseState) freeName(given string) string {
 	const maxLength = 190 // Converse takes 200, and a number may follow
-	plain := notInConverseName.ReplaceAllString(given, " ")
+	plain := notInConverseName().ReplaceAllString(given, " ")
 	if plain = strings.TrimSpace(plain[:min(len(plain), maxLength)]); plain == "" {
 		plain = "document"
 	}

@@ -2,8 +2,9 @@ package dialect
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
+
+	"github.com/pannier/pannier/internal/base/lazy"
 )
 
 // ReferencePrefix starts the string that stands for stowed media.
@@ -12,7 +13,7 @@ const ReferencePrefix = "attachment://sha256/"
 // Signatures matches the start of a PNG, JPEG, GIF or WebP image in base64.
 const Signatures = `iVBORw0KGgo|[/_]9j[/_]|R0lGOD[dl]h|UklGR[\w+/-]{6}XRUJQ`
 
-var encodedMedia = regexp.MustCompile(`^(?:data:[^,\s]*;base64,|(?:` + Signatures + `|JVBERi0)[\w+/-]{16}|` + ReferencePrefix + `)`)
+var encodedMedia = lazy.Regexp(`^(?:data:[^,\s]*;base64,|(?:` + Signatures + `|JVBERi0)[\w+/-]{16}|` + ReferencePrefix + `)`)
 
 // isEncodedMedia reports whether a string holds nothing but a data URL, the base64
 // of an image or a PDF, or a reference.
@@ -21,7 +22,7 @@ func isEncodedMedia(v value) bool {
 	if !v.IsString() || len(raw) < 24 || !bytes.ContainsAny(raw[1:2], `dia/_\RUJ`) || bytes.IndexByte(raw, ' ') >= 0 {
 		return false
 	}
-	return encodedMedia.Match(v.Text())
+	return encodedMedia().Match(v.Text())
 }
 
 // textKeys are the keys under which people and models write.

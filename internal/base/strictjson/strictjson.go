@@ -9,10 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/pannier/pannier/internal/base/lazy"
 )
 
 // Unmarshal is [json.Unmarshal] into a struct whose fields all have json tags.
@@ -73,7 +74,7 @@ func check(d *json.Decoder, t reflect.Type, subject string, optional bool) error
 }
 
 // plainName matches the field names that are safe to repeat in an error.
-var plainName = regexp.MustCompile(`^\w{1,40}$`)
+var plainName = lazy.Regexp(`^\w{1,40}$`)
 
 func checkFields(d *json.Decoder, t reflect.Type, subject string) error {
 	fields := slices.DeleteFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool { return f.Anonymous })
@@ -90,7 +91,7 @@ func checkFields(d *json.Decoder, t reflect.Type, subject string) error {
 		name, _ := token.(string)
 		i := slices.Index(names, name)
 		switch {
-		case i < 0 && plainName.MatchString(name):
+		case i < 0 && plainName().MatchString(name):
 			return fmt.Errorf("%s has the field %q, and may have only %s", subject, name, strings.Join(names, ", "))
 		case i < 0:
 			return fmt.Errorf("%s has an unknown field, and may have only %s", subject, strings.Join(names, ", "))
