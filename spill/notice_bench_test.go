@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"math"
+	"runtime"
 	"syscall"
 	"testing"
 
@@ -15,7 +17,7 @@ import (
 )
 
 // BenchmarkNotice reports the processor time that a notice adds to saving 64 MiB,
-// as a share of the time of saving alone.
+// as a share of the time of saving alone. Of each it takes the least disturbed run.
 func BenchmarkNotice(b *testing.B) {
 	const size = 64 << 20
 	withFailures := func(size int, seed uint64) []byte {
@@ -27,10 +29,10 @@ func BenchmarkNotice(b *testing.B) {
 	}{{"log", testtext.Log}, {"failures", withFailures}, {"records", testtext.Records}, {"table", testtext.Table}} {
 		b.Run(input.name, func(b *testing.B) {
 			text := input.make(size, 1)
-			var saving, spilling int64
+			var saving, spilling int64 = math.MaxInt64, math.MaxInt64
 			for b.Loop() {
-				saving += nanosecondsToStore(b, (*spill.Store).Save, text)
-				spilling += nanosecondsToStore(b, (*spill.Store).Spill, text)
+				saving = min(saving, nanosecondsToStore(b, (*spill.Store).Save, text))
+				spilling = min(spilling, nanosecondsToStore(b, (*spill.Store).Spill, text))
 			}
 			b.ReportMetric(float64(spilling-saving)/float64(saving), "added/save")
 		})
@@ -42,6 +44,7 @@ func nanosecondsToStore[T any](b *testing.B, method func(*spill.Store, context.C
 	if err != nil {
 		b.Fatal(err)
 	}
+	runtime.GC()
 	var before, after syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &before)
 	if _, err := method(spills, b.Context(), "s", bytes.NewReader(text)); err != nil {

@@ -42,8 +42,7 @@ func (o *output) ends(room, headPercent int) body {
 	return p
 }
 
-// head returns the first lines that fit in room and end by the offset limit. It
-// takes part of a line only if whole lines leave half the room unused.
+// head returns the first lines that fit in room and end by the offset limit.
 func (o *output) head(limit int64, room int, edit lineEditor) (x excerpt) {
 	var text strings.Builder
 	previous := ""
@@ -53,7 +52,7 @@ func (o *output) head(limit int64, room int, edit lineEditor) (x excerpt) {
 			left := room - text.Len() - len(numbered(l.number, "…"))
 			part := whole[:shown.FitHead([]byte(whole), left)]
 			cut := len(part) < len(whole) || left < 0
-			if cut && (text.Len() > room/2 || part == "") {
+			if cut && (!mayCut(text.Len(), room) || part == "") {
 				break
 			}
 			if x.notes = x.notes.with(notes); cut {
@@ -71,6 +70,9 @@ func (o *output) head(limit int64, room int, edit lineEditor) (x excerpt) {
 	x.text = text.String()
 	return x
 }
+
+// mayCut reports whether part of a line is worth showing, when whole lines have used so much of the room.
+func mayCut(used, room int) bool { return used == 0 || used <= room/2 && room > shortEndBytes }
 
 // addsNothing reports whether a line is blank, which the numbers show, or only goes on with base64.
 func addsNothing(text, neighbour string) bool {
@@ -96,7 +98,7 @@ func (o *output) tail(limit int64, room int, edit lineEditor) (x excerpt) {
 			}
 			part := whole[shown.FitTail([]byte(whole), left):]
 			cut := len(part) < len(whole) || left < 0
-			if cut && (len(x.text) > room/2 || part == "") {
+			if cut && (!mayCut(len(x.text), room) || part == "") {
 				break
 			}
 			if x.notes = x.notes.with(notes); cut {

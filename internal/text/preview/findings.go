@@ -90,7 +90,7 @@ func readFindings(o *output) (f findings) {
 		f.add(gravest, "code", gravest.codes)
 	}
 	if f.add(gravest, "file", gravest.files); len(f.examples) > 0 {
-		slices.MinFunc(f.examples, func(a, b *pick) int { return cmp.Compare(a.offset, b.offset) }).urgency = 1
+		slices.MinFunc(f.examples, func(a, b *pick) int { return cmp.Compare(a.offset, b.offset) }).urgency = clearWeight
 	}
 	return f
 }
@@ -132,12 +132,17 @@ func countIn(groups map[string]*findingGroup, key []byte, example pick) {
 	group.count++
 }
 
+func (c *candidate) namesPlace() bool {
+	_, _, ok := cutPlace(plain(c.text))
+	return ok
+}
+
 // cutPlace splits a line such as "a.go:12:3: text", "a.ts(12,3): text", " --> a.rs:12:3" or "  12:3  text".
 func cutPlace(text []byte) (file, message []byte, ok bool) {
 	rest := bytes.TrimLeft(text, " \t")
 	indented := len(rest) < len(text)
 	rest, pointed := bytes.CutPrefix(rest, []byte("--> "))
-	end := bytes.IndexAny(rest, ":( ")
+	end := slices.IndexFunc(rest, func(c byte) bool { return c == ':' || c == '(' || c == ' ' })
 	if end <= 0 || rest[end] == ' ' || end+1 == len(rest) || !isDigit(rest[end+1]) {
 		return nil, nil, false
 	}
@@ -154,7 +159,7 @@ func cutPlace(text []byte) (file, message []byte, ok bool) {
 func severityOf(message []byte) int {
 	message = bytes.TrimPrefix(bytes.TrimSpace(message), []byte("fatal "))
 	for i, word := range severities {
-		if word != "" && hasPrefixFold(message, word) && (len(message) == len(word) || !inWord[message[len(word)]]) {
+		if word != "" && hasPrefixFold(message, word) && (len(message) == len(word) || wordBytes[message[len(word)]] == 0) {
 			return i
 		}
 	}

@@ -48,9 +48,18 @@ type logScanner struct {
 
 	// Clear failures have a pile of their own, so that no flood of warnings pushes them out.
 	major, minor pile
-	repeats      map[uint64]int // how many failure lines have each pattern
+	repeats      map[uint64]*repeat // by pattern
+	repetitive   bool               // some pattern is common
 	traced       int
 }
+
+// A repeat counts the failure lines that have one pattern.
+type repeat struct {
+	count int
+	exit  bool // some report an exit status
+}
+
+func newLogScanner() logScanner { return logScanner{repeats: map[uint64]*repeat{}} }
 
 // A span is a line of the block, or the part of one that is judged alone.
 type span struct{ start, end int }
@@ -66,7 +75,9 @@ func (s *logScanner) read(b *block) {
 			start = s.startOf(start, at)
 		}
 		at = s.endOf(start)
-		s.add(span{start, at})
+		if s.toKeep > 0 || !s.countRepeat(b.text[start:at]) {
+			s.add(span{start, at})
+		}
 	}
 }
 
@@ -106,6 +117,20 @@ func (s *logScanner) startOf(at, floor int) int {
 	return floor
 }
 
+// countRepeat counts a line like many that were seen before, which is quicker than judging
+// it again. It reports whether the line was such a one.
+func (s *logScanner) countRepeat(text []byte) bool {
+	if !s.repetitive || len(text) > maxCandidateBytes {
+		return false
+	}
+	seen := s.repeats[hashPattern(text, 0)]
+	if seen == nil || seen.count <= foldAbove || seen.exit {
+		return false
+	}
+	seen.count++
+	return true
+}
+
 // add judges a span, and keeps it and those before it if they are worth that.
 func (s *logScanner) add(at span) {
 	text := s.b.text[at.start:at.end]
@@ -115,15 +140,7 @@ func (s *logScanner) add(at span) {
 	}
 	count, opens := 1, false
 	if v.weight > 0 {
-		pattern := hashPattern(judged, v.at)
-		if s.repeats == nil {
-			s.repeats = map[uint64]int{}
-		}
-		n := s.repeats[pattern]
-		if n > 0 || len(s.repeats) < maxPatterns {
-			s.repeats[pattern] = n + 1
-		}
-		if opens = n < passagesPerPattern; opens {
+		if opens = s.countPattern(hashPattern(judged, v.at), v.exit) <= passagesPerPattern; opens {
 			count += linesBeforeFailure
 			s.toKeep = max(s.toKeep, 1+int(v.weight*linesAfterFailure))
 			if v.weight >= clearWeight {
@@ -140,6 +157,19 @@ func (s *logScanner) add(at span) {
 		s.traceTest(c, at.start)
 	}
 	s.toKeep, s.majorLeft = max(0, s.toKeep-1), max(0, s.majorLeft-1)
+}
+
+// countPattern returns how often a pattern has now been seen.
+func (s *logScanner) countPattern(pattern uint64, exit bool) int {
+	seen := s.repeats[pattern]
+	if seen == nil {
+		if seen = new(repeat); len(s.repeats) < maxPatterns {
+			s.repeats[pattern] = seen
+		}
+	}
+	seen.count, seen.exit = seen.count+1, seen.exit || exit
+	s.repetitive = s.repetitive || seen.count > foldAbove
+	return seen.count
 }
 
 func isDrawnOver(text []byte) bool { return text[len(text)-1] == '\r' }

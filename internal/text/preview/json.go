@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
+	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/jsonread"
 	"github.com/pannier/pannier/internal/text/redact"
 )
@@ -71,8 +72,8 @@ const (
 
 // newJSONSummary returns nil unless most of start is JSON.
 func newJSONSummary(start []byte, nested bool) *jsonSummary {
-	first, ok := jsonread.Find(start)
-	if !ok || 2*first > len(start) {
+	first, ok := findJSON(start)
+	if !ok {
 		return nil
 	}
 	fresh := jsonSummary{first: int64(first), opener: start[first]}
@@ -83,6 +84,20 @@ func newJSONSummary(start []byte, nested bool) *jsonSummary {
 	}
 	fresh.root, fresh.texts.off = new(shape), nested
 	return &fresh
+}
+
+// findJSON returns where a query would find the first record, if that is near the start. It
+// asks about one short passage only, since the search is slow on text that is not JSON.
+func findJSON(start []byte) (offset int, ok bool) {
+	for l := range linesOf(start[:min(len(start), sniffBytes/5)]) {
+		text := bytes.TrimSpace(bom.Trim(l.text))
+		if bytes.HasSuffix(text, []byte("{")) || bytes.HasSuffix(text, []byte("[")) || containsAny(text, `{"`, `{ "`, "[{", "[ {", `["`, "[[") ||
+			l.offset == 0 && hasAnyPrefix(text, "[", "{") {
+			offset, ok = jsonread.Find(start[l.offset:min(len(start), int(l.offset)+2*longLineBytes)])
+			return int(l.offset) + offset, ok
+		}
+	}
+	return 0, false
 }
 
 func (s *jsonSummary) read(b *block) {

@@ -44,7 +44,7 @@ func judge(stored []byte) (v verdict, text []byte) {
 // programs that print logs spell the escape character out, as ^[.
 func withoutColours(stored []byte) (text []byte, coloured bool) {
 	text = stored
-	if spelt := []byte("^[["); bytes.Contains(text, spelt) {
+	if spelt := []byte("^[["); bytes.IndexByte(text, '^') >= 0 && bytes.Contains(text, spelt) {
 		text = bytes.ReplaceAll(text, spelt, []byte{shown.Escape, '['})
 	}
 	text = shown.StripEscapes(text)
@@ -68,6 +68,8 @@ func weighLine(text []byte) (v verdict) {
 	}
 	switch {
 	case v.weight <= warningWeight:
+	case quotesSource(text):
+		return verdict{}
 	case isPassing(text), containsAny(text[:v.at], "✓", "✔", "√", "PASS:", "PASS ", "=== RUN"): // the word is in the name of a test
 		v.weight = 0
 	case containsAny(text[:v.at], "WARN", "arning"):
@@ -134,6 +136,13 @@ func countsNone(before, after []byte) bool {
 		hasAnyPrefix(after, "null,", "null}", "false,", "false}", "<nil>")
 }
 
+// quotesSource reports whether a line is source code after its number and a bar, as compilers quote it.
+func quotesSource(text []byte) bool {
+	number := bytes.TrimLeft(text, " >")
+	rest := bytes.TrimLeft(number, "0123456789")
+	return len(rest) < len(number) && hasAnyPrefix(rest, " | ")
+}
+
 // isPassing reports whether a line only says that a test has begun, passed or been skipped.
 func isPassing(text []byte) bool {
 	text = bytes.TrimSpace(text)
@@ -175,26 +184,33 @@ func containsAny(text []byte, parts ...string) bool {
 	return false
 }
 
-// hashPattern hashes a line without the words that have a digit, so that lines
-// which differ only in times, counts and ids have the same pattern. Of a long line,
-// it takes the part around the keyword at a position.
+// hashPattern hashes a line without the words that have a digit, so that lines which differ
+// only in times, counts and ids have the same pattern. A lone 0 is kept, as in "0 errors".
+// Of a long line, it takes the part around the keyword at a position.
 func hashPattern(text []byte, keywordAt int) (hash uint64) {
 	text = text[max(0, keywordAt-maxCandidateBytes):min(len(text), keywordAt+maxCandidateBytes)]
 	for at := 0; at < len(text); at++ {
-		word, hasDigit := uint64(0), false
-		for ; at < len(text) && inWord[text[at]]; at++ {
-			word, hasDigit = word*31+uint64(text[at]), hasDigit || isDigit(text[at])
+		word, kinds := uint64(0), uint8(0)
+		for ; at < len(text) && wordBytes[text[at]] != 0; at++ {
+			word, kinds = word*31+uint64(text[at]), kinds|wordBytes[text[at]]
 		}
-		if word != 0 && !hasDigit {
+		if kinds == letterByte || word == '0' && (at == len(text) || text[at] != '.') {
 			hash = (hash ^ word) * 0x100000001b3
 		}
 	}
 	return hash
 }
 
-var inWord = func() (set [256]bool) {
-	for c := range set {
-		set[c] = isLetter(byte(c)) || isDigit(byte(c)) || c >= 0x80
+const letterByte, digitByte = 1, 2
+
+// wordBytes is 0 for the bytes that are no part of a word.
+var wordBytes = func() (kinds [256]uint8) {
+	for c := range kinds {
+		if isDigit(byte(c)) {
+			kinds[c] = digitByte
+		} else if isLetter(byte(c)) || c >= 0x80 {
+			kinds[c] = letterByte
+		}
 	}
-	return set
+	return kinds
 }()

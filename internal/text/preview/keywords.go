@@ -3,6 +3,7 @@ package preview
 import (
 	"encoding/binary"
 	"slices"
+	"sync"
 )
 
 // The weights of a line of a log. A line that says nothing of failure weighs 0.
@@ -57,40 +58,46 @@ func weighing(weight float64, texts ...string) (list []keyword) {
 // passes through it. The search hashes four bytes at every second position. If a
 // keyword is there, those are its bytes 0 to 3, or else its bytes 1 to 4.
 type keywordIndex struct {
-	hashes      [1 << 16]bool
+	hashes      [1 << 15]uint8 // 1 for the hashes of keywords
 	byFirstByte [256][]keyword // by the byte with caseBit set
 }
 
 // caseBit is all that tells a lower-case letter from its capital.
 const caseBit = 0x20
 
-var index = func() *keywordIndex {
+var keywordIndexOnce = sync.OnceValue(func() *keywordIndex {
 	x := new(keywordIndex)
 	for _, k := range keywords {
 		first := k.text[0] | caseBit
 		x.byFirstByte[first] = append(x.byFirstByte[first], k)
 		for next := range 256 { // any byte may follow a keyword that has only four
 			text := append([]byte(k.text), byte(next))
-			x.hashes[hashFour(text)], x.hashes[hashFour(text[1:])] = true, true
+			x.hashes[hashFour(text)], x.hashes[hashFour(text[1:])] = 1, 1
 			if len(k.text) > 4 {
 				break
 			}
 		}
 	}
 	return x
-}()
+})
 
 // hashFour hashes the first four bytes of b, ignoring the case of letters.
 func hashFour(b []byte) uint16 {
-	return uint16((binary.LittleEndian.Uint32(b) | caseBit*0x01010101) * 0x9e3779b1 >> 16)
+	return uint16((binary.LittleEndian.Uint32(b) | caseBit*0x01010101) * 0x9e3779b1 >> 17)
 }
 
 // findKeyword returns the first keyword in text at or after from, and its
 // position, which is -1 if there is none.
 func findKeyword(text []byte, from int) (keyword, int) {
+	index := keywordIndexOnce()
 	hashes, last := &index.hashes, len(text)-4
 	for probe := from; probe <= last+1; probe += 2 {
-		for probe <= last && !hashes[hashFour(text[probe:probe+4])] {
+		for rest := text[min(probe, len(text)):]; len(rest) >= 10; rest, probe = rest[8:], probe+8 {
+			if hashes[hashFour(rest)]|hashes[hashFour(rest[2:])]|hashes[hashFour(rest[4:])]|hashes[hashFour(rest[6:])] != 0 {
+				break
+			}
+		}
+		for probe <= last && hashes[hashFour(text[probe:probe+4])] == 0 {
 			probe += 2
 		}
 		for at := max(from, probe-1); at <= min(probe, last); at++ {

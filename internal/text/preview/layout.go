@@ -1,7 +1,6 @@
 package preview
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -15,6 +14,7 @@ const (
 	shortEndBytes  = 160
 	shortHeadLines = 3
 	shownLineBytes = 200
+	maxMisses      = 10 // the search for a line that fits stops after so many that do not
 
 	middleMark = "[… %d bytes not shown, but for %s%s.]\n"
 	tailMark   = "[… and the end:]\n"
@@ -23,10 +23,10 @@ const (
 // A pick is a line that a notice might show.
 type pick struct {
 	line
-	hidden  bool   // it is drawn over, or far into a long line, so the ends would not show it
-	heading *pick  // the unindented line that it stands under, if it is indented
-	suffix  string // a count of similar lines
-	urgency int    // of the lines that are shown, the first with the most is where to read on
+	hidden  bool    // it is drawn over, or far into a long line, so the ends would not show it
+	heading *pick   // the unindented line that it stands under, if it is indented
+	suffix  string  // a count of similar lines
+	urgency float64 // of the lines that are shown, the first with the most is where to read on
 
 	shown string // set by format
 	notes notes
@@ -129,14 +129,21 @@ func (l *layout) view(o *output) view {
 func (l *layout) choose(o *output, from, to int64, room int) (ordered []*pick, best *pick) {
 	chosen := map[int64]*pick{}
 	take := func(picks []*pick, share int) {
+		misses := 0
 		for _, p := range picks {
-			if chosen[p.offset] != nil || !p.hidden && (p.end() <= from || p.offset >= to) || share < min(len(bytes.TrimSpace(p.text))/2, shownLineBytes) {
+			if misses == maxMisses {
+				return
+			}
+			if chosen[p.offset] != nil || !p.hidden && (p.end() <= from || p.offset >= to) {
 				continue
 			}
 			// A line is shown with its heading, or else it would seem to stand under another.
 			size, heading := len(p.format(o)), p.heading
 			if heading != nil && chosen[heading.offset] == nil {
 				size += len(heading.format(o))
+			}
+			if size > share {
+				misses++
 			}
 			if size > share || strings.HasSuffix(p.shown, ":"+base64Mark+"\n") {
 				continue

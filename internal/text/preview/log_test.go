@@ -18,7 +18,7 @@ func TestWeightOfALine(t *testing.T) {
 		warningWeight: {"a.c:1 warning: this cannot fail"},
 		0: {"Unpacking libgpg-error0", "cc -Werror errors.c", "0 errors, no failures", "Failures: 0, Errors: 0", "--- PASS: TestError (0s)",
 			"=== RUN   TestFail", "  ✓ throws an error", "ok 3 - fails twice", "test a::error ... ok", "test_a.py::error PASSED",
-			"\x1b[32m[+] fails well\x1b[0m", "-DFAIL_FAST=1 ERROR_LIMIT", "terror", "\x1b[36;1mecho \"error: no tag\"\x1b[0m"},
+			"\x1b[32m[+] fails well\x1b[0m", "-DFAIL_FAST=1 ERROR_LIMIT", "terror", " 12 |   raise ValueError:", "\x1b[36;1mecho \"error: no tag\"\x1b[0m"},
 	} {
 		for _, text := range texts {
 			// A CI service may add a job's name and a time, and spell escapes out.
@@ -103,7 +103,7 @@ func TestFailureSurvivesAFloodOfWarningsInBoundedMemory(t *testing.T) {
 	}
 	text := flood.String() + "b.c: error: boom\n" + strings.ReplaceAll(flood.String(), "unused", "unread")
 	check(t, text, "12001:b.c: error: boom\n")
-	var s logScanner
+	s := newLogScanner()
 	whole := &block{text: []byte(text)}
 	s.read(whole)
 	if n := len(s.candidates(whole)); n > 4*pileEndLines || len(s.repeats) > maxPatterns {

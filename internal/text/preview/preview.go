@@ -144,7 +144,7 @@ func (b *Builder) summarizerFor(start []byte) summarizer {
 	if s := newTableSummary(start); s != nil {
 		return s
 	}
-	return &textSummary{}
+	return &textSummary{newLogScanner()}
 }
 
 // Notice ends the text, and returns the heading, the preview and the closing

@@ -63,10 +63,8 @@ func (s *logScanner) rank(candidates []*candidate, failed bool) (picks []*pick) 
 		} else if c.alike > foldAbove {
 			c.suffix = fmt.Sprintf(" [×%d or more]", c.alike) // only failures are counted in the whole log
 		}
-		if c.owner != nil {
-			c.urgency = 2
-		} else if c.weight >= troubleWeight {
-			c.urgency = 1
+		if c.urgency = min(c.weight, clearWeight); c.owner != nil {
+			c.urgency = stressedWeight
 		}
 		picks, counted[c.pattern] = append(picks, &c.pick), true
 	}
@@ -86,17 +84,20 @@ func (s *logScanner) choices(candidates []*candidate) (lines []*choice) {
 		if !bytes.ContainsFunc(line.plain, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
 			continue
 		}
-		if c.weight > 0 {
-			line.repeats = s.repeats[c.pattern]
-		} else {
+		if seen := s.repeats[c.pattern]; c.weight > 0 && seen != nil {
+			line.repeats = seen.count
+		} else if c.weight == 0 {
 			c.pattern = hashPattern(line.plain, 0)
 			line.passing = !c.exit && (isPassing(line.plain) || c.heading != nil && isPassing(plain(c.heading.text)) && !startsTest(plain(c.heading.text)))
 		}
 		lines = append(lines, line)
 		alike[c.pattern]++
 	}
-	for _, c := range lines {
-		c.alike = alike[c.pattern]
+	for i, c := range lines {
+		// The line after a clear failure often says where it is, however many others look the same.
+		if i == 0 || lines[i-1].weight < clearWeight || lines[i-1].repeats > foldAbove {
+			c.alike = alike[c.pattern]
+		}
 	}
 	return lines
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pannier/pannier/internal/text/bom"
+	"github.com/pannier/pannier/internal/text/shown"
 	"github.com/pannier/pannier/internal/text/table"
 )
 
@@ -32,8 +33,7 @@ var logPrefix = regexp.MustCompile(`:\d|\(\d|^\W*(?i:info|debug|warn|error|ok)\b
 // happen to have the same number of commas, tabs or bars does not.
 func newTableSummary(start []byte) *tableSummary {
 	start = bom.Trim(start)
-	// A few lines are enough to rule out most texts.
-	if _, ok := table.ReadSample(start[:min(len(start), 4<<10)]); !ok && bytes.Count(start[:min(len(start), 4<<10)], newline) > 20 {
+	if !hasDelimiters(start[:min(len(start), 4<<10)]) {
 		return nil
 	}
 	s, ok := table.ReadSample(start)
@@ -49,6 +49,23 @@ func newTableSummary(start []byte) *tableSummary {
 		return nil // many logs put one bar after the name of a service
 	}
 	return &tableSummary{s}
+}
+
+// hasDelimiters quickly rules out most texts, in which no delimiter is on a third of the lines.
+func hasDelimiters(start []byte) bool {
+	lines := bytes.Count(start, newline)
+	for delimiter := range delimiterNames {
+		with := 0
+		for text := range bytes.Lines(start) {
+			if bytes.IndexByte(shown.StripEscapes(text), byte(delimiter)) >= 0 {
+				with++
+			}
+		}
+		if 3*with > lines {
+			return true
+		}
+	}
+	return false
 }
 
 // isHeader tells a row of column names from the first line of a log.

@@ -19,12 +19,19 @@ func (s *textSummary) finish(o *output, exit Exit) view {
 	l := new(layout)
 
 	// Words such as "error" report nothing in a document, or in the matches of a search.
-	if outline := readOutline(o); !failed || outline.isDocument && exit == UnknownExit && !exitsFrom(o.lines-linesBeforeExit) {
-		if l.add(outline.reason, outline.headings); outline.isDocument {
+	if !failed || exit == UnknownExit && !exitsFrom(o.lines-linesBeforeExit) {
+		outline := readOutline(o)
+		if !failed || outline.isDocument {
+			l.add(outline.reason, outline.headings)
+		}
+		if outline.isDocument {
 			return l.view(o)
 		}
 	}
-	found := readFindings(o)
+	var found findings
+	if slices.ContainsFunc(lines, (*candidate).namesPlace) {
+		found = readFindings(o)
+	}
 	if exitsFrom(0) && !found.areErrors {
 		found = findings{} // they are not why a long build failed
 	}
@@ -36,10 +43,10 @@ func (s *textSummary) finish(o *output, exit Exit) view {
 	}
 
 	// Where the command succeeded, or there is something better to show, only a clear failure counts.
-	isOnlyLog := len(l.sections) == 0
-	if !failed && (exit == Succeeded || !isOnlyLog) {
+	isOnlyLog := len(l.sections) == 0 && !found.areErrors
+	if !exitsFrom(0) && (exit == Succeeded || found.areErrors || !isOnlyLog && !failed) {
 		for _, c := range lines {
-			if c.exit = false; c.weight < clearWeight {
+			if c.exit = c.exit && failed; c.weight < clearWeight {
 				c.weight = 0
 			}
 		}
@@ -49,7 +56,7 @@ func (s *textSummary) finish(o *output, exit Exit) view {
 		if exit == Succeeded {
 			reason = "lines that mention errors"
 		}
-		l.add(reason, s.rank(lines, exitsFrom(0) || isClear && (isOnlyLog || failed && found.examples == nil)))
+		l.add(reason, s.rank(lines, exitsFrom(0) || isClear && (isOnlyLog || failed && found.summary == "")))
 		l.longEnds = isOnlyLog && !isClear
 	}
 	return l.view(o)

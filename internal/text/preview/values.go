@@ -124,7 +124,7 @@ func rareRows[Row comparable](list []rarity[Row]) (rows []Row) {
 			from, to := turn, turn+1
 			if v.isFailure {
 				from, to = turn*maxRareRows/2, (turn+1)*maxRareRows/2
-			} else if turn > 1 && v.count > maxRareRows/2 && list[0].isFailure {
+			} else if turn > 1 && v.count > maxRareRows/2 && v != list[0] {
 				continue // as for tests that were skipped
 			}
 			for _, row := range v.rows[min(from, len(v.rows)):min(to, len(v.rows))] {
