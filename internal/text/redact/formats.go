@@ -36,8 +36,8 @@ var formats = []format{
 const keyBegin, keyEnd = "BEGIN ", "-----END"
 
 // startsFormat tells by the first two bytes of a word whether it is worth comparing with the prefixes.
-var startsFormat = func() *[1 << 16]bool {
-	var set [1 << 16]bool
+var startsFormat = func() *[1 << 10]bool {
+	var set [1 << 10]bool
 	set[pair([]byte(keyBegin))] = true
 	for _, f := range formats {
 		for _, prefix := range f.prefixes {
@@ -47,7 +47,7 @@ var startsFormat = func() *[1 << 16]bool {
 	return &set
 }()
 
-func pair(b []byte) uint16 { return uint16(b[0])<<8 | uint16(b[1]) }
+func pair(b []byte) uint16 { return uint16(b[0]&31)<<5 | uint16(b[1]&31) }
 
 var inKey = byteSet(alphanumerics + "_-.+/")
 

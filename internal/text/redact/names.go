@@ -65,8 +65,8 @@ func IsSecretName(name string) bool {
 }
 
 // nameEnds holds the last three letters of the words that can announce a secret.
-var nameEnds = func() *[1 << 15]bool {
-	var set [1 << 15]bool
+var nameEnds = func() *[1 << 12]bool {
+	var set [1 << 12]bool
 	for _, word := range append(strings.Fields("key pass pwd auth pat base data sig signature bearer"), secretWords...) {
 		set[lastThree([]byte(word))] = true
 	}
@@ -75,7 +75,7 @@ var nameEnds = func() *[1 << 15]bool {
 
 func lastThree(word []byte) uint16 {
 	n := len(word)
-	return uint16(word[n-3]&31)<<10 | uint16(word[n-2]&31)<<5 | uint16(word[n-1]&31)
+	return uint16(word[n-3]&3)<<10 | uint16(word[n-2]&31)<<5 | uint16(word[n-1]&31)
 }
 
 var startsSeparator = byteSet("=: \t\"'\\>]\x1b\r\n")
