@@ -22,6 +22,7 @@ var syntaxHints = []struct {
 	{false, escaped(`[|+?{]`), `A backslash makes | + ? { ( plain characters, as in grep -E: for their special meaning write a|b or [0-9]+.`},
 	{false, escaped(`[<>]`), `\< and \> are plain < and >: write \b for the edge of a word.`},
 	{false, escaped(`n`), `A match lies within one line, so \n finds nothing: write \\n for a backslash and n, as in JSON.`},
+	{false, regexp.MustCompile(`\\w.*[^\x00-\x7f]|[^\x00-\x7f].*\\w`), `\w knows only ASCII: write \pL for any letter.`},
 	{true, regexp.MustCompile(`\||\.\*|^\^|\\[bdsw]`), `The pattern was taken as plain text, not as a regular expression.`},
 }
 

@@ -68,7 +68,7 @@ func TestTwoOutputsOfOneCallAreTwoSpills(t *testing.T) {
 
 func TestPreviewShowsBothEnds(t *testing.T) {
 	text := "go build ./...\n" + string(testtext.Log(4*chunk, 1)) + "panic: boom\n\tmain.go:7\n"
-	wantAll(t, newFixture(t, spill.Options{}).notice(text), "go build ./...\n", "bytes not shown", "panic: boom\n\tmain.go:7\n")
+	wantAll(t, newFixture(t, spill.Options{}).notice(text), "go build ./...\n", "bytes not shown", ":panic: boom\n", ":\tmain.go:7\n")
 	headOnly := newFixture(t, spill.Options{Limits: spill.Limits{HeadPercent: 100}}).notice(text)
 	if strings.Contains(headOnly, "panic") || len(headOnly) < 3900 {
 		t.Errorf("with only a head, got %d bytes:\n%s", len(headOnly), headOnly)
@@ -96,7 +96,7 @@ func TestNoticeGivesACallThatReadsTheFailure(t *testing.T) {
 func TestNoticeNamesToolsAsTheModelKnowsThem(t *testing.T) {
 	f := newFixture(t, spill.Options{})
 	table := string(testtext.Table(60_000, 1))
-	wantAll(t, f.notice(table), `If you have query_spill`, `"query":"select(.order == \"1\")","format":"csv"}`)
+	wantAll(t, f.notice(table), `If you have query_spill`, `"query":"select(.order == 1)","format":"csv"}`)
 	f.Store = f.WithToolNames(spill.ToolNames{Read: "page", Grep: "find", Query: "ask"})
 	renamed := f.notice(table) + f.notice(string(testtext.Log(60_000, 1)))
 	wantAll(t, renamed, "If you have ask", "page and find", "call page {", "call find ")
@@ -127,7 +127,7 @@ func TestPreviewSpendsNothingOnColoursAndRedraws(t *testing.T) {
 	}
 	f := newFixture(t, spill.Options{})
 	want, got := f.notice(plain.String()), f.notice(decorated.String())
-	wantAll(t, got, "]\nstep 0 done\nstep 1 done\n", "step 2999 done\n")
+	wantAll(t, got, "]\n1:step 0 done\n2:step 1 done\n", "step 2999 done\n")
 	if strings.ContainsAny(got, "\x1b\r%") || strings.Count(got, "done") < strings.Count(want, "done")-6 {
 		t.Errorf("got\n%s", got)
 	}
@@ -156,7 +156,7 @@ func TestModelReadsEverythingFromTheNoticeAlone(t *testing.T) {
 	f := newFixture(t, spill.Options{})
 	text := string(testtext.Log(40_000, 1)) + strings.Repeat("🚲", 10_000) + "\n" + string(testtext.Log(20_000, 2))
 	reply := f.notice(text)
-	seen := reply[strings.Index(reply, "\n")+1 : strings.Index(reply, "[… ")]
+	seen := regexp.MustCompile(`(?m)^\d+:`).ReplaceAllString(reply[strings.Index(reply, "\n")+1:strings.Index(reply, "[… ")], "")
 	for call := readOn.FindStringSubmatch(reply); call != nil; {
 		reply, err := f.call(call[2], call[3])
 		must(t, err)

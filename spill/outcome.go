@@ -44,6 +44,11 @@ func (o *outcome) Read(p []byte) (int, error) {
 
 // notice returns the text that stands for an output.
 func (s *Store) notice(o *outcome) string {
+	if o.status == 0 {
+		o.seen.Exit = preview.Succeeded
+	} else if o.status > 0 {
+		o.seen.Exit = preview.Failed
+	}
 	return o.seen.Notice(s.limits.NoticeBytes, o.heading(), func(next Next) string {
 		switch {
 		case o.err != nil:

@@ -17,16 +17,13 @@ func init() {
 	}
 }
 
-const ballastBytes = 12 << 20
-
-var ballast []byte
+// With little live memory the collector would run every few records. The ballast
+// makes it wait, and takes no memory itself, since it is never touched.
+var ballast []byte //nolint:unused // it only has to stay reachable
 
 // runChild does the job on stdin, and never returns.
 func runChild() {
 	runtime.GOMAXPROCS(2) // one for the query, and one for the watchdog and the collector
-	// With little live memory the collector would run every few records. Pages
-	// that are never touched make it wait, and cost nothing.
-	ballast = make([]byte, ballastBytes)
 	fmt.Print(marker)
 	stdin := bufio.NewReaderSize(os.Stdin, 64<<10)
 	line, _ := stdin.ReadBytes('\n')
@@ -35,6 +32,7 @@ func runChild() {
 		fmt.Fprintf(os.Stderr, "%s is only for the process that runs a query; unset it\n", childVariable)
 		os.Exit(1)
 	}
+	ballast = make([]byte, min(12<<20, job.Memory/16))
 	meter := newMeter(job, stdin, os.Stdout)
 	out := newOutput(meter, job)
 	ended := make(chan error)
