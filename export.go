@@ -27,10 +27,14 @@ const (
 )
 
 // An ExportWriter stores one file of an export. The name is a relative path with
-// slashes, and content has exactly size bytes. Calls never overlap. If reading content
-// fails, the writer must drop the file and return that error. If it cannot drop a
-// file, it must fail every later call too.
+// slashes, and content has exactly size bytes. Calls never overlap. An error ends the
+// export, unless it wraps [ErrFileDropped].
 type ExportWriter func(name string, size int64, content io.Reader) error
+
+// ErrFileDropped is for an [ExportWriter] to join to the error of reading content, once
+// it has removed what it wrote of the file. The export then goes on past a spill that is
+// damaged in the middle. A writer that cannot take bytes back does not use it.
+var ErrFileDropped = errors.New("the file was left out")
 
 // An ExportIndex describes an export, and is its last file, index.json.
 type ExportIndex struct {
@@ -179,7 +183,9 @@ func (e *export) writeNext() error {
 	e.aheadBytes -= f.held
 	if f.err == nil {
 		f.err = e.write(f.Path, f.Bytes, f.content)
-		f.content.Close()
+		if f.content.Close(); f.err != nil && !errors.Is(f.err, ErrFileDropped) {
+			return f.err
+		}
 	}
 	failure := errcode.Failure{Item: f.Item, Err: f.err}
 	switch code := errcode.Of(f.err); {

@@ -346,10 +346,13 @@ func TestExportWritesWhatIsSoundAndRenewsNothing(t *testing.T) {
 		files := map[string]string{}
 		write := func(name string, size int64, content io.Reader) error {
 			data, err := io.ReadAll(content)
-			if err == nil && int64(len(data)) == size {
+			if err != nil {
+				return errors.Join(err, pannier.ErrFileDropped)
+			}
+			if int64(len(data)) == size {
 				files[name] = string(data)
 			}
-			return err
+			return nil
 		}
 		p := f.node()
 		index, err := p.ExportSession(t.Context(), "s", write)
@@ -368,6 +371,18 @@ func TestExportWritesWhatIsSoundAndRenewsNothing(t *testing.T) {
 		}
 		if f.must(p.FinishRenewals(t.Context())); f.TakeCounts().Create > 0 {
 			t.Errorf("it renewed: %q", f.Keys())
+		}
+
+		// An archive cannot take back the start of the spill that is damaged in the middle.
+		_, err = p.ExportSession(t.Context(), "s", func(name string, _ int64, content io.Reader) error {
+			if name == "index.json" {
+				t.Error("an archive with half a file was finished")
+			}
+			_, err := io.Copy(io.Discard, content)
+			return err
+		})
+		if !errors.Is(err, errcode.SpillDigestMismatch) {
+			t.Errorf("an archive: got %v", err)
 		}
 
 		clear(files)

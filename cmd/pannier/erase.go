@@ -92,7 +92,7 @@ a later sweep removes them.`,
 	}
 	addSessionFlag(cmd, &ns, "erase all that the session with this `id` holds")
 	cmd.Flags().BoolVar(&all, "all", false, "erase all the tenant's attachments and spills")
-	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask before --all")
+	cmd.Flags().BoolVar(&yes, "yes", false, "never ask; only --all would")
 	return cmd
 }
 

@@ -22,8 +22,8 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:   "export [--ns NS] DIR",
 		Short: "Write a session's or a tenant's content as ordinary files",
 		Long: `Write a session's attachments and spills, or all the tenant's, to a new or empty
-folder that only you can read: attachments/<id>.<extension>, spills/<session>/<id>.txt,
-and index.json, which lists them. Every byte is verified, and nothing is renewed.
+folder: attachments/<id>.<extension>, spills/<session>/<id>.txt, and index.json,
+which lists them. Every byte is verified, and nothing is renewed.
 
 If something is damaged, the rest is still written, the index names it, and the
 exit status is 1. After any other failure the folder is left empty.`,
@@ -96,11 +96,10 @@ func writeExported(path string, content io.Reader) error {
 	if err = cmp.Or(err, f.Close()); err == nil {
 		return nil
 	}
-	_ = os.Remove(path) // the first failure is the one to report
-	if errcode.Of(err) != "" || errors.Is(err, context.Canceled) {
-		return err
+	if removeErr := os.Remove(path); removeErr != nil || errcode.Of(err) == "" && !errors.Is(err, context.Canceled) {
+		return cannotExport(cmp.Or(removeErr, err))
 	}
-	return cannotExport(err)
+	return fmt.Errorf("%w; %w", err, pannier.ErrFileDropped)
 }
 
 func cannotExport(cause error) error {

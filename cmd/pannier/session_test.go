@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testtext"
 )
 
 // stowTurn stows a screenshot and a long result for a session, and returns the log and its locator.
@@ -103,4 +104,24 @@ func TestAttachConvertsTheCharsetOfADeclaredType(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	sh.ok(string(testimage.PNG(4, 4, 1)), "attach", "--type", "image/png; charset=binary", "-")
+}
+
+func TestExportLeavesNoHalfOfADamagedSpill(t *testing.T) {
+	sh := newFolderShell(t)
+	sh.attach(1)
+	locator := sh.spill(string(testtext.Noise(1<<20, 1)))
+	objects, _ := filepath.Glob("store/v1/spills/*/*/*")
+	data, err := os.ReadFile(objects[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	data[len(data)/2] ^= 1
+	if err := os.Remove(objects[0]); err != nil {
+		t.Fatal(err)
+	}
+	sh.file(objects[0], data)
+	sh.expect("export --json out", 1, `"mediaType":"image/png"`, `"damaged":["`+locator+`"]`, "SPILL_DIGEST_MISMATCH")
+	if texts, _ := filepath.Glob("out/spills/*/*"); len(texts) > 0 {
+		t.Errorf("got %q", texts)
+	}
 }
