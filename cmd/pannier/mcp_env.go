@@ -12,12 +12,12 @@ import (
 
 // Some servers have a tool that shows the model their environment, so a wrapped
 // server does not inherit what would open the store or the service.
-var (
-	ownSecret = regexp.MustCompile(`(?i)^PANNIER_(SECRET|SECRET_PREVIOUS|TOKEN)$`)
+const (
+	ownSecret = `(?i)^PANNIER_(SECRET|SECRET_PREVIOUS|TOKEN)$`
 	// bucketCredential matches the variables from which the AWS SDK takes
 	// credentials, and those that tell it where to get them.
-	bucketCredential = regexp.MustCompile(`(?i)^AWS_(ACCESS_KEY(_ID)?|SECRET_(ACCESS_)?KEY|(SESSION|SECURITY)_TOKEN|` +
-		`(DEFAULT_)?PROFILE|(SHARED_CREDENTIALS|CONFIG|WEB_IDENTITY_TOKEN)_FILE|ROLE_ARN|CONTAINER_(CREDENTIALS|AUTHORIZATION)_\w+)$`)
+	bucketCredential = `(?i)^AWS_(ACCESS_KEY(_ID)?|SECRET_(ACCESS_)?KEY|(SESSION|SECURITY)_TOKEN|` +
+		`(DEFAULT_)?PROFILE|(SHARED_CREDENTIALS|CONFIG|WEB_IDENTITY_TOKEN)_FILE|ROLE_ARN|CONTAINER_(CREDENTIALS|AUTHORIZATION)_\w+)$`
 )
 
 // envOptions are the flags that change what a wrapped server inherits.
@@ -26,6 +26,7 @@ type envOptions struct{ hide, pass []string }
 // forServer returns the environment of a server that is wrapped with a store.
 func (o envOptions) forServer(store string, log *slog.Logger) []string {
 	folder, _ := storeurl.Folder(store) // a location that is malformed may be meant for a bucket
+	isOwnSecret, isCredential := regexp.MustCompile(ownSecret).MatchString, regexp.MustCompile(bucketCredential).MatchString
 	var withheld []string
 	env := slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		switch name, _, _ := strings.Cut(setting, "="); {
@@ -33,11 +34,11 @@ func (o envOptions) forServer(store string, log *slog.Logger) []string {
 			return true
 		case slices.Contains(o.pass, name):
 			return false
-		case bucketCredential.MatchString(name) && folder == "":
+		case isCredential(name) && folder == "":
 			withheld = append(withheld, name)
 			return true
 		default:
-			return ownSecret.MatchString(name)
+			return isOwnSecret(name)
 		}
 	})
 	if len(withheld) > 0 {
