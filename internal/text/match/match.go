@@ -58,7 +58,7 @@ func Compile(pattern string, o Options) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.Word = mendWordEdges(tree) || o.Word
+	o.Word = o.AsShown && mendWordEdges(tree) || o.Word
 	p := &Pattern{Options: o, size: size(tree), looksBack: o.Word}
 	if p.size > maxSize {
 		return nil, errors.New("its counted repeats make it too large")

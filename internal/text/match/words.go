@@ -22,7 +22,7 @@ func mendWordEdges(alternatives *syntax.Regexp) (wholeWords bool) {
 // invertEdges turns \b into \B beside such a letter, where \B means that no ASCII letter is on the other side.
 func invertEdges(re *syntax.Regexp) {
 	for i, sub := range re.Sub {
-		if re.Op == syntax.OpConcat && sub.Op == syntax.OpWordBoundary && (i > 0 && endsWide(re.Sub[i-1]) || i+1 < len(re.Sub) && startsWide(re.Sub[i+1])) {
+		if re.Op == syntax.OpConcat && sub.Op == syntax.OpWordBoundary && (i > 0 && endsWide(re.Sub[i-1])) != (i+1 < len(re.Sub) && startsWide(re.Sub[i+1])) {
 			sub.Op = syntax.OpNoWordBoundary
 		}
 		invertEdges(sub)
