@@ -101,7 +101,11 @@ func (f *findings) add(t *findingTally, key string, groups map[string]*findingGr
 	var list []string
 	size := 0
 	for i, name := range keys {
-		entry := fmt.Sprintf("%s ×%d", displayed(name, 100), groups[name].count)
+		entry := displayed(name, 100)
+		if strings.ContainsAny(entry, " ]") {
+			entry = quoted(entry) // so that it cannot pass for Pannier's words
+		}
+		entry += fmt.Sprintf(" ×%d", groups[name].count)
 		if size += len(entry); size > maxTallyBytes {
 			list = append(list, fmt.Sprintf("and %d more", len(keys)-i))
 			break

@@ -70,8 +70,9 @@ type heading struct {
 }
 
 func htmlHeadings(start []byte) (headings []heading) {
+	tried := 0
 	for l := range linesOf(start) {
-		for at := 0; len(headings) < maxHeadings; at++ {
+		for at := 0; tried < maxHeadings; at++ {
 			n := bytes.IndexByte(l.text[at:], '<')
 			if n < 0 {
 				break
@@ -81,6 +82,7 @@ func htmlHeadings(start []byte) (headings []heading) {
 			if len(rest) < 3 || !isDigit(rest[2]) && !hasPrefixFold(rest, "<title") {
 				continue
 			}
+			tried++
 			if m := htmlHeading.FindSubmatch(rest[:min(len(rest), longLineBytes)]); m != nil {
 				text := fmt.Appendf(nil, "<%s> %s", m[1], bytes.Join(bytes.Fields(htmlTag.ReplaceAll(m[2], nil)), []byte(" ")))
 				place := line{text: text, number: l.number, offset: l.offset + int64(at), continued: at > longLineBytes}

@@ -24,6 +24,9 @@ const (
 // use at most size bytes of it, from the start or else from the end.
 func (l line) show(size int, fromEnd bool) (string, notes) {
 	text, loss := shown.Line(l.text)
+	if text == "" {
+		return "", notes{}
+	}
 	before, _ := shown.Line(l.before[max(0, len(l.before)-200):])
 	if rest, ok := cutWrappedBase64(text, before); ok {
 		text = rest + base64Mark

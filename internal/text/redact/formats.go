@@ -35,19 +35,19 @@ var formats = []format{
 
 const keyBegin, keyEnd = "BEGIN ", "-----END"
 
-// startsFormat tells by the first two bytes of a word whether it is worth comparing with the prefixes.
-var startsFormat = func() *[1 << 10]bool {
-	var set [1 << 10]bool
-	set[pair([]byte(keyBegin))] = true
+// startsFormat tells by the first three bytes of a word whether it is worth comparing with the prefixes.
+var startsFormat = func() *[1 << 12]bool {
+	var set [1 << 12]bool
+	set[firstThree([]byte(keyBegin))] = true
 	for _, f := range formats {
 		for _, prefix := range f.prefixes {
-			set[pair([]byte(prefix))] = true
+			set[firstThree([]byte(prefix))] = true
 		}
 	}
 	return &set
 }()
 
-func pair(b []byte) uint16 { return uint16(b[0]&31)<<5 | uint16(b[1]&31) }
+func firstThree(b []byte) uint16 { return uint16(b[0]&31)<<7 ^ uint16(b[1]&31)<<3 ^ uint16(b[2]&31) }
 
 var inKey = byteSet(alphanumerics + "_-.+/")
 
@@ -62,9 +62,13 @@ func (s *scanner) maskKnownFormat(start int) bool {
 			if text[0] != prefix[0] || !bytes.HasPrefix(text, []byte(prefix)) {
 				continue
 			}
-			if rest := f.rest.Find(text[len(prefix):span(text, inKey)]); rest != nil {
+			run := text[:span(text, inKey)]
+			if rest := f.rest.Find(run[len(prefix):]); rest != nil {
 				s.replace(start, start+len(prefix)+len(rest), Mask)
 				return true
+			}
+			if len(run) > lookbehind {
+				s.noKeyBefore = start + len(run)
 			}
 		}
 	}

@@ -25,7 +25,7 @@ var (
 
 	// After these words, a token or key is an id or a piece of text.
 	harmlessBefore = strings.Fields("page next continuation pagination cursor sync idempotency cancellation max eos bos pad unk " +
-		"public pub primary foreign partition sort cache object gpg has is use no")
+		"public pub primary foreign partition sort cache object gpg")
 
 	// These end the name of a setting that is about a secret, as in DB_PASSWORD_FILE.
 	harmlessAfter = strings.Fields("file path dir id ids name names arn url uri endpoint type header length size limit count ttl " +
@@ -37,7 +37,7 @@ var (
 
 // IsSecretName reports whether a variable, field, column or header with this name holds a secret.
 func IsSecretName(name string) bool {
-	if !mayEndName([]byte(name)) {
+	if !mayEndName([]byte(name)) || name == "PublicKeyToken" { // which is the id of a .NET assembly
 		return false
 	}
 	words := nameWord.FindAllString(name, -1)
@@ -51,7 +51,7 @@ func IsSecretName(name string) bool {
 			before = words[i-1]
 		}
 		switch {
-		case isLast && slices.Contains(harmlessAfter, word), slices.Contains(harmlessBefore, before):
+		case isLast && slices.Contains(harmlessAfter, word), (word == "token" || word == "key") && slices.Contains(harmlessBefore, before):
 			return false
 		case slices.ContainsFunc(secretWords, func(secret string) bool { return strings.HasSuffix(word, secret) }),
 			slices.Contains(secretPairs[word], before),

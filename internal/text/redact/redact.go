@@ -77,6 +77,8 @@ type scanner struct {
 	text   []byte
 	copied int // the text before this position has been dealt with
 	out    []byte
+
+	noKeyBefore int // the end of a long run that was no key; trying each word in it could take quadratic time
 }
 
 // scan deals with all the words that start before limit.
@@ -104,10 +106,10 @@ func (s *scanner) scan(limit int) {
 
 // checkWord masks the secret that a word starts or announces, if there is one.
 func (s *scanner) checkWord(start, end int) {
-	if end-start < 2 {
+	if end-start < 2 || start+3 > len(s.text) {
 		return
 	}
-	if startsFormat[pair(s.text[start:])] && s.maskKnownFormat(start) {
+	if start >= s.noKeyBefore && startsFormat[firstThree(s.text[start:])] && s.maskKnownFormat(start) {
 		return
 	}
 	if bytes.HasPrefix(s.text[end:], []byte("://")) {

@@ -33,7 +33,7 @@ var secrets = []string{
 	"map[Authorization:«[Bearer abc123]]»", `{"Authorization":["Bearer «abc123def456»"]}`,
 
 	"DB_PASSWORD=«hunter2»", "DB_PASSWORD=«correct horse, battery»", "+ export PGPASSWORD=«p,a;s&s(1» && psql", "error: DB_PASSWORD=«swordfish» was refused",
-	"AWS_SECRET_ACCESS_KEY = «abc/def+1»", `declare -x STRIPE_KEY="«a b\"c»"`, "API_KEY_STAGING=«abc»", "run -e MYSQL_PWD='«a b»' db",
+	"AWS_SECRET_ACCESS_KEY = «abc/def+1»", `declare -x STRIPE_KEY="«a b\"c»"`, "API_KEY_STAGING=«abc»", "CACHE_PASSWORD=«abc»", "run -e MYSQL_PWD='«a b»' db",
 	"  password: «swordfish»", "connecting with password: «swordfish»", "got token: «9f8e7d» from it", "  clientSecret: «abc»",
 	`{"user":"a","password":"«x\"y»","n":1}`, `{'api_key': '«abc»', 'n': 1}`, `env["DB_PASS"] = "«abc»"`, `:secret_key_base => "«abc»"`,
 	"Server=db;User Id=sa;Password=«abc»;Encrypt=true", "-Dspring.datasource.password=«abc» -jar", "//registry/:_authToken=«abc»",
@@ -54,7 +54,7 @@ var harmless = []string{
 	"commit 3f786850e387550fdab836ed7e6dc881de23001b", "sha256:" + strings.Repeat("9f", 32), "id=123e4567-e89b-12d3-a456-426614174000",
 	"integrity sha512-" + filler(86) + "==", "npm_config_registry_with_a_very_long_name=1", "hf_hub_download", "sk-learn-is-not-a-key-of-any-kind",
 	"https://example.com:8080/a@b", "ssh://git@example.com/a.git", "https://example.com?to=a:b@c.org", "https://u:${TOKEN}@example.com",
-	"PWD=/home/me", "DB_PASSWORD_FILE=/run/secrets/db", "max_tokens=100", `{"nextPageToken":"abc123","key":"a1","cache_key":"b2"}`, "PUBLIC_KEY=abc",
+	"PWD=/home/me", "DB_PASSWORD_FILE=/run/secrets/db", "max_tokens=100", `{"nextPageToken":"abc123","key":"a1","cache_key":"b2"}`, "PUBLIC_KEY=abc", "PublicKeyToken=b77a5c561934e089",
 	"GH_TOKEN=[secure]", "token: ***", "TOKEN=$OTHER", "token: ${{ secrets.X }}", "DB_PASSWORD=", `"password": null,`, `"token": {"kind": 1}`, `"secret": ""`,
 	"--- PASS: TestToken (0.00s)", "token.go:12: bad", "use crate::token::Kind;", "arn:aws:secretsmanager:eu:1:secret:db-1",
 	"cannot get token: connection refused", "invalid token: expired", "SyntaxError: Unexpected token: }", "bad password: too short", "(using password: YES)",

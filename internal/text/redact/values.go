@@ -33,9 +33,11 @@ var (
 	nextField  = regexp.MustCompile(`^[,;&](?:\s|$|["']|[\w .-]{1,30}[=:])`)
 )
 
+const maxPlaceholderBytes = 100
+
 // isPlaceholder reports whether a value only stands for a secret, or says that there is none.
 func isPlaceholder(value []byte) bool {
-	return len(value) < 100 && placeholder.Match(value)
+	return len(value) < maxPlaceholderBytes && placeholder.Match(value)
 }
 
 var inName = byteSet(alphanumerics + "_-.")
@@ -51,6 +53,10 @@ func (s *scanner) maskValue(start, end int) {
 	}
 	name, before, after := string(s.text[start:end]), s.text[floor:start], s.ahead(end, 200)
 	lower := strings.ToLower(name)
+	isFlagOrScheme := lower == "bearer" || strings.HasPrefix(name, "--")
+	if rest := bytes.TrimLeft(after, " \t\r\n"); len(rest) < len(after) && !isFlagOrScheme && (len(rest) == 0 || strings.IndexByte("=:v\x1b", rest[0]) < 0) {
+		return // it is a word in a sentence, as most are
+	}
 	switch separator := assignment.Find(after); {
 	case separator != nil:
 		inQuery := bytes.HasSuffix(before, []byte("?")) || bytes.HasSuffix(before, []byte("&"))
@@ -63,9 +69,9 @@ func (s *scanner) maskValue(start, end int) {
 		if closed && !bytes.ContainsRune(value, '\n') && bytes.HasPrefix(s.text[end+1+len(value):], []byte("</")) {
 			s.maskUnlessPlaceholder(end+1, value, Mask)
 		}
-	case lower == "bearer" || strings.HasPrefix(name, "--") && IsSecretName(name):
+	case isFlagOrScheme && (lower == "bearer" || IsSecretName(name)):
 		if space := spaces.Find(after); space != nil {
-			at, value, _ := s.valueAt(end+len(space), false, false)
+			at, value, _ := s.valueAt(end+len(space), maxSecretBytes, valueForm{})
 			if !bytes.HasPrefix(value, []byte("-")) && (lower != "bearer" || len(value) >= 8 && !plainWord.Match(value)) {
 				s.maskUnlessPlaceholder(at, value, Mask)
 			}
@@ -87,10 +93,13 @@ func (s *scanner) maskAssigned(start int, name string, before, separator []byte)
 	isHeader := strings.HasSuffix(name, "authorization") || strings.HasSuffix(name, "cookie")
 	// A value that has a line to itself, as in YAML or the output of env, may have spaces.
 	ownLine := lineStart.Match(shown.StripEscapes(before)) && !strings.HasPrefix(name, "--") && !strings.HasPrefix(name, "-d")
-	at, value, quoted := s.valueAt(start, separator[0] == '"' && bytes.Contains(separator, []byte(`":`)), !quotedName && (ownLine || isHeader))
+	form := valueForm{afterJSONKey: separator[0] == '"' && bytes.Contains(separator, []byte(`":`)), toLineEnd: !quotedName && (ownLine || isHeader)}
+	// Its start is enough to judge it by. Reading all of each value that is left alone could take quadratic time.
+	at, value, quoted := s.valueAt(start, maxPlaceholderBytes, form)
+	skipped := 0
 	if isHeader {
-		n := len(scheme.Find(value))
-		at, value = at+n, value[n:]
+		skipped = len(scheme.Find(value))
+		value = value[skipped:]
 	}
 	first, _, _ := bytes.Cut(value, []byte(" "))
 	switch {
@@ -101,12 +110,13 @@ func (s *scanner) maskAssigned(start int, name string, before, separator []byte)
 		return
 	case quotedName && bytes.ContainsRune(separator, ':'): // a number in JSON, which must stay JSON
 		mark := string(separator[:bytes.IndexAny(separator, `"'`)+1])
-		s.maskUnlessPlaceholder(at, value[:span(value, inKey)], mark+Mask+mark)
+		s.maskUnlessPlaceholder(at, s.text[at:at+span(s.ahead(at, maxSecretBytes), inKey)], mark+Mask+mark)
 		return
 	case string(separator) == ": " && !isHeader && plainWord.Match(first) && s.isProse(at+len(first), name, ownLine):
 		return
 	}
-	s.maskUnlessPlaceholder(at, value, Mask)
+	_, value, _ = s.valueAt(start, maxSecretBytes, form)
+	s.maskUnlessPlaceholder(at+skipped, value[skipped:], Mask)
 }
 
 // isProse reports whether a plain word that ends at a position, after a name and a
@@ -118,17 +128,22 @@ func (s *scanner) isProse(end int, name string, ownLine bool) bool {
 	return !ownLine && !strings.Contains(name, "_") || name == "token"
 }
 
-// valueAt returns the value at a position without its quotes, and where that starts.
-// A value with no quotes ends at a space, unless toLineEnd is set.
-func (s *scanner) valueAt(start int, afterJSONKey, toLineEnd bool) (at int, value []byte, quoted bool) {
+// A valueForm is what the place of a value tells about it.
+type valueForm struct {
+	afterJSONKey bool
+	toLineEnd    bool // even with no quotes, it may have spaces
+}
+
+// valueAt returns up to limit bytes of the value at a position, without its quotes, and where they start.
+func (s *scanner) valueAt(start, limit int, form valueForm) (at int, value []byte, quoted bool) {
 	var closing []byte
 	if opening := openingQuote.FindSubmatch(s.ahead(start, 8)); opening != nil {
-		if !afterJSONKey && opening[0][len(opening[0])-1] == '"' && closesString(s.text[start+len(opening[0]):]) {
+		if !form.afterJSONKey && opening[0][len(opening[0])-1] == '"' && closesString(s.text[start+len(opening[0]):]) {
 			return start, nil, false // the name stands at the end of a JSON string
 		}
 		start, closing = start+len(opening[0]), opening[1]
 	}
-	text := s.ahead(start, maxSecretBytes)
+	text := s.ahead(start, limit)
 	for n := 0; n < len(text); n++ {
 		c, rest := text[n], text[n:]
 		ends := c == '\n' || c == '\r'
@@ -145,9 +160,9 @@ func (s *scanner) valueAt(start int, afterJSONKey, toLineEnd bool) (at int, valu
 		case c == '"' || c == '\'':
 			ends = len(rest) == 1 || !inWord[rest[1]]
 		case c == ',' || c == ';' || c == '&':
-			ends = !toLineEnd && nextField.Match(rest[:min(len(rest), 40)])
+			ends = !form.toLineEnd && nextField.Match(rest[:min(len(rest), 40)])
 		default:
-			ends = ends || c == shown.Escape || !toLineEnd && (c == ' ' || c == '\t')
+			ends = ends || c == shown.Escape || !form.toLineEnd && (c == ' ' || c == '\t')
 		}
 		if ends {
 			return start, text[:len(text)-len(rest)], closing != nil
