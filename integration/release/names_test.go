@@ -16,7 +16,7 @@ type surface struct {
 
 var surfaces = map[string]surface{
 	"Go":         {`\.go$`, `(^|/)(internal|cmd|examples|integration|bench)/`, `(?m)^(?:func (?:\([^)]*\) )?|type |var |const |\t+(?:\w+, )*)([A-Z]\w+)`},
-	"command":    {`^cmd/pannier/.*\.go$`, `^$`, `Use: +"([a-z]+)|(?:Var\w*\([^,]+, |case )"([a-z][a-z-]+)"|\$(PANNIER_\w+)`},
+	"command":    {`^cmd/pannier/.*\.go$`, `^$`, `Use: +"([a-z]+)|(?:Var\w*\(.*?, |Func\(|case )"([a-z][a-z-]+)"|\$(PANNIER_\w+)`},
 	"JSON":       {`\.go$`, `^(examples|integration|bench)/`, `json:"(\w+)`},
 	"service":    {`(service|errcode)/.*\.go$`, `^$`, `"([A-Z]+_[A-Z_]+)"|"(pannier_\w+)"|/v1/(\w+)`},
 	"Python":     {`^clients/python/src/.*\.py$`, `^$`, `(?m)(?:def|class) ([A-Za-z]\w+)|^ +([a-z]\w+): `},
