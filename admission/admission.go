@@ -26,7 +26,8 @@ type Input struct {
 
 	// MediaType is the declared type, in any common spelling. If it is empty
 	// or application/octet-stream, the bytes decide.
-	// With image/*, they must be those of an image.
+	// With image/*, they must be those of an image. Text is converted to UTF-8
+	// from the charset that its type names.
 	MediaType string
 
 	// AllowTypes adds to [Limits.AllowTypes] for this input alone.

@@ -22,7 +22,7 @@ func parseAllowList(entries []string) (allowList, error) {
 	var list allowList
 	for _, entry := range entries {
 		t := canonical(entry)
-		if !typeSyntax.MatchString(t) {
+		if !typeSyntax().MatchString(t) {
 			return nil, errcode.New(errcode.StoreMisconfigured, "the allowed type %.80q is not a media type; write it like application/zip or image/*", entry)
 		}
 		if !IsImage(t) && !slices.Contains(list, t) {
@@ -57,7 +57,7 @@ func (a allowList) resolve(item label, data []byte, declarations ...string) (str
 		switch {
 		case t == "" || t == unknownType:
 			continue
-		case !typeSyntax.MatchString(t):
+		case !typeSyntax().MatchString(t):
 			return "", item.refuse(errcode.AttachmentUnsupportedType, "is declared as something that is not a media type, and its content is %s; declare that type or none", describeType(found))
 		case t != "image/*" && strings.HasSuffix(t, "*"), matches(t, found) && t != found:
 			// Android's pickers declare a wildcard. Only image/* narrows the choice,

@@ -24,7 +24,7 @@ func (l Limits) content(item label, in Input, before int64) (data []byte, urlTyp
 	// No way of wrapping lines makes the text three times the size of its content.
 	const roomForPrefix = 1024
 	if int64(len(in.Base64)-roomForPrefix)/3 > l.MaxBytes {
-		return nil, "", item.refuse(errcode.AttachmentTooLarge, "is %d characters of base64, and the limit is %s once decoded; send a smaller file",
+		return nil, "", item.refuse(errcode.AttachmentTooLarge, "is %d characters of base64, and the limit is %s once decoded; send a smaller file, or raise --max-file-bytes (MaxBytes in Go)",
 			len(in.Base64), formatLimit(l.MaxBytes))
 	}
 	text := strings.TrimSpace(in.Base64)

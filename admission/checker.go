@@ -68,8 +68,6 @@ func (c *Checker) Inspect(inputs []Input) ([]Item, error) {
 		if err != nil {
 			return nil, err
 		}
-		item.Data = data
-		total += int64(len(data))
 		more, err := parseAllowList(in.AllowTypes)
 		if err != nil {
 			return nil, err
@@ -77,6 +75,16 @@ func (c *Checker) Inspect(inputs []Input) ([]Item, error) {
 		if item.MediaType, err = append(more, c.allowed...).resolve(item.label, data, in.MediaType, urlType); err != nil {
 			return nil, err
 		}
+		if isText(item.MediaType) {
+			if data, err = toUTF8(item.label, data, cmp.Or(urlType, in.MediaType)); err == nil {
+				err = c.limits.checkSize(item.label, int64(len(data)), total, true)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		item.Data = data
+		total += int64(len(data))
 		if IsImage(item.MediaType) {
 			if item.Width, item.Height, err = c.measure(*item); err != nil {
 				return nil, err

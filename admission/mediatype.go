@@ -2,11 +2,11 @@ package admission
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/image/format"
 )
 
@@ -70,7 +70,7 @@ var spellings = map[string]string{
 }
 
 // typeSyntax is RFC 6838's, in lower case, and the two forms of wildcard.
-var typeSyntax = regexp.MustCompile(`^(\*/\*|[a-z0-9][a-z0-9!#$&^_.+-]{0,126}/(\*|[a-z0-9][a-z0-9!#$&^_.+-]{0,126}))$`)
+var typeSyntax = lazy.Regexp(`^(\*/\*|[a-z0-9][a-z0-9!#$&^_.+-]{0,126}/(\*|[a-z0-9][a-z0-9!#$&^_.+-]{0,126}))$`)
 
 // canonical drops parameters and case, and settles on one spelling.
 func canonical(mediaType string) string {

@@ -2,6 +2,7 @@ package admission_test
 
 import (
 	zipfile "archive/zip"
+	"encoding/base64"
 	"strings"
 	"testing"
 
@@ -70,6 +71,29 @@ func archive(name string) string {
 	w.Create(name)
 	w.Close()
 	return b.String()
+}
+
+func TestTextIsConvertedFromItsDeclaredCharset(t *testing.T) {
+	for _, c := range []struct{ declared, data, want string }{
+		{"text/csv; charset=Shift_JIS", "\x93\x8c\x8b\x9e,1", "東京,1"},
+		{"text/csv; charset=Shift_JIS", "東京,1", "東京,1"},
+		{`text/plain; charset="UTF-16LE"`, "h\x00i\x00", "hi"},
+		{"text/plain; charset=utf-8", "caf\xe9", "caf\xe9"},
+		{"text/plain", "caf\xe9", "caf\xe9"},
+		{"application/pdf; charset=binary", pdf + "\xe9", pdf + "\xe9"},
+	} {
+		for _, in := range []admission.Input{
+			{Data: []byte(c.data), MediaType: c.declared}, {Base64: "data:" + c.declared + ";base64," + base64.StdEncoding.EncodeToString([]byte(c.data))},
+		} {
+			if items, err := admit(t, admission.Limits{}, in); err != nil || string(items[0].Data) != c.want {
+				t.Errorf("%q: got %v, %v", c, items, err)
+			}
+		}
+	}
+	_, err := admit(t, admission.Limits{}, admission.Input{Data: []byte("caf\xe9"), MediaType: "text/plain; charset=klingon"})
+	wantError(t, err, errcode.CharsetUnknown, "klingon")
+	_, err = admit(t, admission.Limits{MaxBytes: 4}, admission.Input{Data: []byte("caf\xe9"), MediaType: "text/plain; charset=latin1"})
+	wantError(t, err, errcode.AttachmentTooLarge)
 }
 
 func TestAnInputMayAllowMoreTypes(t *testing.T) {

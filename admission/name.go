@@ -3,12 +3,13 @@ package admission
 import (
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
+
+	"github.com/pannier/pannier/internal/base/lazy"
 )
 
 const (
@@ -17,9 +18,9 @@ const (
 )
 
 var (
-	urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://[^/\\?#]*`)
-	dataURL  = regexp.MustCompile(`(?i)^data:([\w.+-]+/[\w.+-]+)?(;[^,]*)?,`)
-	drive    = regexp.MustCompile(`^[A-Za-z]:(\S|$)`) // as in C:a.png, but not "Q: why.png"
+	urlStart = lazy.Regexp(`^[A-Za-z][A-Za-z0-9+.-]+://[^/\\?#]*`)
+	dataURL  = lazy.Regexp(`(?i)^data:([\w.+-]+/[\w.+-]+)?(;[^,]*)?,`)
+	drive    = lazy.Regexp(`^[A-Za-z]:(\S|$)`) // as in C:a.png, but not "Q: why.png"
 )
 
 // CleanName returns a name that is fit to display: the last element of a path
@@ -31,10 +32,10 @@ var (
 // Cleaning a clean name does not change it.
 func CleanName(name string) string {
 	name = visible(name)
-	if dataURL.MatchString(name) {
+	if dataURL().MatchString(name) {
 		return ""
 	}
-	if start := urlStart.FindString(name); start != "" {
+	if start := urlStart().FindString(name); start != "" {
 		// The host, query and fragment can hold credentials.
 		name = name[len(start):]
 		if i := strings.IndexAny(name, "?#"); i >= 0 {
@@ -46,10 +47,10 @@ func CleanName(name string) string {
 	}
 	name = strings.TrimRight(name, `/\`)
 	name = shorten(strings.TrimSpace(name[strings.LastIndexAny(name, `/\`)+1:]))
-	for drive.MatchString(name) {
+	for drive().MatchString(name) {
 		name = strings.TrimSpace(name[2:])
 	}
-	if name == "." || name == ".." || dataURL.MatchString(name) {
+	if name == "." || name == ".." || dataURL().MatchString(name) {
 		return ""
 	}
 	return name

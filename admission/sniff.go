@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"net/http"
-	"regexp"
 
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/image/imagecheck"
 )
 
@@ -62,10 +62,10 @@ var signatures = []struct{ mediaType, prefix string }{
 }
 
 // svgStart matches an svg element that follows nothing but an XML prologue.
-var svgStart = regexp.MustCompile(`(?s)^\x{feff}?\s*(<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE svg.*?>\s*)*<svg[\s>]`)
+var svgStart = lazy.Regexp(`(?s)^\x{feff}?\s*(<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE svg.*?>\s*)*<svg[\s>]`)
 
 // pdfStart allows for the byte order mark or blank line that a careless server puts first.
-var pdfStart = regexp.MustCompile(`^\x{feff}?\s*%PDF-\d`)
+var pdfStart = lazy.Regexp(`^\x{feff}?\s*%PDF-\d`)
 
 // sniff names the type of data by its first bytes.
 func sniff(data []byte) string {
@@ -82,9 +82,9 @@ func sniff(data []byte) string {
 		}
 	}
 	switch t := canonical(http.DetectContentType(head)); {
-	case svgStart.Match(head):
+	case svgStart().Match(head):
 		return svg
-	case pdfStart.Match(head):
+	case pdfStart().Match(head):
 		return pdf
 	case t == zip:
 		return officeType(data)
