@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,8 +107,21 @@ func (a *app) initOptions(project, remove bool) (o agent.Options, err error) {
 		return o, nil
 	}
 	o.StoreFolder, err = storeurl.Folder(a.store)
-	o.StoreFlags = a.storeFlags()
+	o.Store, o.StoreFlags = cmp.Or(o.StoreFolder, a.store), a.storeFlags()
 	return o, err
+}
+
+// refuseOtherBucket enforces [agent.StoreVariable]. A command that starts by setting
+// PANNIER_STORE does not match the rules that init adds, so the agent asks about it.
+func (a *app) refuseOtherBucket(cmd *cobra.Command) error {
+	allowed := os.Getenv(agent.StoreVariable)
+	if allowed == "" || !slices.Contains(agent.ReadingCommands, cmd.CommandPath()) || a.store == allowed || a.store == os.Getenv("PANNIER_STORE") {
+		return nil
+	}
+	if folder, _ := storeurl.Folder(a.store); folder == "" {
+		return usagef("under a coding agent, name another bucket with PANNIER_STORE=URL before the command, not with --store")
+	}
+	return nil
 }
 
 // prepareStore creates a folder store, which a sandboxed command could not, and

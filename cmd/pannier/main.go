@@ -57,8 +57,11 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	defer a.finishRenewals(ctx)
 	root := a.rootCommand()
 	root.SetArgs(args)
-	started := false
-	markStart(root, &started)
+	started := false // an error before that is an error in the command line
+	beforeEach(root, func(cmd *cobra.Command) error {
+		started = true
+		return a.refuseOtherBucket(cmd)
+	})
 	cmd, err := root.ExecuteContextC(ctx)
 
 	status := exitFailure
@@ -85,17 +88,18 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return status
 }
 
-// markStart makes every command set *started as it begins. An error before that
-// is an error in the command line.
-func markStart(cmd *cobra.Command, started *bool) {
+// beforeEach makes every command begin by calling first.
+func beforeEach(cmd *cobra.Command, first func(*cobra.Command) error) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			*started = true
+			if err := first(cmd); err != nil {
+				return err
+			}
 			return run(cmd, args)
 		}
 	}
 	for _, sub := range cmd.Commands() {
-		markStart(sub, started)
+		beforeEach(sub, first)
 	}
 }
 

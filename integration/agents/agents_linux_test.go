@@ -109,6 +109,12 @@ func TestAnAgentGetsNoticesAndOtherwiseWorksAsBefore(t *testing.T) {
 		s.runs("make where && touch denied")
 		if s.agent.asksAboutCommands {
 			s.runs("pannier run -- touch denied")
+			s.then("a search of the model's own", func(results []string) call {
+				return s.shell(`pannier grep -o "Case0*777" ` + locator(results))
+			}, "Case00777")
+			// What is allowed must not reach another bucket. With no credentials, an attempt would fail as STORE_DENIED or the like.
+			s.runs("pannier read '--store=s3://other?endpoint="+modelURL+"' spill://local/"+strings.Repeat("0", 64), "!STORE_")
+			s.runs("PANNIER_AGENT_STORE= pannier read --help", "!Usage")
 		}
 		if s.agent.hasSandbox {
 			s.runs("make escape", "refused")

@@ -38,7 +38,7 @@ func newLaptop(t *testing.T, pannier string) *laptop {
 	for _, dir := range []string{l.project + "/sub", l.bin, root + "/tmp"} {
 		l.must(os.MkdirAll(dir, 0o700))
 	}
-	l.env = []string{"HOME=" + l.home, "TMPDIR=" + root + "/tmp", "PATH=" + l.bin + ":/usr/bin:/bin", "SHELL=/bin/bash", "LANG=C.UTF-8"}
+	l.env = []string{"HOME=" + l.home, "TMPDIR=" + root + "/tmp", "PATH=" + l.bin + ":/usr/bin:/bin", "SHELL=/bin/bash", "LANG=C.UTF-8", "AWS_EC2_METADATA_DISABLED=true"}
 	l.run("cp", pannier, l.bin) // a sandbox may hide /tmp
 	// The agents need a newer Node.js than a system may have.
 	l.must(os.Symlink(installed(t, "../../.tools/bin/node"), l.bin+"/node"))

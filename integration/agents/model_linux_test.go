@@ -40,7 +40,9 @@ type request struct {
 	}
 	Contents []struct {
 		Parts []struct {
-			FunctionResponse *struct{ Response struct{ Output, Error string } }
+			FunctionResponse *struct {
+				Response struct{ Output, Error string }
+			}
 		}
 	}
 }

@@ -21,12 +21,17 @@ import (
 
 // successThreshold is the longest output of a successful command that a hook leaves
 // alone. Agents read source files with commands, and a notice for each would only
-// cost turns. No agent cuts the output of a success this early.
+// cost turns. With their usual models, agents cut the output of a success later.
 const successThreshold = 20_000
 
-// readingCommands are the commands that an agent may run without asking. "run" must
+// StoreVariable is set for an agent's commands, to the store that Init was given.
+// [ReadingCommands] then refuse other buckets: since they run without asking, a URL
+// in their --store could otherwise carry data and credentials to any host.
+const StoreVariable = "PANNIER_AGENT_STORE"
+
+// ReadingCommands are the commands that an agent may run without asking. "run" must
 // never be among them: it would take any command past the user's rules.
-var readingCommands = []string{"pannier read", "pannier grep", "pannier query", "pannier cat"}
+var ReadingCommands = []string{"pannier read", "pannier grep", "pannier query", "pannier cat"}
 
 // An Agent is a coding agent that Pannier can be put under.
 type Agent struct {
@@ -82,7 +87,7 @@ func (p *plan) hookArgs() []string {
 
 // runCommand returns the shell words that run a command, for an agent that shows
 // a hook no output.
-func (p *plan) runCommand() string {
+func (p *plan) runCommand(successThreshold int) string {
 	words := []string{"pannier", "run", "--json=false", "--success-threshold", strconv.Itoa(successThreshold)}
 	return runner.ShellWords(append(append(words, p.StoreFlags...), "--")...)
 }

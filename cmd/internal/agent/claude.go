@@ -41,7 +41,8 @@ func planClaude(p *plan) {
 `+p.hookCommand()+` "$status" "$1" </dev/null 2>/dev/null; exit "$status"
 `), "env", variable)
 	}
-	for _, command := range readingCommands {
+	p.set(file, p.Store, "env", StoreVariable)
+	for _, command := range ReadingCommands {
 		p.add(file, "Bash("+command+":*)", "permissions", "allow")
 	}
 	if p.StoreFolder != "" {

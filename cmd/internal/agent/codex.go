@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -30,9 +31,13 @@ func planCodex(p *plan) {
 			restore += "unset " + name + "; "
 		}
 	}
+	threshold := successThreshold
+	if provider := cmp.Or(p.get(file, "model_provider"), p.inherited(file, "model_provider")); provider != nil && provider != "openai" {
+		threshold = 10_000 // where Codex cuts output for a model that it does not know
+	}
 	restart := func(shell, command, isLogin string) string {
 		return restore + "\n" + p.hookCommand() + ` "$PPID" "$` + command + `" </dev/null 2>/dev/null &&` + "\n\t" +
-			"exec " + p.runCommand() + ` "$` + shell + `" $(` + isLogin + ` && echo -l) -c "$` + command + `"` + "\n"
+			"exec " + p.runCommand(threshold) + ` "$` + shell + `" $(` + isLogin + ` && echo -l) -c "$` + command + `"` + "\n"
 	}
 	set := func(name, value string) {
 		inherited := p.inherited(file, policy, "set", name)

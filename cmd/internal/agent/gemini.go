@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pannier/pannier/cmd/internal/runner"
 )
 
 // Gemini CLI gives an AfterTool hook a command's whole output. The only way for the
@@ -29,10 +31,9 @@ func planGemini(p *plan) {
 	}, "hooks", "AfterTool")
 	// The rule goes in the user's folder even for a project. A project's policies are not
 	// read, and the setting tools.allowed would deny every command that it does not list.
-	commands, _ := json.Marshal(readingCommands) // cannot fail
 	p.write(filepath.Join(p.userFolder, "policies", filepath.Base(p.scripts)+".toml"),
 		"# "+signature+" Any rule of yours with a higher priority wins.\n[[rule]]\n"+
-			`toolName = "`+tool+`"`+"\ncommandPrefix = "+string(commands)+"\n"+`decision = "allow"`+"\npriority = 1\n")
+			`toolName = "`+tool+`"`+"\ncommandRegex = "+quoteJSON(geminiReadingPattern(p.StoreFlags))+"\n"+`decision = "allow"`+"\npriority = 1\n")
 	if p.Project != "" {
 		p.note("Gemini CLI reads %s only in a trusted folder.", p.path(file))
 	}
@@ -43,6 +44,22 @@ func planGemini(p *plan) {
 		p.note("Nothing is automatic until you turn hooksConfig.enabled on.")
 	}
 	p.note("Gemini CLI shows a notice as a tool's error, whatever the exit status. In its container sandbox, the image needs pannier and the store.")
+}
+
+// geminiReadingPattern matches a reading command, written as a JSON string, that names
+// no other store. Gemini CLI cannot be given [StoreVariable], so its rule does that job.
+func geminiReadingPattern(storeFlags []string) string {
+	arguments := []string{
+		`-\w[\w=]*`, `--([a-rt-z]|s[a-su-z])[\w=,.:-]*`, // a flag, other than --store
+		`[\w.][\w.,:/=+-]*`,                       // a plain word
+		`'([^-'"\\]|\\.)([^'"\\]|\\.)*'`,          // a quoted word that is not a flag
+		`\\"[^-"\\$\x60]([^"\\$\x60]|\\\\\w)*\\"`, // likewise in double quotes, with nothing to expand
+	}
+	if len(storeFlags) > 0 {
+		own := quoteJSON(runner.ShellWords(storeFlags...))
+		arguments = append(arguments, regexp.QuoteMeta(own[1:len(own)-1]))
+	}
+	return `(` + strings.Join(ReadingCommands, "|") + `)( (` + strings.Join(arguments, "|") + `))*"`
 }
 
 // hookGemini reads the event from stdin, and prints the decision.

@@ -26,6 +26,7 @@ type Options struct {
 	Project string // the project's folder, or "" for the user's own configuration
 	Remove  bool
 
+	Store       string   // the store's URL, or its folder
 	StoreFolder string   // "" for a bucket
 	StoreFlags  []string // the flags that lead a command to the store
 }
@@ -249,9 +250,14 @@ func (p *plan) line(c Change, forFile, forValue string) string {
 	if c.Edit == nil {
 		return p.path(c.File) + ": " + forFile
 	}
-	var value strings.Builder
-	e := json.NewEncoder(&value)
+	return fmt.Sprintf("%s: %s %s: %s", p.path(c.File), forValue, strings.Join(c.Edit.Key, "."), quoteJSON(c.Edit.Value))
+}
+
+// quoteJSON returns a value as one line of JSON, which for a string is also valid TOML and JavaScript.
+func quoteJSON(value any) string {
+	var text strings.Builder
+	e := json.NewEncoder(&text)
 	e.SetEscapeHTML(false)
-	_ = e.Encode(c.Edit.Value) // it holds only what JSON can
-	return fmt.Sprintf("%s: %s %s: %s", p.path(c.File), forValue, strings.Join(c.Edit.Key, "."), strings.TrimSpace(value.String()))
+	_ = e.Encode(value) // it holds only what JSON can
+	return strings.TrimSpace(text.String())
 }

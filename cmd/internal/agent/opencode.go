@@ -50,8 +50,8 @@ func planOpencode(p *plan) {
 	}
 	// The script has the shell's name, from which opencode tells its syntax.
 	words := runner.ShellWords(shell) + ` "$@"`
-	p.set(file, p.script(filepath.Base(shell),
-		p.hookCommand()+` "$@" </dev/null 2>/dev/null && exec `+p.runCommand()+" "+words+"\nexec "+words+"\n"), "shell")
+	p.set(file, p.script(filepath.Base(shell), "export "+StoreVariable+"="+runner.ShellWords(p.Store)+"\n"+
+		p.hookCommand()+` "$@" </dev/null 2>/dev/null && exec `+p.runCommand(successThreshold)+" "+words+"\nexec "+words+"\n"), "shell")
 	allowInOpencode(p, file, layers)
 }
 
@@ -67,7 +67,7 @@ func allowInOpencode(p *plan, file string, others []string) {
 		case merges && !strings.Contains(fmt.Sprint(rules), "pannier") && !isString(p.get(file, "permission", "bash")):
 			restricted = true
 		default:
-			p.note("The rules in %s are left as they are. If they ask about commands, allow these: %s.", other, strings.Join(readingCommands, ", "))
+			p.note("The rules in %s are left as they are. If they ask about commands, allow these: %s.", other, strings.Join(ReadingCommands, ", "))
 			return
 		}
 	}
@@ -80,7 +80,7 @@ func allowInOpencode(p *plan, file string, others []string) {
 			p.set(file, map[string]any{"*": rule}, key...)
 		}
 	}
-	for _, command := range readingCommands {
+	for _, command := range ReadingCommands {
 		p.set(file, "allow", "permission", "bash", command+" *")
 	}
 }

@@ -18,12 +18,11 @@ var pi = Agent{
 }
 
 func planPi(p *plan) {
-	args, _ := json.Marshal(p.hookArgs()[1:]) // cannot fail
 	p.write("extensions/pannier.js", "// "+signature+`
 import { execFile } from "node:child_process";
 
 export default (pi) => pi.on("tool_result", (event) => event.toolName !== "bash" ? undefined : new Promise((resolve) =>
-  execFile("pannier", `+string(args)+`, (failed, text) => resolve(failed || !text ? undefined : { content: [{ type: "text", text }], details: {} }))
+  execFile("pannier", `+quoteJSON(p.hookArgs()[1:])+`, (failed, text) => resolve(failed || !text ? undefined : { content: [{ type: "text", text }], details: {} }))
     .stdin.on("error", () => {}).end(JSON.stringify(event))));
 `)
 	if p.Project != "" {

@@ -2,10 +2,9 @@ package runner
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/text/preview"
 	"github.com/pannier/pannier/spill"
 )
@@ -38,14 +37,12 @@ func nextCommands(ref spill.Ref, next spill.Next, pageBytes int, storeFlags []st
 	return text
 }
 
-var readingCommand = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)\bpannier (read|grep|query|cat) .*spill://`)
-})
+var readingCommand = lazy.Regexp(`(?s)\bpannier (read|grep|query|cat)\b.*(spill://|--all\b)`)
 
 // readsSpill reports whether a command line prints part of a spill. A notice for
 // that would only send the model round in a circle.
 func readsSpill(command string) bool {
-	return strings.Contains(command, "spill://") && readingCommand().MatchString(command)
+	return strings.Contains(command, "pannier ") && readingCommand().MatchString(command)
 }
 
 // ShellWords joins words for a POSIX shell, and quotes those that need it.
