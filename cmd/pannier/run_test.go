@@ -192,7 +192,7 @@ func startRun(t *testing.T, script string) (*exec.Cmd, *bufio.Reader) {
 func TestRunShowsASlowCommandsProgressAndStillPrintsItExactly(t *testing.T) {
 	newRunShell(t)
 	const wait = `; until [ -e %s ]; do sleep 0.05; done; `
-	_, out := startRun(t, "echo start"+fmt.Sprintf(wait, "a")+"seq 1000"+fmt.Sprintf(wait, "b")+"echo end")
+	_, out := startRun(t, "echo start"+fmt.Sprintf(wait, "a")+"seq 1000"+fmt.Sprintf(wait, "b"))
 	readLine := func() string {
 		line, err := out.ReadString('\n')
 		if err != nil {
@@ -207,7 +207,7 @@ func TestRunShowsASlowCommandsProgressAndStillPrintsItExactly(t *testing.T) {
 	soFar, _ := os.ReadFile(copied)
 	_ = os.WriteFile("b", nil, 0o600)
 	rest, _ := io.ReadAll(out)
-	if first != "start\n" || len(soFar) != 3899 || first+string(rest) != string(soFar)+"end\n" || exists(copied) {
+	if first != "start\n" || len(soFar) != 3899 || first+string(rest) != string(soFar) || exists(copied) {
 		t.Errorf("got %q, a copy of %d bytes in %q, and then %q", first, len(soFar), copied, rest)
 	}
 }

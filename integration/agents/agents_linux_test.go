@@ -94,6 +94,7 @@ func forEachAgent(t *testing.T, test func(*story)) {
 func TestAnAgentGetsNoticesAndOtherwiseWorksAsBefore(t *testing.T) {
 	forEachAgent(t, func(s *story) {
 		s.run("pannier", "init", s.agent.name)
+		s.run("sh", "-c", `pannier spill Makefile && find ~/.local/share/pannier/v1/spills -type f -exec touch -d '9 days ago' {} +`)
 		s.failsAndFollowsUp("fail20")
 		s.failsAndFollowsUp("fail200")
 		s.runs("make pass200", "[Exit status 0. Output of ", notice)
@@ -137,6 +138,9 @@ func TestAnAgentGetsNoticesAndOtherwiseWorksAsBefore(t *testing.T) {
 		s.play()
 		if size := len(s.read("project/log.txt")); size != 200_000 {
 			s.t.Errorf("the redirected output has %d bytes", size)
+		}
+		if left := s.run("find", s.home+"/.local/share/pannier/v1/spills", "-type", "f", "-mtime", "+7"); left != "" {
+			s.t.Errorf("expired output was not swept: %s", left)
 		}
 		for _, name := range []string{"project/denied", "escaped"} {
 			if _, err := os.Stat(filepath.Join(s.home, name)); err == nil {

@@ -124,11 +124,21 @@ func (c *child) Wait() Ending {
 	return c.ending
 }
 
-// StartDetached starts a program that may outlive this one, if it can.
+// StartDetached starts a program that may outlive this one, if it can. A sandbox
+// ends all its processes along with this one, so the program gets a few seconds to
+// finish before the call returns.
 func StartDetached(cmd *exec.Cmd) {
-	cmd.SysProcAttr = detached()
-	if cmd.Start() == nil {
-		_ = cmd.Process.Release()
+	if cmd.SysProcAttr = detached(); cmd.Start() != nil {
+		return
+	}
+	ended := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // its failure is no concern of this program's
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(5 * time.Second):
 	}
 }
 

@@ -59,8 +59,10 @@ func drain(pipe *os.File) (rest io.Reader, held bool) {
 // the next write would kill the writer by SIGPIPE.
 func keepReading(pipe *os.File) {
 	discard := exec.Command("cat")
-	discard.Stdin, discard.Dir = pipe, "/"
-	StartDetached(discard)
+	discard.Stdin, discard.Dir, discard.SysProcAttr = pipe, "/", detached()
+	if discard.Start() == nil {
+		_ = discard.Process.Release()
+	}
 }
 
 // detached are the attributes of a process that signals to Pannier's group must not reach.
