@@ -26,12 +26,13 @@ type settings struct {
 	atLeast time.Duration
 	delay   time.Duration
 
-	imageDir  string
-	imageSide int // of generated images
-	logFile   string
-	logBytes  int // of the log that is made if there is no file
-	hugeBytes int64
-	objects   int // in the larger store
+	imageDir         string
+	imageSide        int // of generated images
+	logFile          string
+	logBytes         int // of the log that is made if there is no file
+	hugeBytes        int64
+	conversationFile string
+	objects          int // in the larger store
 }
 
 // A bench is one run: a server, the inputs, and what has been found so far.

@@ -30,6 +30,9 @@ var rows = []row{
 	{name: "open", about: "open one image, nothing cached", run: openOne},
 	{name: "aged", about: "open one image that is old, or whose first object has expired", run: openAged},
 	{name: "turns", about: "build 20 model requests with 10 images", run: buildTurns},
+	{name: "cuts", about: "restore a long conversation whose results are cut", run: restoreWithCuts},
+	{name: "replay", about: "what cutting results saves on recorded conversations", run: replayConversations},
+	{name: "tokens", about: "the estimate of tokens, against a real tokenizer", run: judgeEstimate},
 	{name: "small", about: "save a 100 KB spill", run: saveSmall},
 	{name: "save", about: "save a long log", run: saveLog},
 	{name: "read", about: "read the log back whole", run: readLog},
@@ -80,7 +83,8 @@ func main() {
 	s := settings{
 		imageDir: os.Getenv("PANNIER_BENCH_IMAGES"), imageSide: 2048,
 		logFile: os.Getenv("PANNIER_BENCH_LOG"), logBytes: 64 << 20,
-		hugeBytes: 1 << 30, objects: 100_000, delay: 20 * time.Millisecond,
+		conversationFile: os.Getenv("PANNIER_BENCH_CONVERSATIONS"),
+		hugeBytes:        1 << 30, objects: 100_000, delay: 20 * time.Millisecond,
 	}
 	short := flag.Bool("short", false, "leave out the slow rows")
 	profile := flag.String("cpuprofile", "", "write a CPU profile, labelled by contender, to this `file`")

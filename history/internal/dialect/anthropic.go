@@ -4,7 +4,7 @@ import "strings"
 
 var anthropicAPI = API{
 	BindsThinking: true, QuotesText: true, Refuses: claudeRefuses,
-	TextPercent: 125, ImageTokens: claudeImageTokens, PageTokens: 3000,
+	TextPercent: 135, ImageTokens: claudeImageTokens, PageTokens: 3000,
 	assistant: "assistant", content: "content", text: typedText,
 	image: func(p Part) string { return `{"type":"image",` + anthropicBase64(p) },
 	document: func(p Part) string {

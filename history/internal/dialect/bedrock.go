@@ -9,7 +9,7 @@ import (
 )
 
 var converseAPI = API{
-	BindsThinking: true, Refuses: claudeRefuses, TextPercent: 125, ImageTokens: claudeImageTokens, PageTokens: 3000,
+	BindsThinking: true, Refuses: claudeRefuses, TextPercent: 135, ImageTokens: claudeImageTokens, PageTokens: 3000,
 	assistant: "assistant", content: "content", text: bareText,
 	image: func(p Part) string {
 		return `{"image":{"format":"` + strings.TrimPrefix(p.MediaType, "image/") + `","source":{"bytes":"` + p.Data + `"}}}`

@@ -8,7 +8,7 @@ import (
 )
 
 var geminiAPI = API{
-	Refuses: geminiRefuses, TextPercent: 110, PageTokens: 800,
+	Refuses: geminiRefuses, TextPercent: 115, PageTokens: 800,
 	// Gemini 3 takes 1,120 tokens for any image, and earlier models 258 for each tile.
 	ImageTokens: func(width, height int) int64 { return max(min(Patches(width, height, 768), 16)*258, 1120) },
 	assistant:   "model", content: "parts", text: bareText, image: inlineData, document: inlineData,

@@ -9,7 +9,7 @@ var chatAPI = API{
 		}
 		return refusesFromModel(s)
 	},
-	TextPercent: 100, ImageTokens: openAIImageTokens, PageTokens: 2000,
+	TextPercent: 105, ImageTokens: openAIImageTokens, PageTokens: 2000,
 	assistant: "assistant", content: "content", flatAssistant: true, text: typedText,
 	image: func(p Part) string { return `{"type":"image_url","image_url":{"url":"` + p.Data + `"}}` },
 	document: func(p Part) string {

@@ -17,7 +17,7 @@ var responsesAPI = API{
 		}
 		return refusesFromModel(s)
 	},
-	TextPercent: 100, ImageTokens: openAIImageTokens, PageTokens: 2000,
+	TextPercent: 105, ImageTokens: openAIImageTokens, PageTokens: 2000,
 	assistant: "assistant", content: "content", flatAssistant: true, text: inputText,
 	image: func(p Part) string { return `{"type":"input_image","detail":"auto","image_url":"` + p.Data + `"}` },
 	document: func(p Part) string {
