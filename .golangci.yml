@@ -26,6 +26,7 @@ linters:
             - github.com/pannier/pannier/errcode
             - github.com/pannier/pannier/observe
             - github.com/pannier/pannier/internal/base
+            - github.com/pannier/pannier/internal/text/bom
         backends:
           list-mode: lax
           deny: *upward
@@ -33,6 +34,7 @@ linters:
           allow:
             - github.com/pannier/pannier/errcode
             - github.com/pannier/pannier/store
+            - github.com/pannier/pannier/internal/base
             - github.com/pannier/pannier/internal/s3
         storage:
           list-mode: lax
@@ -44,6 +46,7 @@ linters:
             - github.com/pannier/pannier/internal/base
             - github.com/pannier/pannier/store$
             - github.com/pannier/pannier/internal/storage
+            - github.com/pannier/pannier/internal/text/bom
         image:
           list-mode: lax
           deny: *upward
@@ -91,7 +94,7 @@ linters:
         requests:
           list-mode: lax
           deny: *upward
-          files: ["${base-path}/message/**", "${base-path}/history/**", "${base-path}/query/**", "${base-path}/internal/request/**", "!$test"]
+          files: ["${base-path}/message/**", "${base-path}/history/**", "${base-path}/query/**", "!$test"]
           allow:
             - github.com/pannier/pannier/errcode
             - github.com/pannier/pannier/observe
@@ -99,17 +102,17 @@ linters:
             - github.com/pannier/pannier/internal/image
             - github.com/pannier/pannier/internal/text
             - github.com/pannier/pannier/internal/modeltool
-            - github.com/pannier/pannier/internal/request
+            - github.com/pannier/pannier/store$
+            - github.com/pannier/pannier/charset
             - github.com/pannier/pannier/admission
             - github.com/pannier/pannier/attachment
             - github.com/pannier/pannier/spill
-            - github.com/pannier/pannier/message
+            - github.com/pannier/pannier/history
         root:
           files: ["${base-path}/*.go", "!$test"]
           deny:
             - {pkg: github.com/pannier/pannier/store/, desc: not every host wants to link it}
             - {pkg: github.com/pannier/pannier/internal/s3, desc: not every host wants to link it}
-            - {pkg: github.com/pannier/pannier/internal/admin, desc: not every host wants to link it}
             - {pkg: github.com/pannier/pannier/query, desc: not every host wants to link it}
         below-the-service:
           files: ["${base-path}/cmd/internal/mcp/**", "!$test"]

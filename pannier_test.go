@@ -41,7 +41,7 @@ func TestAPromptRenewsWhatItsHistoryNames(t *testing.T) {
 
 		now = now.Add(20 * 24 * time.Hour)
 		backend.TakeCounts()
-		noVision := message.Profile{API: message.Gemini}
+		noVision := message.Profile{API: "gemini"}
 		ok(p.Messages().Materialize(ctx, conversation, noVision, message.RequestOptions{Scope: c.scope}))
 		if err := p.FinishRenewals(ctx); err != nil {
 			t.Fatal(err)

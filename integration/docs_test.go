@@ -28,12 +28,13 @@ func codeBlocks(page, language string) (blocks []string) {
 }
 
 // The README's commands run as they stand, in one shell, but for the bucket's
-// address and the command that would run this test again.
+// address, and the commands that would set up an agent or run this test again.
 func TestTheReadmesCommandsRun(t *testing.T) {
 	testserver.Slow(t, "it installs the command")
 	readme, server, home := readText(t, "../README.md"), startMinIO(t), t.TempDir()
 	script := strings.NewReplacer(
 		"s3://bucket/prefix?region=eu-west-1", server.URL("s3", server.Bucket(t)),
+		"pannier init claude", "HOME="+home+" CLAUDE_CONFIG_DIR="+home+" pannier init claude",
 		"scripts/test", "test -x scripts/test",
 		"pannier run -- go test", "! pannier run -- go test", // this build must fail
 		"/tmp/", home+"/",

@@ -55,11 +55,11 @@ func fitsEveryWay(t *testing.T, preset string, written []byte, media int, accept
 	profile, err := message.Preset(preset)
 	must(t, err)
 	profile.ImageTypes, profile.Detail = []string{admission.JPEG}, "low"
-	for _, action := range []message.Action{message.Converted, message.Noted} {
+	for _, action := range []history.Action{history.Converted, history.Noted} {
 		fitted, err := node.Histories().Restore(t.Context(), stowed, history.RestoreOptions{Profile: &profile})
 		must(t, err)
 		changes := fitted.Report()
-		if len(changes) == 0 || action == message.Noted && len(changes) != media {
+		if len(changes) == 0 || action == history.Noted && len(changes) != media {
 			t.Fatalf("got %v", changes)
 		}
 		for _, c := range changes {
