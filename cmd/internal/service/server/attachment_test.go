@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pannier/pannier/admission"
+	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/cmd/internal/service/problem"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/testing/testimage"
@@ -178,4 +179,20 @@ func TestADamagedAttachmentIsNeverServed(t *testing.T) {
 	if !bytes.Equal(r.get(path).ok().body, png) {
 		t.Error("attaching again did not repair it")
 	}
+}
+
+func TestTextIsConvertedFromTheCharsetThatItsTypeNames(t *testing.T) {
+	r := start(t, Config{})
+	const declared, shiftJIS, want = "text/csv; charset=Shift_JIS", "a,\x93\xfa\x96\x7b\n", "a,日本\n"
+	inline := fmt.Sprintf(`{"attachments":[{"base64":%q,"mediaType":%q}]}`, b64([]byte(shiftJIS)), declared)
+	for _, ref := range []attachment.Ref{
+		decode[[]attached](r.upload(file{"f", "a.csv", declared, []byte(shiftJIS)}))[0].Ref,
+		decode[[]attached](r.post("/v1/attachments", "%s", inline))[0].Ref,
+		decode[struct{ Attachments []attached }](r.post("/v1/messages", "%s", inline)).Attachments[0].Ref,
+	} {
+		if got := r.get(refPath(ref)).ok().body; string(got) != want || ref.MediaType != "text/csv" {
+			t.Errorf("stored %q as %+v", got, ref)
+		}
+	}
+	r.upload(file{"f", "a.csv", "text/csv; charset=nonsense", []byte("a")}).refused(400, errcode.CharsetUnknown)
 }

@@ -33,7 +33,8 @@ func stow(c *call) error {
 }
 
 func restore(c *call) error {
-	options, allowMissing := history.RestoreOptions{Scope: c.grant.Scope}, c.parameters.flag("allowMissing")
+	options := history.RestoreOptions{Scope: c.grant.Scope, ReadOnly: !c.grant.May(token.Write)}
+	allowMissing := c.parameters.flag("allowMissing")
 	if c.parameters.values.Has("profile") {
 		profile, err := parseProfile(c.parameters.values.Get("profile"))
 		if err == nil && profile.MaxTokens+profile.ResultTokens > 0 {

@@ -117,7 +117,7 @@ func TestCutResultsAreSavedAndOnlyForATokenThatMayWrite(t *testing.T) {
 
 	reader := r.as("acme", "s", token.Read)
 	reader.do(line(`"resultTokens":2000`), request).refused(403, problem.Forbidden)
-	//READONLY reader.do(line(`"maxRequestBytes":100000,"reserveBytes":0`), request).refused(400, errcode.MessageInvalid)
+	reader.do(line(`"maxRequestBytes":100000,"reserveBytes":0`), request).refused(400, errcode.MessageInvalid)
 	r.wantNothingStored()
 
 	reply := r.do(line(`"resultTokens":2000`), request)

@@ -827,7 +827,7 @@ components:
     AttachmentId: {type: string, pattern: "^sha256:[0-9a-f]{64}$"}
     Locator: {type: string, pattern: "^spill://(_|[A-Za-z0-9][A-Za-z0-9._-]{0,127})/[0-9a-f]{64}$"}
     Base64: {type: string, description: "Plain or URL-safe, padded or not, wrapped in lines, or a data: URL."}
-    DeclaredType: {type: string, description: "Refuse a file of any other type. Without it, the bytes decide."}
+    DeclaredType: {type: string, description: "Refuse a file of any other type. Without it, the bytes decide. Text is converted to UTF-8 from a charset that it names."}
     Order: {type: integer, minimum: 0, description: "The slot among the texts and attachments, from 0. By default, after the text."}
     Ref:
       type: object

@@ -48,8 +48,9 @@ type jsonBody struct {
 
 const (
 	maxValues = 1_000_000
-	// valueBytes is the most memory that a value takes besides its text, in any route.
-	valueBytes = 128
+	// valueBytes is the most memory that a value takes besides its text. The costliest
+	// are those of an image's block, in a request that is fitted to a model.
+	valueBytes = 768
 )
 
 // receiveJSON ignores the Content-Type, since curl's default is that of a form.

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/pannier/pannier/cmd/internal/service/problem"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/lifecycle"
 )
 
@@ -19,13 +19,13 @@ const requestIDHeader = "X-Request-Id"
 
 // A client's headers reach the log only in these forms.
 var (
-	requestIDPattern   = regexp.MustCompile(`^[\w.:=+/-]{1,128}$`)
-	traceparentPattern = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
+	requestIDPattern   = lazy.Regexp(`^[\w.:=+/-]{1,128}$`)
+	traceparentPattern = lazy.Regexp(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
 )
 
 // requestID returns the id that a client or proxy gave the request, or a new one.
 func requestID(r *http.Request) string {
-	if id := r.Header.Get(requestIDHeader); requestIDPattern.MatchString(id) {
+	if id := r.Header.Get(requestIDHeader); requestIDPattern().MatchString(id) {
 		return id
 	}
 	return rand.Text()
@@ -34,7 +34,7 @@ func requestID(r *http.Request) string {
 // log writes a line about the call.
 func (c *call) log(level slog.Level, message string, attrs ...slog.Attr) {
 	attrs = append(attrs, slog.String("tenant", c.grant.Tenant), slog.String("session", c.grant.Scope.Session()), slog.String("request_id", c.id))
-	if trace := c.request.Header.Get("Traceparent"); traceparentPattern.MatchString(trace) {
+	if trace := c.request.Header.Get("Traceparent"); traceparentPattern().MatchString(trace) {
 		attrs = append(attrs, slog.String("traceparent", trace))
 	}
 	c.config.Log.LogAttrs(c.ctx, level, message, attrs...)

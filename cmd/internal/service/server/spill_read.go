@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"strconv"
 
 	"github.com/pannier/pannier/cmd/internal/service/problem"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store"
@@ -61,13 +61,13 @@ func getSpill(c *call) error {
 	return err
 }
 
-var rangePattern = regexp.MustCompile(`^bytes=(\d{0,18})-(\d{0,18})$`)
+var rangePattern = lazy.Regexp(`^bytes=(\d{0,18})-(\d{0,18})$`)
 
 // requestedRange reads a Range header of one range. Any other is ignored, as HTTP
 // allows. [http.ServeContent] is not used, because it sends its status before it
 // reads, and so could not report a spill that is gone or damaged.
 func requestedRange(r *http.Request, etag string) (part store.Range, isRange bool) {
-	m := rangePattern.FindStringSubmatch(r.Header.Get("Range"))
+	m := rangePattern().FindStringSubmatch(r.Header.Get("Range"))
 	if m == nil || cmp.Or(r.Header.Get("If-Range"), etag) != etag {
 		return store.Range{}, false
 	}

@@ -2,8 +2,9 @@ package server
 
 import (
 	"io"
-	"regexp"
 	"strconv"
+
+	"github.com/pannier/pannier/internal/base/lazy"
 )
 
 // A survey is what a JSON body tells of the memory that its request will need,
@@ -15,7 +16,7 @@ type survey struct {
 }
 
 // statedSize finds the size in a stowed reference, or in a durable message's.
-var statedSize = regexp.MustCompile(`bytes(?:=|"\s{0,4}:\s{0,4})(\d{1,10})`)
+var statedSize = lazy.Regexp(`bytes(?:=|"\s{0,4}:\s{0,4})(\d{1,10})`)
 
 const (
 	surveyBlock = 32 << 10
@@ -33,7 +34,7 @@ func surveyJSON(body io.ReaderAt) (s survey, err error) {
 			return s, err
 		}
 		s.values += counter.count(buffer[:min(n, surveyBlock)])
-		for _, match := range statedSize.FindAllSubmatchIndex(buffer[:n], -1) {
+		for _, match := range statedSize().FindAllSubmatchIndex(buffer[:n], -1) {
 			if match[0] < surveyBlock {
 				size, _ := strconv.ParseInt(string(buffer[match[2]:match[3]]), 10, 64) // they are digits
 				s.referenced += size

@@ -142,5 +142,8 @@ func addPart(batch *admission.Batch, part *multipart.Part, encoding string) erro
 	if err != nil {
 		return err
 	}
+	if encoding != "" {
+		mediaType, _, _ = strings.Cut(mediaType, ";") // or admission would convert it again, from the part's own charset
+	}
 	return batch.Add(admission.CleanName(name), mediaType, file, -1)
 }
