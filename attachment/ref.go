@@ -1,11 +1,11 @@
 package attachment
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/storage/layout"
 )
 
@@ -46,7 +46,7 @@ type Ref struct {
 }
 
 // mediaTypePattern is RFC 6838's, in lower case and without parameters.
-var mediaTypePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9!#$&^_.+-]{0,126}/[a-z0-9][a-z0-9!#$&^_.+-]{0,126}$`)
+var mediaTypePattern = lazy.Regexp(`^[a-z0-9][a-z0-9!#$&^_.+-]{0,126}/[a-z0-9][a-z0-9!#$&^_.+-]{0,126}$`)
 
 // Validate checks that r is one that Admit could have returned, without
 // looking at any store. Its error is ATTACHMENT_BAD_REF.
@@ -56,7 +56,7 @@ func (r Ref) Validate() error {
 	}
 	var problem string
 	switch image := admission.IsImage(r.MediaType); {
-	case !mediaTypePattern.MatchString(r.MediaType):
+	case !mediaTypePattern().MatchString(r.MediaType):
 		problem = "a media type in lower case, such as image/png"
 	case r.Bytes <= 0:
 		problem = "a positive count of bytes"
