@@ -34,7 +34,7 @@ func (f GrepFormat) Format(lines []Line) string {
 }
 
 // FormatAll returns the lines of a [SessionResult], each spill's under its locator.
-func (f GrepFormat) FormatAll(spills []SpillLines) string {
+func (f GrepFormat) FormatAll(spills []Matches) string {
 	var out []byte
 	for _, s := range spills {
 		out = fmt.Appendf(out, "%s\n%s", s.Locator, f.Format(s.Lines))

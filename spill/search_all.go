@@ -24,7 +24,7 @@ const (
 
 // A SessionResult is the next matches of a [Query] in all of a scope's spills.
 type SessionResult struct {
-	Spills  []SpillLines `json:"spills"`  // those with matches, newest first
+	Spills  []Matches `json:"spills"`  // those with matches, newest first
 	Matches int64        `json:"matches"` // how many matching lines they hold
 
 	Searched int `json:"searched"` // the spills searched to their end, in this call and those before it
@@ -38,8 +38,8 @@ type SessionResult struct {
 	TimedOut   bool      `json:"timedOut,omitempty"`
 }
 
-// SpillLines are the lines that a search found in one spill.
-type SpillLines struct {
+// Matches are the lines that a search found in one spill.
+type Matches struct {
 	Locator Locator `json:"locator"`
 	Lines   []Line  `json:"lines"`
 }
@@ -61,7 +61,7 @@ func (s *Store) SearchAll(ctx context.Context, as Scope, q Query, cursor string)
 	if err != nil {
 		return SessionResult{}, err
 	}
-	result := SessionResult{Spills: []SpillLines{}, Searched: total - len(stops), Total: total}
+	result := SessionResult{Spills: []Matches{}, Searched: total - len(stops), Total: total}
 	room, moved := s.budget(q), false
 	for at := range s.openInOrder(ctx, stops) {
 		heading := len(at.locator) + 1
@@ -77,7 +77,7 @@ func (s *Store) SearchAll(ctx context.Context, as Scope, q Query, cursor string)
 			found, err = c.collect()
 			at.text.release()
 			if found.Matches > 0 {
-				result.Spills = append(result.Spills, SpillLines{at.locator, found.Lines})
+				result.Spills = append(result.Spills, Matches{at.locator, found.Lines})
 				result.Matches += found.Matches
 				result.ContextCut = result.ContextCut || found.ContextCut
 				room, search.MaxMatches = c.room, search.MaxMatches-c.parts

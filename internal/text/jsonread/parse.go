@@ -59,7 +59,8 @@ func (p *parser) more() bool {
 
 // ahead returns at least the next n bytes, or all that is left.
 func (p *parser) ahead(n int) []byte {
-	for len(p.text)-p.at < n && p.more() {
+	for more := true; more && len(p.text)-p.at < n; {
+		more = p.more()
 	}
 	return p.text[p.at:]
 }

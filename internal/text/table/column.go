@@ -97,7 +97,8 @@ func chooseKinds(columns []column, rows []row, delimiter string) {
 		switch {
 		case c.isNumeric():
 			col.kind, col.mark = Number, c.mark()
-			for col.unit = range c.units { //nolint:revive // there is at most one
+			for unit := range c.units { // there is at most one
+				col.unit = unit
 			}
 			if col.mark == "" && c.unclear > 0 {
 				col.chooseMark(c, marks, delimiter)

@@ -108,7 +108,7 @@ func readDigits(text, mark string) string {
 	if at := strings.IndexFunc(whole, func(r rune) bool { return r < '0' || r > '9' }); at >= 0 {
 		separator := string([]rune(whole[at:min(len(whole), at+3)])[0])
 		groups := strings.Split(whole, separator)
-		if !strings.Contains(".,' ’\u00a0\u202f\u2009", separator) || at == 0 || at > 3 || whole[0] == '0' {
+		if !strings.ContainsAny(separator, ".,' ’\u00a0\u202f\u2009") || at == 0 || at > 3 || whole[0] == '0' {
 			return ""
 		}
 		for i, group := range groups[1:] {
