@@ -68,7 +68,7 @@ func TestRefusalSaysWhatTheFileIs(t *testing.T) {
 func archive(name string) string {
 	var b strings.Builder
 	w := zipfile.NewWriter(&b)
-	w.Create(name)
+	_, _ = w.Create(name)
 	w.Close()
 	return b.String()
 }
