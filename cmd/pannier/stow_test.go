@@ -49,30 +49,64 @@ func TestStowAndRestore(t *testing.T) {
 	}
 }
 
-func TestStowReportsWhatStaysInline(t *testing.T) {
-	sh, log := newShell(t), resultLine("document", "application/pdf", testpdf.New(1, 1))
+func TestStowTakesAPDFAndNamesTheFlagForWhatItLeaves(t *testing.T) {
+	sh, log := newShell(t), resultLine("document", "application/zip", []byte("PK\x03\x04 and so on"))
+	if stowed := sh.ok(resultLine("document", "application/pdf", testpdf.New(1, 1)), "stow"); !strings.Contains(stowed, "?type=application/pdf&") {
+		t.Errorf("got %s", stowed)
+	}
 	if stdout, stderr, status := sh.run(log, "stow"); status != 0 || stdout != log || !strings.Contains(stderr, "--allow") {
 		t.Errorf("status %d, %s", status, stderr)
 	}
-	if stowed := sh.ok(log, "stow", "--allow", "application/pdf"); !strings.Contains(stowed, "?type=application/pdf&") {
+	if stowed := sh.ok(log, "stow", "--allow", "application/zip"); !strings.Contains(stowed, "?type=application/zip&") {
 		t.Errorf("got %s", stowed)
 	}
 }
 
-func TestStowAndRestorePrintNothingWhenTheyFail(t *testing.T) {
+func TestStowAndRestorePrintNothingForBadInput(t *testing.T) {
 	sh := newShell(t)
-	gone := `{"inlineData":{"data":"attachment://sha256/` + strings.Repeat("0", 64) + `?type=a/b&bytes=1"}}`
 	for _, c := range []struct{ stdin, args, want string }{
-		{"{}\n{", "stow", "line 2"},
+		{"[{},\n{", "stow", "line 2"},
 		{"", "stow missing.json", "cannot be read"},
-		{"{}", "stow --ns a/b", "SPILL_BAD_REQUEST"},
-		{gone, "restore", "ATTACHMENT_NOT_FOUND"},
+		{"{}", "stow --ns=", "empty"},
+		{"{}", "restore --as=", "--as"},
 		{"{}", "restore --provider nobody", "--provider"},
 		{"{}", `restore --profile {"maxSide":1}`, "--profile"},
 	} {
 		if stdout, stderr, status := sh.run(c.stdin, strings.Fields(c.args)...); status == 0 || stdout != "" || !strings.Contains(stderr, c.want) {
 			t.Errorf("%s: status %d, %q, %s", c.args, status, stdout, stderr)
 		}
+	}
+}
+
+func TestRestorePrintsAllButWhatIsGoneAndThenFails(t *testing.T) {
+	sh, image := newShell(t), resultLine("image", "image/png", testimage.PNG(40, 30, 1))
+	gone := `{"inlineData":{"data":"attachment://sha256/` + strings.Repeat("0", 64) + `?type=a/b&bytes=1"}}` + "\n"
+	stdout, stderr, status := sh.run(gone+sh.ok(image, "stow"), "restore")
+	if status != 1 || stdout != gone+image || !strings.Contains(stderr, "ATTACHMENT_NOT_FOUND: document 1") {
+		t.Errorf("status %d, %.200q, %s", status, stdout, stderr)
+	}
+}
+
+// Each command is a node with empty caches.
+func TestRequestsOnlyGrowBetweenCutsAndWhatIsCutCanBeFound(t *testing.T) {
+	sh := newShell(t)
+	var log, previous string
+	edits := 0
+	for turn := range 40 {
+		log += sh.ok(fmt.Sprintf(`{"role":"assistant","content":[{"type":"thinking","thinking":"%d","signature":"s"},{"type":"tool_use","id":"1","name":"f"}]}`+"\n"+
+			`{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":"result %[1]d%s"}]}`+"\n", turn, strings.Repeat(" and so on", 100))+
+			resultLine("image", "image/png", testimage.PNG(8, 8, uint64(turn))), "stow")
+		request := sh.ok(log, "restore", "--provider", "bedrock-converse", "--profile", `{"resultTokens":8000}`)
+		if !strings.HasPrefix(request, previous) {
+			if edits++; strings.Contains(request, "thinking") {
+				t.Errorf("turn %d keeps thinking from before its cut", turn)
+			}
+		}
+		previous = request
+	}
+	found := sh.ok("", "grep", "--all", "-o", `result 3\b`)
+	if edits != 2 || strings.Contains(previous, "result 3 ") || !strings.Contains(found, "result 3") {
+		t.Errorf("%d edits, and the search found %q", edits, found)
 	}
 }
 
