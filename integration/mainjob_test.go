@@ -18,12 +18,12 @@ import (
 // mainJob puts an image and a real build log in with one process and takes them
 // out with another, which uses the other S3 client.
 func mainJob(t *testing.T, s *testserver.Server) {
-	program, bucket := testserver.Build(t, "cmd/pannier"), s.Bucket(t)
+	bucket := s.Bucket(t)
 	node := func(scheme string, stdin []byte, args ...string) []byte {
 		t.Helper()
-		cmd := exec.Command(program, append([]string{"--json", "--store", s.URL(scheme, bucket+"/agents")}, args...)...)
+		cmd := exec.Command(program(t), append([]string{"--store", s.URL(scheme, bucket+"/agents")}, args...)...)
 		var stderr strings.Builder
-		cmd.Env, cmd.Stdin, cmd.Stderr = append(s.Env(), "HOME="+t.TempDir()), bytes.NewReader(stdin), &stderr
+		cmd.Env, cmd.Stdin, cmd.Stderr = append(s.Env(), "HOME="+t.TempDir(), "PANNIER_JSON=1"), bytes.NewReader(stdin), &stderr
 		out, err := cmd.Output()
 		if err != nil || stderr.Len() > 0 {
 			t.Fatalf("%q: %v\n%s", args, err, &stderr)

@@ -30,7 +30,7 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// A retentionStore is a store in a bucket, with no caches.
+// A retentionStore is a store in a bucket, with no caches, whose reads renew nothing.
 type retentionStore struct {
 	t              *testing.T
 	server         *testserver.Server
@@ -46,7 +46,7 @@ func openRetentionStore(t *testing.T, s *testserver.Server, scheme, bucket, pref
 	var err error
 	r.Manager, err = lifecycle.New(r.backend, lifecycle.Options{})
 	must(t, err)
-	r.Pannier, err = pannier.New(r.backend, pannier.Options{CacheBytes: -1})
+	r.Pannier, err = pannier.New(r.backend, pannier.Options{CacheBytes: -1, NoRenew: true})
 	must(t, err)
 	return r
 }
@@ -132,9 +132,10 @@ func TestRetentionOnMinIO(t *testing.T) {
 			must(t, err)
 			unused, used, theirs := r.attach(1), r.attach(2), neighbour.attach(1)
 			r.age(5)
-			r = openRetentionStore(t, s, scheme, r.bucket, "app") // a node that has not seen the old ages
-			must(t, r.open(used))
-			must(t, r.FinishRenewals(t.Context()))
+			user, err := pannier.New(r.backend, pannier.Options{})
+			must(t, err)
+			_, err = user.Attachments().Open(t.Context(), used)
+			must(t, errors.Join(err, user.FinishRenewals(t.Context())))
 			r.age(4)
 			wantCode(t, "unused for 9 days", r.open(unused), errcode.AttachmentNotFound)
 			must(t, errors.Join(r.open(used), neighbour.open(theirs)))
