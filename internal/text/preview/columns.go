@@ -3,9 +3,9 @@ package preview
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/redact"
 	"github.com/pannier/pannier/internal/text/shown"
@@ -71,7 +71,7 @@ func (o *output) maskSecretColumns(columns []column, split func([][]byte, []byte
 	}
 }
 
-var columnTitles = regexp.MustCompile(`^\s*[A-Z%][^\s:=]*( ?[^\s:=]+)*( {2,}|\t)[A-Z%][^:=]*$`)
+var columnTitles = lazy.Regexp(`^\s*[A-Z%][^\s:=]*( ?[^\s:=]+)*( {2,}|\t)[A-Z%][^:=]*$`)
 
 // addAlignedColumns adds the rows with rare values, if most lines of the text have the
 // same number of words, as in a list of processes or the log of a web server. The log
@@ -83,7 +83,7 @@ func (l *layout) addAlignedColumns(o *output, needsHeader bool) {
 	}
 	names := make([]string, min(width, maxAlignedColumns))
 	header := shown.StripEscapes(trimLineEnding(bom.Trim(firstLine(o.start))))
-	hasHeader := len(header) < longLineBytes && len(splitWords(nil, header)) == width && columnTitles.Match(header)
+	hasHeader := len(header) < longLineBytes && len(splitWords(nil, header)) == width && columnTitles().Match(header)
 	if needsHeader && !hasHeader {
 		return
 	}

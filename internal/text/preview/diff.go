@@ -1,10 +1,10 @@
 package preview
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/shown"
 )
@@ -13,9 +13,9 @@ import (
 const maxDiffFiles, maxCommits = 10_000, 1000
 
 var (
-	diffStart  = regexp.MustCompile(`^(diff |--- |Index: |Only in |(commit|From) [0-9a-f]{7})`)
-	commitLine = regexp.MustCompile(`^(commit|From) [0-9a-f]{7}`)
-	hunkHeader = regexp.MustCompile(`^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
+	diffStart  = lazy.Regexp(`^(diff |--- |Index: |Only in |(commit|From) [0-9a-f]{7})`)
+	commitLine = lazy.Regexp(`^(commit|From) [0-9a-f]{7}`)
+	hunkHeader = lazy.Regexp(`^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
 )
 
 // A diffSummary lists the files of a unified diff, and the commits that it is part of.
@@ -47,11 +47,11 @@ type commit struct {
 
 // newDiffSummary returns nil unless start is the start of a unified diff, or of a list of commits.
 func newDiffSummary(start []byte) *diffSummary {
-	if !diffStart.Match(shown.StripEscapes(bom.Trim(start[:min(len(start), 40)]))) {
+	if !diffStart().Match(shown.StripEscapes(bom.Trim(start[:min(len(start), 40)]))) {
 		return nil
 	}
 	text := shown.StripEscapes(start)
-	if containsAny(text, "\nAuthor: ") && commitLine.Match(bom.Trim(text)) || containsAny(text, "\n+++ ") && containsAny(text, "\n@@ -") {
+	if containsAny(text, "\nAuthor: ") && commitLine().Match(bom.Trim(text)) || containsAny(text, "\n+++ ") && containsAny(text, "\n@@ -") {
 		return &diffSummary{byName: map[string]*changedFile{}}
 	}
 	return nil
@@ -97,7 +97,7 @@ func (s *diffSummary) addLine(l line) {
 func (s *diffSummary) addHeader(text string, number int64) {
 	word, rest, _ := strings.Cut(text, " ")
 	switch current := s.currentCommit(); {
-	case (word == "commit" || word == "From") && commitLine.MatchString(text):
+	case (word == "commit" || word == "From") && commitLine().MatchString(text):
 		s.endFile()
 		if s.commitCount++; len(s.commits) < maxCommits {
 			s.commits = append(s.commits, commit{line: number, id: rest[:7]})
@@ -105,7 +105,7 @@ func (s *diffSummary) addHeader(text string, number int64) {
 	case current != nil && current.subject == "" && (word == "Subject:" || strings.HasPrefix(text, "    ")):
 		current.subject = strings.TrimSpace(rest)
 	case word == "@@":
-		if sizes := hunkHeader.FindStringSubmatch(text); sizes != nil {
+		if sizes := hunkHeader().FindStringSubmatch(text); sizes != nil {
 			s.oldLeft, s.newLeft, s.inHeader = hunkSize(sizes[1]), hunkSize(sizes[2]), false
 		}
 	case word == "diff" && strings.HasPrefix(rest, "-"):

@@ -296,7 +296,7 @@ func (s *logScanner) traceTest(failure *candidate, before int) {
 
 // candidates ends the log with its last block, and returns its candidates in order.
 func (s *logScanner) candidates(last *block) []*candidate {
-	s.keep(len(last.text), linesBeforeExit)
+	s.keep(len(bytes.TrimRight(last.text, "\r")), linesBeforeExit)
 	all := slices.Concat(s.major.lines, s.minor.lines)
 	slices.SortStableFunc(all, func(a, b *candidate) int { return cmp.Compare(a.offset, b.offset) })
 	var lines []*candidate

@@ -143,7 +143,7 @@ func (s *jsonSummary) abandon(isNew bool) {
 		s.root.count--
 	}
 	s.open, s.state, s.inString, s.skipDepth = s.open[:0], afterValue, false, 0
-	s.records.reset()
+	s.truncate(recordMark{})
 }
 
 func (s *jsonSummary) parse(p []byte) {

@@ -2,10 +2,10 @@ package preview
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/text/shown"
 )
 
@@ -16,7 +16,7 @@ type verdict struct {
 	exit   bool // it reports an exit status other than 0
 }
 
-var failedExit = regexp.MustCompile(`^(?i:exit(?:ed with|(?:ed|ing)?[ _]?(?:with )?(?:error )?(?:code|status|value)))[ :=('"]*-?[1-9]`)
+var failedExit = lazy.Regexp(`^(?i:exit(?:ed with|(?:ed|ing)?[ _]?(?:with )?(?:error )?(?:code|status|value)))[ :=('"]*-?[1-9]`)
 
 // judge weighs a stored line. It also returns the text that the verdict's
 // position counts in, which has no escapes if the line has a keyword.
@@ -61,7 +61,7 @@ func plain(stored []byte) []byte {
 func weighLine(text []byte) (v verdict) {
 	for k, at := findKeyword(text, 0); at >= 0; k, at = findKeyword(text, at+len(k.text)) {
 		if k.text == exitWord {
-			v.exit = v.exit || failedExit.Match(text[at:min(len(text), at+40)])
+			v.exit = v.exit || failedExit().Match(text[at:min(len(text), at+40)])
 		} else if weight := weighWord(k, text, at); weight > v.weight {
 			v.weight, v.at = weight, at
 		}

@@ -16,7 +16,7 @@ const (
 	shownLineBytes = 200
 	maxMisses      = 10 // the search for a line that fits stops after so many that do not
 
-	middleMark = "[… %d bytes not shown, but for %s%s.]\n"
+	middleMark = "[… %s not shown, but for %s%s.]\n"
 	tailMark   = "[… and the end:]\n"
 )
 
@@ -89,7 +89,7 @@ func (l *layout) view(o *output) view {
 	reason := strings.Join(reasons, ", and ")
 	return func(room int) body {
 		room -= len(l.intro)
-		inner := room - len(fmt.Sprintf(middleMark, o.size, reason, counts)) - len(tailMark)
+		inner := room - len(fmt.Sprintf(middleMark, fmt.Sprintf("%d bytes", o.size), reason, counts)) - len(tailMark)
 		endRoom, headLimit := inner/3, o.size
 		if !l.longEnds {
 			endRoom, headLimit = min(endRoom, shortEndBytes), o.afterLines(shortHeadLines)
@@ -115,7 +115,11 @@ func (l *layout) view(o *output) view {
 			tail = o.tail(max(head.boundary, chosen[len(chosen)-1].end()), len(tail.text)+spare/2, tidy)
 			head = o.head(max(head.boundary, chosen[0].offset), min(inner-len(middle)-len(tail.text), len(head.text)+spare/2), tidy)
 		}
-		p.text = l.intro + head.text + fmt.Sprintf(middleMark, tail.boundary-head.boundary, reason, legend) + middle
+		gap := "text" // that was drawn over
+		if tail.boundary > head.boundary {
+			gap = fmt.Sprintf("%d bytes", tail.boundary-head.boundary)
+		}
+		p.text = l.intro + head.text + fmt.Sprintf(middleMark, gap, reason, legend) + middle
 		if tail.text != "" {
 			p.text += tailMark + tail.text
 		}

@@ -112,7 +112,7 @@ func TestFailureSurvivesAFloodOfWarningsInBoundedMemory(t *testing.T) {
 }
 
 func TestFailureIsFoundInOddLines(t *testing.T) {
-	check(t, strings.ReplaceAll(quiet+"error: disk full\n"+quiet, "\n", "\r"), "1:error: disk full\n")
+	check(t, strings.ReplaceAll(quiet+"error: disk full\n"+quiet, "\n", "\r"), "[… text not shown", "]\n1:error: disk full\n{")
 	check(t, quiet+"cc "+strings.Repeat("-Iinclude ", 20_000)+"fatal: disk full\n"+quiet, "3001:", "fatal: disk full\n")
 }
 

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/text/bom"
 )
 
@@ -27,14 +27,14 @@ type outline struct {
 }
 
 var (
-	htmlStart     = regexp.MustCompile(`(?i)<(!doctype html|html[ >])`)
-	htmlHeading   = regexp.MustCompile(`(?is)^<(title|h[1-4])(?:\s[^>]*)?>(.*?)</(?:title|h[1-4])>`)
-	htmlTag       = regexp.MustCompile(`<[^>]*>`)
-	markdownStart = regexp.MustCompile(`^\s*(#{1,3} |---\r?\n|<(p|div|h1|!--)[ >]|\[?!\[)`)
-	sourceStart   = regexp.MustCompile(`^\s*(\d+[\t→])?(//|/\*|#[ !\n]|#(include|if|pragma|define)|r?"""|['"]use |<\?php|(package|import|from|use|using|const|export|module|require)\b)`)
-	declaration   = regexp.MustCompile(`^(?:\s*\d+[\t→])?( {0,4})(func|def|async|class|fn|pub|type|export|function|impl|interface|struct|enum|trait|public|static) `)
+	htmlStart     = lazy.Regexp(`(?i)<(!doctype html|html[ >])`)
+	htmlHeading   = lazy.Regexp(`(?is)^<(title|h[1-4])(?:\s[^>]*)?>(.*?)</(?:title|h[1-4])>`)
+	htmlTag       = lazy.Regexp(`<[^>]*>`)
+	markdownStart = lazy.Regexp(`^\s*(#{1,3} |---\r?\n|<(p|div|h1|!--)[ >]|\[?!\[)`)
+	sourceStart   = lazy.Regexp(`^\s*(\d+[\t→])?(//|/\*|#[ !\n]|#(include|if|pragma|define)|r?"""|['"]use |<\?php|(package|import|from|use|using|const|export|module|require)\b)`)
+	declaration   = lazy.Regexp(`^(?:\s*\d+[\t→])?( {0,4})(func|def|async|class|fn|pub|type|export|function|impl|interface|struct|enum|trait|public|static) `)
 	// totals matches a line such as "Plan: 3 to add, 1 to change".
-	totals = regexp.MustCompile(`^\S.*\b\d+ [a-z ]+, \d+ [a-z]`)
+	totals = lazy.Regexp(`^\S.*\b\d+ [a-z ]+, \d+ [a-z]`)
 )
 
 func readOutline(o *output) outline {
@@ -46,15 +46,15 @@ func readOutline(o *output) outline {
 	}
 	found := outline{isDocument: true}
 	switch {
-	case len(tagged) >= minHeadings || isMarkup && htmlStart.Match(first):
+	case len(tagged) >= minHeadings || isMarkup && htmlStart().Match(first):
 		headings = tagged
-	case sourceStart.Match(first) && isSource(o.start[:min(len(o.start), sniffBytes)]):
+	case sourceStart().Match(first) && isSource(o.start[:min(len(o.start), sniffBytes)]):
 		headings = declarations(o.start)
 	default:
 		if headings = hashHeadings(o.start); len(headings) < minHeadings {
 			return outline{}
 		}
-		found.isDocument = markdownStart.Match(first)
+		found.isDocument = markdownStart().Match(first)
 	}
 	slices.SortStableFunc(headings, func(a, b heading) int { return cmp.Compare(a.rank, b.rank) })
 	for _, h := range headings {
@@ -83,8 +83,8 @@ func htmlHeadings(start []byte) (headings []heading) {
 				continue
 			}
 			tried++
-			if m := htmlHeading.FindSubmatch(rest[:min(len(rest), longLineBytes)]); m != nil {
-				text := fmt.Appendf(nil, "<%s> %s", m[1], bytes.Join(bytes.Fields(htmlTag.ReplaceAll(m[2], nil)), []byte(" ")))
+			if m := htmlHeading().FindSubmatch(rest[:min(len(rest), longLineBytes)]); m != nil {
+				text := fmt.Appendf(nil, "<%s> %s", m[1], bytes.Join(bytes.Fields(htmlTag().ReplaceAll(m[2], nil)), []byte(" ")))
 				place := line{text: text, number: l.number, offset: l.offset + int64(at), continued: at > longLineBytes}
 				headings = append(headings, heading{pick{line: place, hidden: true}, strings.IndexByte("1234", m[1][1])})
 			}
@@ -108,7 +108,7 @@ func isSource(start []byte) bool {
 
 func declarations(start []byte) (headings []heading) {
 	for l := range linesOf(start) {
-		if m := declaration.FindSubmatch(l.text[:min(len(l.text), 30)]); m != nil && len(headings) < maxHeadings {
+		if m := declaration().FindSubmatch(l.text[:min(len(l.text), 30)]); m != nil && len(headings) < maxHeadings {
 			if len(l.text) > maxHeadingBytes {
 				l.text = []byte(displayed(string(l.text), maxHeadingBytes))
 			}
@@ -136,7 +136,7 @@ func hashHeadings(start []byte) (headings []heading) {
 			kind := string(bytes.Join(words[max(0, len(words)-2):], nil))
 			kinds[kind] = append(kinds[kind], len(headings))
 			headings = append(headings, heading{pick{line: l}, level})
-		} else if len(headings) > 0 && totals.Match(text) {
+		} else if len(headings) > 0 && totals().Match(text) {
 			headings = append(headings, heading{pick{line: l}, 1})
 		}
 	}

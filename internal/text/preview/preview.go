@@ -1,7 +1,7 @@
 // Package preview chooses what a notice shows of a long text: the passages of a
 // log that may say what went wrong, the shape of JSON, the columns of a table, the
 // files of a diff, the headings of a document, or else the two ends. Of Pannier's
-// packages it may import only those beside it in internal/text.
+// packages it may import only internal/base/lazy and those in internal/text.
 //
 // It sees the text once, in bounded memory, and gives the same result however the
 // text is cut into writes. All that it shows has its secrets masked. Pannier's own

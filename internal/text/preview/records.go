@@ -47,8 +47,6 @@ func (r *records) mark(line int64) recordMark {
 	return recordMark{len(r.cells), len(r.waiting), line}
 }
 
-func (r *records) reset() { r.truncate(recordMark{}) }
-
 func (r *records) truncate(to recordMark) {
 	r.cells, r.waiting, r.first = r.cells[:min(to.cells, len(r.cells))], r.waiting[:min(to.waiting, len(r.waiting))], 0
 	r.values = r.values[:r.endOf(len(r.cells))]

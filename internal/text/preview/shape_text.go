@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/text/redact"
 )
 
@@ -201,11 +201,11 @@ func (s *shape) name() string {
 	return redact.Text(name)
 }
 
-var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var identifier = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 // fieldPath returns the jq path of a field of the object at parent.
 func fieldPath(parent, name string) string {
-	if identifier.MatchString(name) {
+	if identifier().MatchString(name) {
 		return parent + "." + name
 	}
 	return parent + "." + quoted(name)

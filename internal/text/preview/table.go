@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/shown"
 	"github.com/pannier/pannier/internal/text/table"
@@ -27,7 +27,7 @@ var delimiterNames = map[rune]string{',': "commas", '\t': "tabs", ';': "semicolo
 type tableSummary struct{ table.Sample }
 
 // logPrefix matches how the lines of a log begin: with a time, a place in a file, or a level.
-var logPrefix = regexp.MustCompile(`:\d|\(\d|^\W*(?i:info|debug|warn|error|ok)\b|\S+ \S+ \S+ `)
+var logPrefix = lazy.Regexp(`:\d|\(\d|^\W*(?i:info|debug|warn|error|ok)\b|\S+ \S+ \S+ `)
 
 // newTableSummary returns nil unless start looks like a table. A log whose lines
 // happen to have the same number of commas, tabs or bars does not.
@@ -42,7 +42,7 @@ func newTableSummary(start []byte) *tableSummary {
 		return nil
 	case s.Markdown:
 	case len(s.Header) == 0:
-		if len(s.Columns) < 3 || !slices.Contains(s.Types, table.Number) || logPrefix.MatchString(s.Rows[0][0]) {
+		if len(s.Columns) < 3 || !slices.Contains(s.Types, table.Number) || logPrefix().MatchString(s.Rows[0][0]) {
 			return nil
 		}
 	case s.Delimiter == '|' && len(s.Columns) == 2, !isHeader(s.Header, s.Rows):

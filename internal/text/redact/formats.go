@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+
+	"github.com/pannier/pannier/internal/base/lazy"
 )
 
 // This file finds the secrets that can be told by their own form.
@@ -11,11 +13,11 @@ import (
 // A format is a kind of key: one of some prefixes, and the pattern of what follows.
 type format struct {
 	prefixes []string
-	rest     *regexp.Regexp
+	rest     func() *regexp.Regexp
 }
 
 func newFormat(prefixes, rest string) format {
-	return format{strings.Fields(prefixes), regexp.MustCompile("^(?:" + rest + ")")}
+	return format{strings.Fields(prefixes), lazy.Regexp("^(?:" + rest + ")")}
 }
 
 var formats = []format{
@@ -63,7 +65,7 @@ func (s *scanner) maskKnownFormat(start int) bool {
 				continue
 			}
 			run := text[:span(text, inKey)]
-			if rest := f.rest.Find(run[len(prefix):]); rest != nil {
+			if rest := f.rest().Find(run[len(prefix):]); rest != nil {
 				s.replace(start, start+len(prefix)+len(rest), Mask)
 				return true
 			}
@@ -79,15 +81,15 @@ func (s *scanner) maskKnownFormat(start int) bool {
 const beforeKeyLine = `(?:^|\\u[0-9a-f]{4}|\\[nrt]|[^\\A-Za-z0-9+/=])`
 
 var (
-	privateKeyHeader = regexp.MustCompile(`^BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----`)
-	fullKeyLine      = regexp.MustCompile(beforeKeyLine + `((?:[A-Za-z0-9+/=]|\\/){40,})`)
-	lastKeyLine      = regexp.MustCompile(beforeKeyLine + `([A-Za-z0-9+/=]{2,})(?:[\r\n\\"'\x1b]| ?$)`)
+	privateKeyHeader = lazy.Regexp(`^BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----`)
+	fullKeyLine      = lazy.Regexp(beforeKeyLine + `((?:[A-Za-z0-9+/=]|\\/){40,})`)
+	lastKeyLine      = lazy.Regexp(beforeKeyLine + `([A-Za-z0-9+/=]{2,})(?:[\r\n\\"'\x1b]| ?$)`)
 )
 
 // maskPrivateKey masks each line of a key in PEM form, and leaves what a log puts
 // around the lines, such as timestamps. The key may be cut short.
 func (s *scanner) maskPrivateKey(start int) bool {
-	at := start + len(privateKeyHeader.Find(s.ahead(start, 60)))
+	at := start + len(privateKeyHeader().Find(s.ahead(start, 60)))
 	if at == start {
 		return false
 	}
@@ -95,7 +97,7 @@ func (s *scanner) maskPrivateKey(start int) bool {
 	body, _, ended := bytes.Cut(s.ahead(at, maxSecretBytes), []byte(keyEnd))
 	end := at + len(body)
 	for {
-		line := fullKeyLine.FindSubmatchIndex(s.text[at:min(end, at+2*maxGap)])
+		line := fullKeyLine().FindSubmatchIndex(s.text[at:min(end, at+2*maxGap)])
 		if line == nil || line[2] > maxGap {
 			break
 		}
@@ -103,7 +105,7 @@ func (s *scanner) maskPrivateKey(start int) bool {
 		at = s.copied
 	}
 	if ended && s.copied > start && end-at < maxGap {
-		if line := lastKeyLine.FindSubmatchIndex(s.text[at:end]); line != nil {
+		if line := lastKeyLine().FindSubmatchIndex(s.text[at:end]); line != nil {
 			s.replace(at+line[2], at+line[3], Mask)
 		}
 	}

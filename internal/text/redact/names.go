@@ -1,9 +1,10 @@
 package redact
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pannier/pannier/internal/base/lazy"
 )
 
 // This file knows which names are given secrets.
@@ -31,8 +32,8 @@ var (
 	harmlessAfter = strings.Fields("file path dir id ids name names arn url uri endpoint type header length size limit count ttl " +
 		"expiry expiration lifetime timeout seconds minutes days enabled required policy version prefix")
 
-	nameWord     = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
-	variableName = regexp.MustCompile(`^[A-Z0-9]*(_[A-Z0-9]*)+$`)
+	nameWord     = lazy.Regexp(`[A-Z]?[a-z]+|[A-Z]+`)
+	variableName = lazy.Regexp(`^[A-Z0-9]*(_[A-Z0-9]*)+$`)
 )
 
 // IsSecretName reports whether a variable, field, column or header with this name holds a secret.
@@ -40,11 +41,11 @@ func IsSecretName(name string) bool {
 	if !mayEndName([]byte(name)) || name == "PublicKeyToken" { // which is the id of a .NET assembly
 		return false
 	}
-	words := nameWord.FindAllString(name, -1)
+	words := nameWord().FindAllString(name, -1)
 	for i := range words {
 		words[i] = strings.ToLower(words[i])
 	}
-	isVariable := variableName.MatchString(name)
+	isVariable := variableName().MatchString(name)
 	for i, word := range slices.Backward(words) {
 		before, isLast := "", i == len(words)-1
 		if i > 0 {

@@ -1,6 +1,7 @@
 // Package redact masks secrets in text: keys in well-known formats, passwords in
 // URLs, credentials in HTTP headers, private keys, and values given to names such
-// as DB_PASSWORD. Of Pannier's packages it may import only internal/text/shown.
+// as DB_PASSWORD. Of Pannier's packages it may import only internal/text/shown and
+// internal/base/lazy.
 //
 // It goes by form and by name, never by how random a word looks, so hashes and
 // ids survive. Masking keeps the number of lines, and valid JSON stays valid.

@@ -2,9 +2,9 @@ package redact
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 
+	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/text/shown"
 )
 
@@ -19,25 +19,25 @@ const (
 var (
 	// assignment matches what stands between a name and its value, as in NAME=x, "name": "x" and
 	// env["name"] = x. In the lists that Kubernetes and others use, a field called "value" comes next.
-	assignment = regexp.MustCompile(`^` + quote + `?(?:\]|\s+value|,\s*` + quote + `[Vv]alue` + quote + `)?` + gap +
+	assignment = lazy.Regexp(`^` + quote + `?(?:\]|\s+value|,\s*` + quote + `[Vv]alue` + quote + `)?` + gap +
 		`(?::=|=>|=|:)` + gap + `(?:[|>][-+]?\r?\n[ \t]+)?`)
-	spaces = regexp.MustCompile(`^` + colour + ` ` + gap)
+	spaces = lazy.Regexp(`^` + colour + ` ` + gap)
 
-	lineStart    = regexp.MustCompile(`(?:^|\n|\\n|" )[ \t<>+-]*$`)
-	openingQuote = regexp.MustCompile(`^[bu]?(\\*["'` + "`])")
-	scheme       = regexp.MustCompile(`^(?i:basic|bearer|token|digest|negotiate|ntlm|apikey|bot|aws4-hmac-sha256) +`)
-	placeholder  = regexp.MustCompile(`^(?:\$[A-Z_][A-Z0-9_]*|\$[{(].*|\{\{.*|%\w+%?|<[\w -]*>|\[[\w -]*\]|[^\pL\pN]*|` +
+	lineStart    = lazy.Regexp(`(?:^|\n|\\n|" )[ \t<>+-]*$`)
+	openingQuote = lazy.Regexp(`^[bu]?(\\*["'` + "`])")
+	scheme       = lazy.Regexp(`^(?i:basic|bearer|token|digest|negotiate|ntlm|apikey|bot|aws4-hmac-sha256) +`)
+	placeholder  = lazy.Regexp(`^(?:\$[A-Z_][A-Z0-9_]*|\$[{(].*|\{\{.*|%\w+%?|<[\w -]*>|\[[\w -]*\]|[^\pL\pN]*|` +
 		`(?i:true|false|yes|no|null|nil|none|undefined|string|str|required|optional|read|write|include|omit))[,;.)]*$`)
-	expression = regexp.MustCompile(`^(?:[{\[(]|[A-Za-z_.:]+[(\[]|(?:self|this|await|new)\b)`)
-	plainWord  = regexp.MustCompile(`^[A-Za-z][a-z']{0,14}[,;:.]?$`)
-	nextField  = regexp.MustCompile(`^[,;&](?:\s|$|["']|[\w .-]{1,30}[=:])`)
+	expression = lazy.Regexp(`^(?:[{\[(]|[A-Za-z_.:]+[(\[]|(?:self|this|await|new)\b)`)
+	plainWord  = lazy.Regexp(`^[A-Za-z][a-z']{0,14}[,;:.]?$`)
+	nextField  = lazy.Regexp(`^[,;&](?:\s|$|["']|[\w .-]{1,30}[=:])`)
 )
 
 const maxPlaceholderBytes = 100
 
 // isPlaceholder reports whether a value only stands for a secret, or says that there is none.
 func isPlaceholder(value []byte) bool {
-	return len(value) < maxPlaceholderBytes && placeholder.Match(value)
+	return len(value) < maxPlaceholderBytes && placeholder().Match(value)
 }
 
 var inName = byteSet(alphanumerics + "_-.")
@@ -57,7 +57,7 @@ func (s *scanner) maskValue(start, end int) {
 	if rest := bytes.TrimLeft(after, " \t\r\n"); len(rest) < len(after) && !isFlagOrScheme && (len(rest) == 0 || strings.IndexByte("=:v\x1b", rest[0]) < 0) {
 		return // it is a word in a sentence, as most are
 	}
-	switch separator := assignment.Find(after); {
+	switch separator := assignment().Find(after); {
 	case separator != nil:
 		inQuery := bytes.HasSuffix(before, []byte("?")) || bytes.HasSuffix(before, []byte("&"))
 		if IsSecretName(name) || name == "Pwd" || name == "_auth" || name == "auth" && after[0] == '"' ||
@@ -70,9 +70,9 @@ func (s *scanner) maskValue(start, end int) {
 			s.maskUnlessPlaceholder(end+1, value, Mask)
 		}
 	case isFlagOrScheme && (lower == "bearer" || IsSecretName(name)):
-		if space := spaces.Find(after); space != nil {
+		if space := spaces().Find(after); space != nil {
 			at, value, _ := s.valueAt(end+len(space), maxSecretBytes, valueForm{})
-			if !bytes.HasPrefix(value, []byte("-")) && (lower != "bearer" || len(value) >= 8 && !plainWord.Match(value)) {
+			if !bytes.HasPrefix(value, []byte("-")) && (lower != "bearer" || len(value) >= 8 && !plainWord().Match(value)) {
 				s.maskUnlessPlaceholder(at, value, Mask)
 			}
 		}
@@ -92,13 +92,13 @@ func (s *scanner) maskAssigned(start int, name string, before, separator []byte)
 	quotedName, spaced := bytes.ContainsAny(separator, `"'`), bytes.HasSuffix(separator, []byte(" "))
 	isHeader := strings.HasSuffix(name, "authorization") || strings.HasSuffix(name, "cookie")
 	// A value that has a line to itself, as in YAML or the output of env, may have spaces.
-	ownLine := lineStart.Match(shown.StripEscapes(before)) && !strings.HasPrefix(name, "--") && !strings.HasPrefix(name, "-d")
+	ownLine := lineStart().Match(shown.StripEscapes(before)) && !strings.HasPrefix(name, "--") && !strings.HasPrefix(name, "-d")
 	form := valueForm{afterJSONKey: separator[0] == '"' && bytes.Contains(separator, []byte(`":`)), toLineEnd: !quotedName && (ownLine || isHeader)}
 	// Its start is enough to judge it by. Reading all of each value that is left alone could take quadratic time.
 	at, value, quoted := s.valueAt(start, maxPlaceholderBytes, form)
 	skipped := 0
 	if isHeader {
-		skipped = len(scheme.Find(value))
+		skipped = len(scheme().Find(value))
 		value = value[skipped:]
 	}
 	first, _, _ := bytes.Cut(value, []byte(" "))
@@ -106,13 +106,13 @@ func (s *scanner) maskAssigned(start int, name string, before, separator []byte)
 	case quoted:
 	case len(value) == 0, value[0] == '=', isPlaceholder(first),
 		string(separator) == ":" && !isHeader, // as in token::Kind, or an ARN
-		(spaced || quotedName) && expression.Match(value):
+		(spaced || quotedName) && expression().Match(value):
 		return
 	case quotedName && bytes.ContainsRune(separator, ':'): // a number in JSON, which must stay JSON
 		mark := string(separator[:bytes.IndexAny(separator, `"'`)+1])
 		s.maskUnlessPlaceholder(at, s.text[at:at+span(s.ahead(at, maxSecretBytes), inKey)], mark+Mask+mark)
 		return
-	case string(separator) == ": " && !isHeader && plainWord.Match(first) && s.isProse(at+len(first), name, ownLine):
+	case string(separator) == ": " && !isHeader && plainWord().Match(first) && s.isProse(at+len(first), name, ownLine):
 		return
 	}
 	_, value, _ = s.valueAt(start, maxSecretBytes, form)
@@ -137,7 +137,7 @@ type valueForm struct {
 // valueAt returns up to limit bytes of the value at a position, without its quotes, and where they start.
 func (s *scanner) valueAt(start, limit int, form valueForm) (at int, value []byte, quoted bool) {
 	var closing []byte
-	if opening := openingQuote.FindSubmatch(s.ahead(start, 8)); opening != nil {
+	if opening := openingQuote().FindSubmatch(s.ahead(start, 8)); opening != nil {
 		if !form.afterJSONKey && opening[0][len(opening[0])-1] == '"' && closesString(s.text[start+len(opening[0]):]) {
 			return start, nil, false // the name stands at the end of a JSON string
 		}
@@ -160,7 +160,7 @@ func (s *scanner) valueAt(start, limit int, form valueForm) (at int, value []byt
 		case c == '"' || c == '\'':
 			ends = len(rest) == 1 || !inWord[rest[1]]
 		case c == ',' || c == ';' || c == '&':
-			ends = !form.toLineEnd && nextField.Match(rest[:min(len(rest), 40)])
+			ends = !form.toLineEnd && nextField().Match(rest[:min(len(rest), 40)])
 		default:
 			ends = ends || c == shown.Escape || !form.toLineEnd && (c == ' ' || c == '\t')
 		}
