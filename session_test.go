@@ -129,7 +129,7 @@ func TestUseKeepsContentForItsOwnersAndMakesNoNewOwner(t *testing.T) {
 }
 
 func TestAnImageThatThousandsOfSessionsHoldCostsEachAFewRequests(t *testing.T) {
-	withFleet(t, func(t *testing.T, f *fleet) {
+	withFleet(t, func(_ *testing.T, f *fleet) {
 		base := f.Keys()[0]
 		for i := range 5000 {
 			f.Set(layout.SessionOwner(fmt.Sprint(i)).Base(base), f.Data(base))

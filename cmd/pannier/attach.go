@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"mime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -90,9 +88,8 @@ func (a *app) attach(ctx context.Context, ns string, files []string, mediaType, 
 	}
 	bar := a.countProgress("attaching", -1)
 	defer bar.finish()
-	// Only text is converted, since file(1) and some servers name a charset for every type.
-	if name, parameters, _ := mime.ParseMediaType(mediaType); strings.HasPrefix(name, "text/") || strings.HasSuffix(name, "json") {
-		charset = cmp.Or(charset, parameters["charset"])
+	if charset != "" {
+		mediaType, _, _ = strings.Cut(mediaType, ";") // or a charset in the type would convert it again
 	}
 	batch := admission.NewBatch(attachments.Limits())
 	results := make([]attached, len(files))
