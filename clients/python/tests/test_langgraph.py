@@ -53,7 +53,7 @@ def test_each_thread_is_a_session_and_checkpoints_stay_small(is_async):
     assert locator in built.content and built.artifact == {"day": date(2030, 1, 1)}
     assert "spill://two/" in call("two", "command").content
     assert "error: é" in call("one", "grep_spill", locator=locator, pattern="error:").content
-    refused = call("two", "grep_spill", locator=locator, pattern="error:")
+    refused = call("three", "grep_spill", locator=locator, pattern="error:")
     assert refused.status == "error" and "SPILL_FORBIDDEN" in refused.content
 
     [image] = client.attach(png(300, 200))
@@ -79,3 +79,39 @@ def test_a_function_chooses_the_tenant():
 def test_an_empty_thread_is_refused(thread):
     with pytest.raises(ValueError, match="empty"):
         Adapter(pannier.Client("s")).stow().invoke(["Hi."], {"configurable": {"thread_id": thread}})
+
+
+@pytest.mark.parametrize(
+    ("block", "options", "is_kept"),
+    [
+        ({"type": "tool_use", "id": "a", "caller": {"type": "code_execution_20260120"}}, {}, True),
+        (
+            {"type": "function_call", "id": "f", "call_id": "a", "caller": {"type": "program"}},
+            {},
+            True,
+        ),
+        ({"type": "tool_use", "id": "a", "caller": {"type": "direct"}}, {}, False),
+        ({"type": "tool_use", "id": "b", "caller": {"type": "code_execution_20260120"}}, {}, False),
+        ("Building.", {"keep_tools": ["build"]}, True),
+    ],
+)
+def test_a_result_is_kept_for_a_program_or_by_its_tools_name(block, options, is_kept):
+    adapter = Adapter(pannier.Client("s"), **options)
+    tools = ToolNode([build], wrap_tool_call=adapter.wrap_tool_call)
+    graph = StateGraph(MessagesState).add_node(tools).add_edge(START, "tools").compile()
+    call = AIMessage([block], tool_calls=[{"id": "a", "name": "build", "args": {}}])
+    assert (graph.invoke({"messages": [call]})["messages"][-1].content == LOG) == is_kept
+
+
+def test_a_cut_takes_old_results_and_the_thinking_before_it():
+    messages = [HumanMessage("Go.")]
+    for n in range(12):
+        thinking = {"type": "thinking", "thinking": "", "signature": f"signed{n};"}
+        messages.append(
+            AIMessage([thinking], tool_calls=[{"id": str(n), "name": "build", "args": {}}])
+        )
+        messages.append(ToolMessage(f"{n}: {LOG[:3000]}", tool_call_id=str(n)))
+    profile = {"preset": "anthropic", "resultTokens": 2000, "keepResults": 2}
+    sent = Adapter(pannier.Client("s")).restore(profile).invoke(messages)
+    assert "spill://_/" in str(sent[2].content) and sent[-1] == messages[-1]
+    assert sent[1].tool_calls == messages[1].tool_calls and "signed0;" not in str(sent)

@@ -49,9 +49,8 @@ def test_an_id_that_is_given_and_empty_is_refused_at_once(id):
 
 
 def test_codes_and_presets_are_those_of_the_service():
-    rows = re.findall(r"(?m)^\| \d{3} \|.*", (REPOSITORY / "docs/http.md").read_text())
-    documented = set(re.findall(r"`([A-Z_]+)`", "".join(rows)))
-    assert set(Code) == documented | {"UNREACHABLE", "BAD_REPLY"}
+    documented = set(re.findall(r"`([A-Z_]+)`", (REPOSITORY / "docs/errors.md").read_text()))
+    assert set(Code) == documented - {"ATTACHMENT_UNREADABLE", "IO_FAILED"}  # These are local.
     schemas = httpx2.get(os.environ["PANNIER_URL"] + "/openapi.json").json()["components"][
         "schemas"
     ]

@@ -113,7 +113,7 @@ def test_another_error_is_raised_as_it_is():
     seen = SimpleNamespace(statuses=[], changes=[])
     for turn in through_transport, through_adapter:
         with pytest.raises(anthropic.BadRequestError, match=r"messages\.0"):
-            turn(seen, "Be brief.", {}, [{"role": "user", "content": []}])
+            turn(seen, "Be brief.", {}, [{"role": "user", "content": [{"type": "unheard_of"}]}])
     assert (seen.statuses, seen.changes) == ([400, 400], [])
 
 

@@ -36,7 +36,7 @@ def test_anthropics_sdk_sends_fitted_images(session):
     http = anthropic.DefaultHttpxClient(transport=pannier.Transport(lambda: session, "anthropic"))
     with anthropic.Anthropic(http_client=http) as model:
         for reply in model.messages.create(messages=messages, **ASK), asyncio.run(later()):
-            assert "1 images (320x8000)" in reply.content[0].text
+            assert "1 images (80x2000)" in reply.content[0].text
 
 
 def test_an_sdk_on_the_older_httpx_gets_a_tools_image(session):

@@ -4,22 +4,27 @@ import { edit, warnUnlessRoutine } from "./edit.js";
 import { namespace, tenant, tenantIn } from "./ids.js";
 import { itemId, itemPath, reference, type Ref } from "./items.js";
 import { keep } from "./keep.js";
+import { signLinks } from "./links.js";
 import type {
+  AdoptOptions,
+  AttachOptions,
   CallOptions,
   ClientOptions,
   LinkOptions,
   OffloadOptions,
+  RestoreOptions,
   SessionOptions,
   StowOptions,
   ToolsOptions,
-  UploadOptions,
 } from "./options.js";
 import type { Profile } from "./profile.js";
 import type {
+  Adopted,
   Attachment,
   Change,
   Erased,
   Link,
+  Listed,
   Offloaded,
   Tool,
   ToolResult,
@@ -71,6 +76,7 @@ export class Pannier {
   /**
    * Replaces inline media and long tool results with references. Call it on what
    * goes into the log: a message, a list of them or a request, in any SDK's format.
+   * If the store is down, what it could not take stays inline, and is reported.
    *
    * JSON text or bytes come back in the same form, with all else unchanged. Any
    * other value passes through JSON, in which the bytes inside it are base64.
@@ -80,13 +86,13 @@ export class Pannier {
   stow<T extends object>(document: T, options?: StowOptions): Promise<T>;
   stow(
     document: string | object,
-    { keepText, ...call }: StowOptions = {},
+    { keepText, keepTools, keepCalls, threshold, ...call }: StowOptions = {},
   ): Promise<unknown> {
     return edit(this.#service, document, this.report, {
-      path: "/v1/stow",
-      right: "write",
-      query: { keepText },
       ...call,
+      path: "/v1/stow",
+      rights: ["write"],
+      query: { keepText, keepTools, keepCalls, threshold },
     });
   }
 
@@ -97,31 +103,33 @@ export class Pannier {
   restore(
     document: string,
     profile?: Profile,
-    options?: CallOptions,
+    options?: RestoreOptions,
   ): Promise<string>;
   restore(
     document: Uint8Array,
     profile?: Profile,
-    options?: CallOptions,
+    options?: RestoreOptions,
   ): Promise<Uint8Array>;
   restore<T extends object>(
     document: T,
     profile?: Profile,
-    options?: CallOptions,
+    options?: RestoreOptions,
   ): Promise<T>;
   restore(
     document: string | object,
     profile?: Profile,
-    call: CallOptions = {},
+    { allowMissing, ...call }: RestoreOptions = {},
   ): Promise<unknown> {
     const query = {
       profile: typeof profile === "object" ? JSON.stringify(profile) : profile,
+      allowMissing,
     };
     return edit(this.#service, document, this.report, {
-      path: "/v1/restore",
-      right: "read",
-      query,
       ...call,
+      path: "/v1/restore",
+      // A profile that limits tokens has the results that it cuts saved.
+      rights: limitsTokens(profile) ? ["read", "write"] : ["read"],
+      query,
     });
   }
 
@@ -136,12 +144,12 @@ export class Pannier {
     const query = { threshold: !always, charset };
     const send = (body: NonNullable<Call["body"]>): Promise<Offloaded> =>
       this.#service.json({
+        ...call,
         method: "POST",
         path: "/v1/spills",
-        right: "write",
+        rights: ["write"],
         query,
         body,
-        ...call,
       });
     return typeof output === "object" && Symbol.asyncIterator in output
       ? sendChunks(output, send)
@@ -151,18 +159,18 @@ export class Pannier {
   /** Validates and stores files, all or none. A File gives its name, and a Blob's type must be true. */
   async attach(
     files: readonly (Blob | Uint8Array)[],
-    { charset, ...call }: UploadOptions = {},
+    { charset, shared, ...call }: AttachOptions = {},
   ): Promise<Attachment[]> {
     const body = new FormData();
     for (const file of files)
       body.append("file", file instanceof Blob ? file : new Blob([file]));
     const stored = await this.#service.json<{ name: string; ref: Ref }[]>({
+      ...call,
       method: "POST",
       path: "/v1/attachments",
-      right: "write",
-      query: { charset },
+      rights: ["write"],
+      query: { charset, shared },
       body,
-      ...call,
     });
     return stored.map(({ name, ref }) => ({
       ...ref,
@@ -174,24 +182,22 @@ export class Pannier {
   /** Returns all of an item's bytes, verified. */
   async read(item: string, call: CallOptions = {}): Promise<Uint8Array> {
     return this.#service.bytes({
+      ...call,
       method: "GET",
       path: itemPath(item),
-      right: "read",
-      ...call,
+      rights: ["read"],
     });
   }
 
   /** Signs a short-lived link to an attachment, which a browser can open without a token. */
-  async link(
-    item: string,
-    { maxSide, ttlSeconds, ...call }: LinkOptions = {},
-  ): Promise<Link> {
-    const body = jsonBody({ id: itemId(item), maxSide, ttlSeconds });
-    const { path, expires } = await this.#service.json<{
-      path: string;
-      expires: string;
-    }>({ method: "POST", path: "/v1/links", right: "read", ...body, ...call });
-    return { url: this.#service.url + path, path, expires: new Date(expires) };
+  async link(item: string, options: LinkOptions = {}): Promise<Link> {
+    const [link] = (await this.links([item], options)) as [Link];
+    return link;
+  }
+
+  /** Signs links to as many as 1,000 attachments with one request, and keeps their order. */
+  links(items: Iterable<string>, options: LinkOptions = {}): Promise<Link[]> {
+    return signLinks(this.#service, items, options);
   }
 
   /** Renews items so that they do not expire. It renews all that it can, and its error lists the rest. */
@@ -199,24 +205,96 @@ export class Pannier {
     return keep(this.#service, items, options);
   }
 
-  /** Erases one of the session's spills, or an attachment for all the tenant's sessions. */
-  async erase(item: string, call: CallOptions = {}): Promise<Erased> {
+  /**
+   * Gives the session its own copy of all that a document or any text names. The
+   * error lists any item that failed, and all the others were adopted.
+   */
+  adopt(document: string | object, call: AdoptOptions = {}): Promise<Adopted> {
     return this.#service.json({
-      method: "DELETE",
-      path: itemPath(item),
-      right: "erase",
       ...call,
+      method: "POST",
+      path: "/v1/adopt",
+      rights: ["read", "write"],
+      ...jsonBody(document),
     });
   }
 
-  /** Erases all the session's spills. Attachments belong to the tenant, and stay. */
-  async eraseSession(call: CallOptions = {}): Promise<Erased> {
-    const path = `/v1/spills/${await namespace(this.#session)}`;
+  /** Lists the session's own attachments, newest first. */
+  async attachments(call: CallOptions = {}): Promise<Listed[]> {
+    const listed = await this.#service.json<
+      { id: string; bytes: number; saved: string }[]
+    >({
+      ...call,
+      method: "GET",
+      path: "/v1/attachments",
+      rights: ["read"],
+    });
+    return listed.map(({ id, bytes, saved }) => ({
+      item: id,
+      bytes,
+      saved: new Date(saved),
+    }));
+  }
+
+  /** Lists the spills of the session and its ancestors, newest first. */
+  async spills(call: CallOptions = {}): Promise<Listed[]> {
+    const listed = await this.#service.json<
+      { locator: string; storedBytes: number; saved: string }[]
+    >({
+      ...call,
+      method: "GET",
+      path: "/v1/spills",
+      rights: ["read"],
+    });
+    return listed.map(({ locator, storedBytes, saved }) => ({
+      item: locator,
+      bytes: storedBytes,
+      saved: new Date(saved),
+    }));
+  }
+
+  /** Streams a ZIP file of the session's content, as ordinary files with an index. If it breaks off, the stream fails. */
+  async export(call: CallOptions = {}): Promise<ReadableStream<Uint8Array>> {
+    const path = `/v1/sessions/${await namespace(this.#session)}/export`;
+    return this.#service.stream({
+      ...call,
+      method: "GET",
+      path,
+      rights: ["read"],
+    });
+  }
+
+  /** Streams a ZIP file of all the tenant's content. */
+  async exportTenant(
+    call: CallOptions = {},
+  ): Promise<ReadableStream<Uint8Array>> {
+    const path = `/v1/tenants/${await tenant(tenantIn(this.#options))}/export`;
+    return this.#service.stream({
+      ...call,
+      method: "GET",
+      path,
+      rights: ["export-tenant"],
+    });
+  }
+
+  /** Erases one of the session's spills, or an attachment for all the tenant's sessions. */
+  async erase(item: string, call: CallOptions = {}): Promise<Erased> {
     return this.#service.json({
+      ...call,
+      method: "DELETE",
+      path: itemPath(item),
+      rights: ["erase"],
+    });
+  }
+
+  /** Erases the session's spills and attachments. What another session holds stays. */
+  async eraseSession(call: CallOptions = {}): Promise<Erased> {
+    const path = `/v1/sessions/${await namespace(this.#session)}`;
+    return this.#service.json({
+      ...call,
       method: "DELETE",
       path,
-      right: "erase",
-      ...call,
+      rights: ["erase"],
     });
   }
 
@@ -224,31 +302,31 @@ export class Pannier {
   async eraseTenant(call: CallOptions = {}): Promise<Erased> {
     const path = `/v1/tenants/${await tenant(tenantIn(this.#options))}`;
     return this.#service.json({
+      ...call,
       method: "DELETE",
       path,
-      right: "erase-tenant",
-      ...call,
+      rights: ["erase-tenant"],
     });
   }
 
   /** Counts the tenant's objects and stored bytes. */
   usage(call: CallOptions = {}): Promise<Usage> {
     return this.#service.json({
+      ...call,
       method: "GET",
       path: "/v1/usage",
-      right: "read",
-      ...call,
+      rights: ["read"],
     });
   }
 
   /** Lists the tools with which a model reads what was stowed. They are the same for every session. */
   tools({ strict, ...call }: ToolsOptions = {}): Promise<Tool[]> {
     return this.#service.json({
+      ...call,
       method: "GET",
       path: "/v1/tools",
-      right: "read",
+      rights: ["read"],
       query: { strict },
-      ...call,
     });
   }
 
@@ -260,11 +338,18 @@ export class Pannier {
   ): Promise<ToolResult> {
     const path = `/v1/tools/${encodeURIComponent(name)}`;
     return this.#service.json({
+      ...call,
       method: "POST",
       path,
-      right: "read",
+      rights: ["read"],
       ...jsonBody(input),
-      ...call,
     });
   }
+}
+
+function limitsTokens(profile: Profile | undefined): boolean {
+  return (
+    typeof profile === "object" &&
+    ("maxTokens" in profile || "resultTokens" in profile)
+  );
 }

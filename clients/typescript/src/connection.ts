@@ -1,7 +1,7 @@
+import type { Needs, TokenSource } from "./credentials.js";
 import { fromUtf8, toJson } from "./encoding.js";
 import { PannierError, type Problem } from "./errors.js";
 import type { CallOptions, ClientOptions } from "./options.js";
-import type { Right } from "./token.js";
 
 const firstPauseMs = 250;
 const longestBackoffMs = 8_000;
@@ -9,14 +9,19 @@ const longestRetryAfterMs = 60_000;
 const wellFormedTrace = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 
 /** One request to the service. */
-export interface Call extends CallOptions {
+export interface Call extends CallOptions, Needs {
   method: "GET" | "POST" | "DELETE";
   path: string;
-  right: Right;
-  query?: Record<string, string | boolean | undefined>;
+  /** A list repeats its parameter, and a value that is false or empty is left out. */
+  query?: Record<
+    string,
+    string | number | boolean | readonly string[] | undefined
+  >;
   body?: string | Uint8Array | Blob | FormData | ReadableStream<Uint8Array>;
   contentType?: string;
 }
+
+type Take<Reply> = (response: Response) => Reply | Promise<Reply>;
 
 interface Failure {
   error: PannierError;
@@ -27,14 +32,10 @@ interface Failure {
 /** Sends calls to the service, with a token, a timeout and retries. */
 export class Connection {
   readonly url: string;
-  readonly #token: (right: Right) => Promise<string>;
+  readonly #token: TokenSource;
   readonly #options: ClientOptions;
 
-  constructor(
-    url: string,
-    token: (right: Right) => Promise<string>,
-    options: ClientOptions,
-  ) {
+  constructor(url: string, token: TokenSource, options: ClientOptions) {
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
       throw new TypeError("Pannier's url must be like http://127.0.0.1:8080.");
     }
@@ -47,13 +48,25 @@ export class Connection {
     return parseReply(await this.bytes(call)) as Reply;
   }
 
-  /** Returns the reply's body. Every call is safe to repeat, but a stream can be read only once. */
-  async bytes(call: Call): Promise<Uint8Array> {
+  bytes(call: Call): Promise<Uint8Array> {
+    return this.#send(call, readBody);
+  }
+
+  /** Returns the reply's body as it arrives, with no timeout once it has begun. */
+  stream(call: Call): Promise<ReadableStream<Uint8Array>> {
+    return this.#send(call, ({ body }) => body as ReadableStream<Uint8Array>);
+  }
+
+  /**
+   * Returns what `take` makes of a good reply. The timeout and the retries cover `take`
+   * too. Every call is safe to repeat, but a stream can be read only once.
+   */
+  async #send<Reply>(call: Call, take: Take<Reply>): Promise<Reply> {
     const retries =
       call.body instanceof ReadableStream ? 0 : (this.#options.retries ?? 4);
     for (let retry = 0; ; retry++) {
-      const outcome = await this.#attempt(call);
-      if (outcome instanceof Uint8Array) return outcome;
+      const outcome = await this.#attempt(call, take);
+      if ("reply" in outcome) return outcome.reply;
       const { error, temporary, retryAfterMs = 0 } = outcome;
       const again =
         temporary && retry < retries && retryAfterMs <= longestRetryAfterMs;
@@ -67,12 +80,20 @@ export class Connection {
     }
   }
 
-  async #attempt(call: Call): Promise<Uint8Array | Failure> {
+  async #attempt<Reply>(
+    call: Call,
+    take: Take<Reply>,
+  ): Promise<{ reply: Reply } | Failure> {
     const { fetch: send = fetch, timeoutMs = 120_000 } = this.#options;
     const headers = await this.#headers(call);
     const streamed = call.body instanceof ReadableStream;
+    const timeout = new AbortController();
     // A stream lasts as long as the command that writes it.
-    const timeout = streamed ? undefined : AbortSignal.timeout(timeoutMs);
+    const timer = streamed
+      ? undefined
+      : setTimeout(() => {
+          timeout.abort();
+        }, timeoutMs);
     try {
       const response = await send(
         this.url + call.path + queryString(call.query),
@@ -81,35 +102,38 @@ export class Connection {
           headers,
           body: call.body ?? null,
           signal: AbortSignal.any(
-            [call.signal, timeout].filter((s) => s !== undefined),
+            [call.signal, timeout.signal].filter((s) => s !== undefined),
           ),
           redirect: "manual",
           // Unless redirects are errors, Node keeps all of a stream so that it could send it again.
           ...(streamed && { duplex: "half", redirect: "error", window: null }),
         },
       );
-      const body = new Uint8Array(await response.arrayBuffer());
       // The service never sends HTML, but a proxy's login page has status 200.
       const isPage = response.headers
         .get("content-type")
         ?.startsWith("text/html");
-      return response.ok && !isPage ? body : refusal(response, body);
+      return response.ok && !isPage
+        ? { reply: await take(response) }
+        : refusal(response, await readBody(response));
     } catch (cause) {
       call.signal?.throwIfAborted();
-      const detail = timeout?.aborted
+      const detail = timeout.signal.aborted
         ? `the service at ${this.url} did not answer within ${timeoutMs} ms`
         : `the connection to the service at ${this.url} failed`;
       const error = new PannierError(
         { code: "UNREACHABLE", detail },
         { cause },
       );
-      return { error, temporary: !timeout?.aborted };
+      return { error, temporary: !timeout.signal.aborted };
+    } finally {
+      clearTimeout(timer);
     }
   }
 
   async #headers(call: Call): Promise<Headers> {
     const headers = new Headers({
-      authorization: `Bearer ${await this.#token(call.right)}`,
+      authorization: `Bearer ${await this.#token(call)}`,
     });
     if (call.contentType) headers.set("content-type", call.contentType);
     const given = call.traceparent ?? this.#options.traceparent;
@@ -118,6 +142,21 @@ export class Connection {
     if (trace && wellFormedTrace.test(trace)) headers.set("traceparent", trace);
     return headers;
   }
+}
+
+/** Reads a body with one copy, where arrayBuffer makes two. That tells in a request of many megabytes. */
+async function readBody(response: Response): Promise<Uint8Array> {
+  const { body, headers } = response;
+  const length = Number(headers.get("content-length"));
+  if (!body || !length || headers.has("content-encoding"))
+    return new Uint8Array(await response.arrayBuffer());
+  const bytes = new Uint8Array(length);
+  let filled = 0;
+  for await (const chunk of body as ReadableStream<Uint8Array>) {
+    bytes.set(chunk, filled);
+    filled += chunk.length;
+  }
+  return bytes;
 }
 
 /** Returns a call's body. Text and bytes are taken to be JSON already. */
@@ -142,7 +181,8 @@ export function parseReply(body: Uint8Array): unknown {
 function queryString(query: Call["query"] = {}): string {
   const parameters = new URLSearchParams();
   for (const [name, value] of Object.entries(query)) {
-    if (value) parameters.set(name, String(value));
+    for (const one of [value].flat())
+      if (one) parameters.append(name, String(one));
   }
   return parameters.size > 0 ? `?${parameters.toString()}` : "";
 }

@@ -20,28 +20,41 @@ function variable(name: string): string | undefined {
   return value === "" ? undefined : value;
 }
 
-/** Returns the source of a session's tokens. A minted one has only the right that its request needs. */
+/** What a request needs of its token. */
+export interface Needs {
+  rights: readonly Right[];
+  /** Sessions that it reads from, besides the client's own and its ancestors. */
+  sources?: readonly string[] | undefined;
+}
+
+export type TokenSource = (needs: Needs) => Promise<string>;
+
+/** Returns the source of a session's tokens. A minted one allows only what its request needs. */
 export function tokenSource(
   session: string,
   options: ClientOptions,
-): (right: Right) => Promise<string> {
+): TokenSource {
   const { secret, token } = options;
   const identity = {
     session: checkId("session", session),
     tenant: tenantIn(options),
     ancestors: checkIds(options.ancestors),
   };
-  const claims = (right: Right): Claims => ({ ...identity, rights: [right] });
+  const claims = ({ rights, sources }: Needs): Claims => ({
+    ...identity,
+    ancestors: [...identity.ancestors, ...checkIds(sources)],
+    rights,
+  });
   if (token === "") throw new TypeError("The token is empty.");
   if (token) {
-    return async (right) => {
+    return async (needs) => {
       const given =
-        typeof token === "string" ? token : await token(claims(right));
+        typeof token === "string" ? token : await token(claims(needs));
       if (options.tenant) await checkTenant(given, options.tenant);
       return given;
     };
   }
-  if (secret) return (right) => mintToken(secret, claims(right));
+  if (secret) return (needs) => mintToken(secret, claims(needs));
   throw new TypeError(
     "Pannier needs a secret or a token. Pass one, or set PANNIER_SECRET or PANNIER_TOKEN.",
   );

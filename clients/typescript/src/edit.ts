@@ -30,8 +30,22 @@ export async function edit(
   return typeof document === "string" ? fromUtf8(edited) : parseReply(edited);
 }
 
-export function warnUnlessRoutine({ action, path, detail }: Change): void {
-  if (!["stowed", "spilled", "converted", "repaired", "cut"].includes(action)) {
-    console.warn(`pannier: ${path}: ${action}: ${detail}`);
-  }
+const usual: Change["action"][] = [
+  "stowed",
+  "spilled",
+  "converted",
+  "repaired",
+  "cut",
+  "omitted",
+  "counted",
+];
+
+export function warnUnlessRoutine({
+  action,
+  reasons,
+  path,
+  detail,
+}: Change): void {
+  if (usual.includes(action) || reasons?.includes("request_full")) return;
+  console.warn(`pannier: ${path}: ${action}: ${detail}`);
 }

@@ -36,7 +36,7 @@ export type ErrorCode =
   | "UNKNOWN_ROUTE"
   | (string & {});
 
-/** An item that could not be renewed. */
+/** An item that could not be renewed or adopted. */
 export interface KeepFailure {
   item: string;
   code: ErrorCode;
@@ -63,7 +63,7 @@ export class PannierError extends Error {
   readonly status: number | undefined;
   /** What a model can still be given of output that `offload` could not save. */
   readonly preview: string | undefined;
-  /** The items that `keep` could not renew. It renewed all the others. */
+  /** The items that `keep` or `adopt` failed on. All the others succeeded. */
   readonly failures: KeepFailure[];
 
   constructor(problem: Problem, options?: { cause?: unknown }) {

@@ -17,11 +17,11 @@ export async function keep(
     const body = jsonBody({ items: ids.slice(start, start + maxItems) });
     try {
       await service.json({
+        ...call,
         method: "POST",
         path: "/v1/keep",
-        right: "write",
+        rights: ["write"],
         ...body,
-        ...call,
       });
     } catch (error) {
       if (!(error instanceof PannierError) || error.failures.length === 0)

@@ -48,11 +48,38 @@ export interface CallOptions {
 export interface StowOptions extends CallOptions {
   /** Stow only media, and leave long tool results as they are. */
   keepText?: boolean;
+  /** Tools whose results are never spilled, such as one that reads files. */
+  keepTools?: readonly string[];
+  /** Ids of calls whose results are never spilled, as when a program reads them. */
+  keepCalls?: readonly string[];
+  /** The most bytes that a result keeps, in place of the service's threshold. */
+  threshold?: number;
+}
+
+export interface RestoreOptions extends CallOptions {
+  /**
+   * With no profile, an attachment that is gone is an error. With this, its
+   * reference stays in place instead, and is reported.
+   */
+  allowMissing?: boolean;
+}
+
+export interface AdoptOptions extends CallOptions {
+  /**
+   * The sessions that the content came from, such as a sub-agent, if they are not
+   * ancestors. A token that is given as a string must name them itself.
+   */
+  sources?: readonly string[];
 }
 
 export interface UploadOptions extends CallOptions {
   /** The encoding of bytes that are text but not UTF-8, such as "shift_jis". */
   charset?: string;
+}
+
+export interface AttachOptions extends UploadOptions {
+  /** Store the files for the tenant, so that they are not erased with the session. */
+  shared?: boolean;
 }
 
 export interface OffloadOptions extends UploadOptions {
@@ -65,6 +92,10 @@ export interface LinkOptions extends CallOptions {
   maxSide?: number;
   /** By default 15 minutes, and at most a day. */
   ttlSeconds?: number;
+  /** Serve the stored bytes. Otherwise a photo's location is cut out. */
+  original?: boolean;
+  /** The file name of a download. */
+  name?: string;
 }
 
 export interface ToolsOptions extends CallOptions {

@@ -7,7 +7,8 @@ export type Preset =
   | "gemini"
   | "gemini-vertex"
   | "openai"
-  | "openai-chat";
+  | "openai-chat"
+  | "openrouter";
 
 /** What a model takes: a preset, or limits that override a preset's. A limit of 0 is none. */
 export type Profile =
@@ -26,6 +27,9 @@ export type Profile =
       detail?: string;
       flatten?: boolean;
       keepMetadata?: boolean;
+      toolImages?: boolean;
+      maxScreenshotSide?: number;
+      maxScreenshotPatches?: number;
       manyImages?: number;
       manyMaxSide?: number;
       manyCountsDocuments?: boolean;
@@ -35,8 +39,17 @@ export type Profile =
       maxDocuments?: number;
       maxPages?: number;
       pagesCountAsImages?: boolean;
+      largeModelPages?: number;
       inlineTextBytes?: number;
       maxRequestBytes?: number;
       reserveBytes?: number;
       dropStep?: number;
+      /** Cut old results and media before the request passes this many tokens, by estimate. */
+      maxTokens?: number;
+      /** Cut when the tools' results that may be cut hold about this many tokens. */
+      resultTokens?: number;
+      /** How many of the newest results only a hard limit may cut: 10 by default. */
+      keepResults?: number;
+      /** Tools whose results are never cut. */
+      keepTools?: readonly string[];
     };

@@ -6,10 +6,18 @@ export interface Change {
     | "stowed"
     | "spilled"
     | "inline"
+    | "torn"
     | "converted"
     | "repaired"
-    | "noted"
     | "unfixed"
+    | "noted"
+    | "cut"
+    | "omitted"
+    | "missing"
+    | "unreadable"
+    | "unsaved"
+    | "counted"
+    | "over"
     | "recovered";
   /** The document's position in a stream of them, from 0. */
   document: number;
@@ -21,6 +29,12 @@ export interface Change {
   reasons?: string[];
   /** The error that kept media inline, or made it a note. */
   code?: ErrorCode;
+  name?: string;
+  /** The width and height of an image that was scaled, and those that it was scaled to. */
+  original?: [number, number];
+  sent?: [number, number];
+  /** The estimate of the request's tokens, if the action is "counted" or "over". */
+  tokens?: number;
 }
 
 export interface Offloaded {
@@ -46,11 +60,29 @@ export interface Attachment {
 }
 
 export interface Link {
-  /** The link at the client's own address for the service. */
+  /** The link at the service's public address, or else at the client's own address for it. */
   url: string;
-  /** What to append to the service's public address, if that is another. */
+  /** The end of `url`, for browsers that reach the service at another address. */
   path: string;
   expires: Date;
+}
+
+/** How many items a session adopted. */
+export interface Adopted {
+  attachments: number;
+  spills: number;
+  /** The ids and locators that had been erased or had expired. */
+  gone: string[];
+}
+
+/** An attachment or a spill in a listing. */
+export interface Listed {
+  /** Its id or its locator. */
+  item: string;
+  /** Its stored size. A spill is stored compressed. */
+  bytes: number;
+  /** When it was last written or renewed. */
+  saved: Date;
 }
 
 export interface Count {

@@ -2,7 +2,8 @@ import { base64, utf8 } from "./encoding.js";
 import { namespace, tenant, tenantIn } from "./ids.js";
 
 /** What a token allows. No right implies another. */
-export type Right = "read" | "write" | "erase" | "erase-tenant";
+export type Right =
+  "read" | "write" | "erase" | "erase-tenant" | "export-tenant";
 
 /** Whom a token acts as, in the host's own ids, and what it allows. */
 export interface Claims {

@@ -55,7 +55,7 @@ const agent = ({ messages, ...rest }) =>
   new ToolLoopAgent(rest).generate({ messages });
 
 for (const [name, run, profile, model, size] of [
-  ["generateText on Anthropic", generateText, "anthropic", claude, "32x8000"],
+  ["generateText on Anthropic", generateText, "anthropic", claude, "8x2000"],
   [
     "generateText on OpenAI",
     generateText,
@@ -63,8 +63,8 @@ for (const [name, run, profile, model, size] of [
     openai("gpt-5"),
     "40x10000",
   ],
-  ["streamText", streamText, "anthropic", streaming, "32x8000"],
-  ["an agent", agent, "anthropic", claude, "32x8000"],
+  ["streamText", streamText, "anthropic", streaming, "8x2000"],
+  ["an agent", agent, "anthropic", claude, "8x2000"],
 ]) {
   test(`${name} runs tools, and resumes from a stowed history`, async () => {
     const fetch = recordingFetch();
@@ -140,6 +140,67 @@ test("a message that the host copies is not uploaded again", async () => {
   await prepare({ messages: messages.map((message) => ({ ...message })) });
   const sent = fetch.calls.map(({ body }) => body).join("");
   assert.equal(sent.match(/iVBORw0KGgo/g).length, 1);
+});
+
+test("a result is kept for a program, or by its tool's name", async () => {
+  const ids = { toolCallId: "a", toolName: "build" };
+  const output = { type: "text", value: longLog };
+  for (const [type, keepTools, isKept] of [
+    ["code_execution_20260120", [], true],
+    ["direct", ["build"], true],
+    ["direct", [], false],
+  ]) {
+    const prepare = restoringStep(
+      newClient(),
+      { preset: "anthropic", keepTools },
+      { keepTools },
+    );
+    const providerOptions = { anthropic: { caller: { type } } };
+    const call = { type: "tool-call", ...ids, input: {}, providerOptions };
+    // The call waits for approval, so its result comes in a later step.
+    const first = await prepare({
+      messages: [...ask(), { role: "assistant", content: [call] }],
+    });
+    const result = {
+      role: "tool",
+      content: [{ type: "tool-result", ...ids, output }],
+    };
+    const { messages } = await prepare({
+      messages: [...first.messages, result],
+    });
+    assert.equal(messages[2].content[0].output.value === longLog, isKept);
+  }
+});
+
+test("steps that are cut send what a new run would send from the log", async () => {
+  const pannier = newClient();
+  const profile = { preset: "anthropic", resultTokens: 2000, keepResults: 2 };
+  const prepare = restoringStep(pannier, profile);
+  const log = ask(file(png(2100, 2)));
+  let messages = [...log];
+  for (let n = 0; n < 12; n++) {
+    const ids = { toolCallId: `call${n}`, toolName: "build" };
+    const providerOptions = { anthropic: { signature: `signed${n}` } };
+    const output = { type: "text", value: n + longLog.slice(0, 3000) };
+    const added = [
+      {
+        role: "assistant",
+        content: [
+          { type: "reasoning", text: "", providerOptions },
+          { type: "tool-call", ...ids, input: {} },
+        ],
+      },
+      { role: "tool", content: [{ type: "tool-result", ...ids, output }] },
+    ];
+    log.push(...added);
+    ({ messages } = await prepare({ messages: [...messages, ...added] }));
+    assert.deepEqual(
+      { messages },
+      await restoringStep(pannier, profile)({ messages: log }),
+    );
+  }
+  assert.match(JSON.stringify(messages[2]), /spill:\/\/_\//);
+  assert.doesNotMatch(JSON.stringify(messages), /signed0/);
 });
 
 test("a host's own choice of model is kept", async () => {

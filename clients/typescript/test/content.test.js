@@ -137,7 +137,8 @@ test("keep takes any number of items, and lists all that failed", async () => {
 
 test("an item, a session and a tenant are erased", async () => {
   const pannier = newClient();
-  const [{ id }] = await pannier.attach([png(1, 1), png(2, 2)]);
+  const [{ id }] = await pannier.attach([png(1, 1)]);
+  await pannier.attach([png(2, 2)], { shared: true });
   const { locator } = await pannier.offload(longLog);
   await pannier.offload(longLog + "more");
   for (const [erase, left] of [

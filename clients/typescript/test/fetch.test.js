@@ -21,7 +21,7 @@ test("Anthropic's SDK sends a stowed history, fitted to the model", async () => 
   const answer = await new Anthropic({
     fetch: restoringFetch(pannier, "anthropic"),
   }).messages.create(request);
-  assert.match(answer.content[0].text, /1 images \(32x8000\)/);
+  assert.match(answer.content[0].text, /1 images \(8x2000\)/);
 });
 
 test("the provider's credentials never reach Pannier, nor Pannier's the provider", async (t) => {

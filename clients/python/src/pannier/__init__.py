@@ -10,9 +10,24 @@ from ._errors import Code, Failure, PannierError
 from ._tokens import Right, mint_token, namespace, tenant
 from ._tools import ImageBlock, TextBlock, Tool, ToolResult
 from ._transport import AsyncTransport, Transport
-from ._types import Attachment, Change, Erased, File, Link, Offloaded, Profile, Tally, Usage
+from ._types import (
+    Adopted,
+    Attachment,
+    Change,
+    Erased,
+    File,
+    Link,
+    LinkOptions,
+    Listed,
+    Offloaded,
+    Profile,
+    StowOptions,
+    Tally,
+    Usage,
+)
 
 __all__ = [
+    "Adopted",
     "AsyncClient",
     "AsyncTransport",
     "Attachment",
@@ -24,10 +39,13 @@ __all__ = [
     "File",
     "ImageBlock",
     "Link",
+    "LinkOptions",
+    "Listed",
     "Offloaded",
     "PannierError",
     "Profile",
     "Right",
+    "StowOptions",
     "Tally",
     "TextBlock",
     "Tool",

@@ -16,30 +16,41 @@ from ._tokens import Right
 P = ParamSpec("P")
 T = TypeVar("T")
 
+Params = Mapping[str, str | int | list[str] | None]
+"""A query. A list repeats its parameter, and a value that is false or empty is left out."""
+
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 60.0
 
 
 @dataclass(frozen=True)
 class Call(Generic[T]):
-    """A request, the right that it needs, and the way to read its reply."""
+    """A request, the rights that it needs, and the way to read its reply."""
 
     method: str
     path: str
-    right: Right
+    rights: Sequence[Right]
     parse: Callable[[httpx2.Response], T]
-    params: Mapping[str, str | bool | None] = field(default_factory=dict)
+    params: Params = field(default_factory=dict)
     content: bytes | Iterable[bytes] | AsyncIterable[bytes] | None = None
     files: Sequence[tuple[str, tuple[str, bytes, str]]] | None = None
+    sources: Sequence[str] = ()
+    """Sessions that the call reads from, besides the client's own and its ancestors."""
+    streams: bool = False
+    """Whether a good reply's body is left for the caller to read."""
 
     def result(self, reply: httpx2.Response) -> T:
-        # The service never sends HTML, but a gateway's sign-in page may come with a 200.
-        if reply.status_code != 200 or "text/html" in reply.headers.get("Content-Type", ""):
+        if not is_good(reply):
             raise error_from(reply)
         try:
             return self.parse(reply)
         except (ValueError, LookupError, TypeError, AttributeError) as cause:
             raise error_from(reply) from cause
+
+
+def is_good(reply: httpx2.Response) -> bool:
+    # The service never sends HTML, but a gateway's sign-in page may come with a 200.
+    return reply.status_code == 200 and "text/html" not in reply.headers.get("Content-Type", "")
 
 
 class Blocking(Protocol):

@@ -2,17 +2,19 @@
 
 import itertools
 import time
-from collections.abc import AsyncIterable, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Iterator
+from contextlib import aclosing, closing
 from tempfile import SpooledTemporaryFile
-from typing import Any, ParamSpec, Self, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar, Unpack
 
 import anyio
 import httpx2
 
-from ._call import Call, finish
+from ._call import Call, finish, is_good
+from ._errors import Code, PannierError
 from ._operations import Operations
 from ._stream import AsyncUpload, Chunk, Upload, encode
-from ._types import Offloaded, Profile
+from ._types import Offloaded, Profile, StowOptions
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -20,24 +22,32 @@ T = TypeVar("T")
 # A stream's copy, which is kept for retries, moves to disk beyond this size.
 MEMORY_BYTES = 1 << 20
 
+BROKE_OFF = "the download broke off, so it is not whole; the service's log says why"
+
 
 class Client(Operations[httpx2.Client]):
     """Calls the service as one session. Threads may share it. A failure raises PannierError."""
 
     _http_class = httpx2.Client
 
-    def stow(self, document: T, *, keep_text: bool = False) -> T:
+    def stow(self, document: T, **options: Unpack[StowOptions]) -> T:
         """Returns a document for the log, with references for its media and long tool results.
 
         It may be a message, a list of them or a request, in any SDK's format. Give it as
         dicts and lists, in which an SDK's models become dicts, or as JSON in a str or bytes.
-        With keep_text, nothing is spilled.
+        If the store is down, what it could not take stays inline, and is reported.
         """
-        return self._report(self._send(self._stow(document, keep_text)))
+        return self._report(self._send(self._stow(document, options)))
 
-    def restore(self, document: T, profile: Profile | None = None) -> T:
-        """Returns a stowed document with its media, which a profile fits to a model's limits."""
-        return self._report(self._send(self._restore(document, profile)))
+    def restore(
+        self, document: T, profile: Profile | None = None, *, allow_missing: bool = False
+    ) -> T:
+        """Returns a stowed document with its media, which a profile fits to a model's limits.
+
+        With no profile, an attachment that is gone is an error. With allow_missing, its
+        reference stays in place instead, and is reported.
+        """
+        return self._report(self._send(self._restore(document, profile, allow_missing)))
 
     def offload(
         self,
@@ -53,6 +63,14 @@ class Client(Operations[httpx2.Client]):
         with SpooledTemporaryFile(MEMORY_BYTES) as copy:
             content = encode(output) if isinstance(output, Chunk) else Upload(output, copy)
             return self._send(self._offload(content, always, charset))
+
+    def export(self) -> Iterator[bytes]:
+        """Streams a ZIP file of the session's content, as ordinary files with an index."""
+        return self._download(self._export())
+
+    def export_tenant(self) -> Iterator[bytes]:
+        """Streams a ZIP file of all the tenant's content."""
+        return self._download(self._export_tenant())
 
     def close(self) -> None:
         """Closes the connections, and stops a private service."""
@@ -70,6 +88,13 @@ class Client(Operations[httpx2.Client]):
     def _method(self, describe: Callable[P, Call[T]]) -> Callable[P, T]:
         return lambda *args, **kwargs: self._send(describe(*args, **kwargs))
 
+    def _download(self, call: Call[httpx2.Response]) -> Iterator[bytes]:
+        with closing(self._send(call)) as reply:
+            try:
+                yield from reply.iter_bytes()
+            except httpx2.RequestError as cause:
+                raise PannierError(Code.UNREACHABLE, BROKE_OFF) from cause
+
     def _send(self, call: Call[T]) -> T:
         outcome: httpx2.Response | httpx2.RequestError
         for retry in itertools.count():
@@ -77,7 +102,9 @@ class Client(Operations[httpx2.Client]):
             if not isinstance(token, str):
                 raise TypeError("a Client's token function must return a str")
             try:
-                outcome = self._http.send(self._request(call, token))
+                outcome = self._http.send(self._request(call, token), stream=call.streams)
+                if not is_good(outcome):
+                    outcome.read()
             except httpx2.RequestError as failure:
                 outcome = failure
             if (pause := self._pause(call, outcome, retry)) is None:
@@ -91,13 +118,15 @@ class AsyncClient(Operations[httpx2.AsyncClient]):
 
     _http_class = httpx2.AsyncClient
 
-    async def stow(self, document: T, *, keep_text: bool = False) -> T:
+    async def stow(self, document: T, **options: Unpack[StowOptions]) -> T:
         """Returns a document for the log. See Client.stow."""
-        return self._report(await self._send(self._stow(document, keep_text)))
+        return self._report(await self._send(self._stow(document, options)))
 
-    async def restore(self, document: T, profile: Profile | None = None) -> T:
+    async def restore(
+        self, document: T, profile: Profile | None = None, *, allow_missing: bool = False
+    ) -> T:
         """Returns a stowed document with its media. See Client.restore."""
-        return self._report(await self._send(self._restore(document, profile)))
+        return self._report(await self._send(self._restore(document, profile, allow_missing)))
 
     async def offload(
         self,
@@ -110,6 +139,14 @@ class AsyncClient(Operations[httpx2.AsyncClient]):
         with SpooledTemporaryFile(MEMORY_BYTES) as copy:
             content = encode(output) if isinstance(output, Chunk) else AsyncUpload(output, copy)
             return await self._send(self._offload(content, always, charset))
+
+    def export(self) -> AsyncIterator[bytes]:
+        """Streams a ZIP file of the session's content. See Client.export."""
+        return self._download(self._export())
+
+    def export_tenant(self) -> AsyncIterator[bytes]:
+        """Streams a ZIP file of all the tenant's content."""
+        return self._download(self._export_tenant())
 
     async def aclose(self) -> None:
         """Closes the connections, and stops a private service."""
@@ -130,13 +167,23 @@ class AsyncClient(Operations[httpx2.AsyncClient]):
 
         return method
 
+    async def _download(self, call: Call[httpx2.Response]) -> AsyncIterator[bytes]:
+        async with aclosing(await self._send(call)) as reply:
+            try:
+                async for chunk in reply.aiter_bytes():
+                    yield chunk
+            except httpx2.RequestError as cause:
+                raise PannierError(Code.UNREACHABLE, BROKE_OFF) from cause
+
     async def _send(self, call: Call[T]) -> T:
         outcome: httpx2.Response | httpx2.RequestError
         for retry in itertools.count():
             token = self._token_for(call)
             request = self._request(call, token if isinstance(token, str) else await token)
             try:
-                outcome = await self._http.send(request)
+                outcome = await self._http.send(request, stream=call.streams)
+                if not is_good(outcome):
+                    await outcome.aread()
             except httpx2.RequestError as failure:
                 outcome = failure
             if (pause := self._pause(call, outcome, retry)) is None:

@@ -56,7 +56,7 @@ class Code(StrEnum):
 
 @dataclass(frozen=True)
 class Failure:
-    """An item that could not be kept."""
+    """An item that could not be kept or adopted."""
 
     item: str
     code: str
@@ -82,7 +82,7 @@ class PannierError(Exception):
         self.preview = preview
         """What the model can still be given of output that could not be saved."""
         self.failures = tuple(failures)
-        """The items that keep failed on. It kept all the others."""
+        """The items that keep or adopt failed on. All the others succeeded."""
 
     def __str__(self) -> str:
         return f"{self.code}: {self.detail}"

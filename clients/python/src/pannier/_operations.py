@@ -2,21 +2,35 @@
 
 import json
 import re
-from collections.abc import AsyncIterable, Iterable, Mapping
+from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar, Unpack, cast
 from urllib.parse import quote
 
 import httpx2
 
-from ._call import Call, operation
+from ._call import Call, Params, operation
 from ._encoding import build, to_json
 from ._errors import Code, PannierError
 from ._session import HTTP, Session
-from ._tokens import Right, namespace, tenant
+from ._tokens import Right, checked_ids, namespace, tenant
 from ._tools import Tool, ToolResult
-from ._types import Attachment, Change, Erased, File, Link, Offloaded, Profile, Tally, Usage
+from ._types import (
+    Adopted,
+    Attachment,
+    Change,
+    Erased,
+    File,
+    Link,
+    LinkOptions,
+    Listed,
+    Offloaded,
+    Profile,
+    StowOptions,
+    Tally,
+    Usage,
+)
 
 T = TypeVar("T")
 
@@ -30,8 +44,11 @@ class Operations(Session[HTTP]):
     """
 
     @operation
-    def attach(self, *files: File) -> Call[list[Attachment]]:
-        """Checks and stores files, all or none. Their bytes decide their types."""
+    def attach(self, *files: File, shared: bool = False) -> Call[list[Attachment]]:
+        """Checks and stores files, all or none. Their bytes decide their types.
+
+        They are erased with the session, unless they are shared, and so the tenant's.
+        """
 
         def parse(reply: httpx2.Response) -> list[Attachment]:
             return [build(Attachment, item["ref"], name=item["name"]) for item in reply.json()]
@@ -39,30 +56,65 @@ class Operations(Session[HTTP]):
         parts = [
             ("file", (name, data, "application/octet-stream")) for name, data in map(_named, files)
         ]
-        return Call("POST", "/v1/attachments", "write", parse, files=parts)
+        return Call("POST", "/v1/attachments", ["write"], parse, {"shared": shared}, files=parts)
 
     @operation
     def read(self, item: str) -> Call[bytes]:
         """Returns all the bytes of an attachment or a spill, verified."""
-        return Call("GET", _path(item), "read", lambda reply: reply.content)
+        return Call("GET", _path(item), ["read"], lambda reply: reply.content)
 
     @operation
-    def link(self, item: str, *, max_side: int = 0, ttl: int = 900) -> Call[Link]:
-        """Signs a link to an attachment for ttl seconds. With max_side, it is to a thumbnail."""
+    def link(self, item: str, **options: Unpack[LinkOptions]) -> Call[Link]:
+        """Signs a short-lived link to an attachment, which a browser can open without a token."""
+        body = to_json(_link_request(item, options))
+        return Call("POST", "/v1/links", ["read"], lambda r: self._link(r.json()), content=body)
 
-        def parse(reply: httpx2.Response) -> Link:
-            link = reply.json()
-            expires = datetime.fromisoformat(link["expires"])
-            return Link(self._url + link["path"], link["path"], expires)
+    @operation
+    def links(self, *items: str, **options: Unpack[LinkOptions]) -> Call[list[Link]]:
+        """Signs links to as many as 1,000 attachments with one request, and keeps their order."""
 
-        body = to_json({"id": _id(item), "maxSide": max_side, "ttlSeconds": ttl})
-        return Call("POST", "/v1/links", "read", parse, content=body)
+        def parse(reply: httpx2.Response) -> list[Link]:
+            return [self._link(link) for link in reply.json()]
+
+        body = to_json([_link_request(item, options) for item in items])
+        return Call("POST", "/v1/links", ["read"], parse, content=body)
+
+    def _link(self, link: Mapping[str, str]) -> Link:
+        url = link.get("url") or self._url + link["path"]
+        return Link(url, link["path"], datetime.fromisoformat(link["expires"]))
 
     @operation
     def keep(self, *items: str) -> Call[int]:
         """Renews up to 1,000 items, so that they do not expire, and returns their number."""
         body = to_json({"items": [_id(item) for item in items]})
-        return Call("POST", "/v1/keep", "write", lambda r: int(r.json()["kept"]), content=body)
+        return Call("POST", "/v1/keep", ["write"], lambda r: int(r.json()["kept"]), content=body)
+
+    @operation
+    def adopt(self, document: object, *, sources: Sequence[str] = ()) -> Call[Adopted]:
+        """Gives the session its own copy of all that a document or any text names.
+
+        Sources are the sessions that it came from, such as a sub-agent, if they are not
+        ancestors. A supplied token must name them itself. The error lists any item that
+        failed, and all the others were adopted.
+        """
+        return Call(
+            "POST",
+            "/v1/adopt",
+            ["read", "write"],
+            lambda reply: build(Adopted, reply.json()),
+            content=to_json(document),
+            sources=checked_ids(sources),
+        )
+
+    @operation
+    def attachments(self) -> Call[list[Listed]]:
+        """Lists the session's own attachments, newest first."""
+        return _list("/v1/attachments", item="id", size="bytes")
+
+    @operation
+    def spills(self) -> Call[list[Listed]]:
+        """Lists the spills of the session and its ancestors, newest first."""
+        return _list("/v1/spills", item="locator", size="storedBytes")
 
     @operation
     def erase(self, item: str) -> Call[Erased]:
@@ -71,8 +123,8 @@ class Operations(Session[HTTP]):
 
     @operation
     def erase_session(self) -> Call[Erased]:
-        """Erases all the session's own spills."""
-        return _erase(f"/v1/spills/{namespace(self._session_id())}", "erase")
+        """Erases the session's spills and attachments. What another session holds stays."""
+        return _erase(f"/v1/sessions/{namespace(self._session_id())}", "erase")
 
     @operation
     def erase_tenant(self) -> Call[Erased]:
@@ -88,7 +140,7 @@ class Operations(Session[HTTP]):
             parts = {part: build(Tally, usage[part]) for part in ("attachments", "spills")}
             return build(Usage, usage, **parts)
 
-        return Call("GET", "/v1/usage", "read", parse)
+        return Call("GET", "/v1/usage", ["read"], parse)
 
     @operation
     def tools(self, *, strict: bool = False) -> Call[list[Tool]]:
@@ -97,25 +149,38 @@ class Operations(Session[HTTP]):
         def parse(reply: httpx2.Response) -> list[Tool]:
             return [build(Tool, tool, strict=strict) for tool in reply.json()]
 
-        return Call("GET", "/v1/tools", "read", parse, {"strict": strict})
+        return Call("GET", "/v1/tools", ["read"], parse, {"strict": strict})
 
     @operation
     def call_tool(self, name: str, arguments: Mapping[str, object] | str) -> Call[ToolResult]:
         """Runs a model's call. A mistake in its arguments is a result, for the model to read."""
         path, body = f"/v1/tools/{quote(name, safe='')}", to_json(arguments)
-        return Call("POST", path, "read", lambda r: build(ToolResult, r.json()), content=body)
+        return Call("POST", path, ["read"], lambda r: build(ToolResult, r.json()), content=body)
 
     # A decorator cannot keep the types of the calls below, so each client wraps them itself.
 
-    def _stow(self, document: T, keep_text: bool) -> Call[Edited[T]]:
-        return self._edit("/v1/stow", "write", document, {"keepText": keep_text})
+    def _stow(self, document: T, options: StowOptions) -> Call[Edited[T]]:
+        if unknown := options.keys() - StowOptions.__optional_keys__:
+            raise TypeError(f"stow has no option {min(unknown)!r}")
+        params: Params = {
+            "keepText": options.get("keep_text"),
+            "keepTools": _names(options.get("keep_tools", ())),
+            "keepCalls": _names(options.get("keep_calls", ())),
+            "threshold": options.get("threshold"),
+        }
+        return self._edit("/v1/stow", ["write"], document, params)
 
-    def _restore(self, document: T, profile: Profile | None) -> Call[Edited[T]]:
+    def _restore(
+        self, document: T, profile: Profile | None, allow_missing: bool
+    ) -> Call[Edited[T]]:
         text = json.dumps(dict(profile)) if isinstance(profile, Mapping) else profile
-        return self._edit("/v1/restore", "read", document, {"profile": text})
+        params = {"profile": text, "allowMissing": allow_missing}
+        # A profile that limits tokens has the results that it cuts saved.
+        cuts = isinstance(profile, Mapping) and profile.keys() & {"maxTokens", "resultTokens"}
+        return self._edit("/v1/restore", ["read", "write"] if cuts else ["read"], document, params)
 
     def _edit(
-        self, path: str, right: Right, document: T, params: Mapping[str, str | bool | None]
+        self, path: str, rights: Sequence[Right], document: T, params: Params
     ) -> Call[Edited[T]]:
         def parse(reply: httpx2.Response) -> Edited[T]:
             report, _, body = reply.content.partition(b"\n")
@@ -124,13 +189,21 @@ class Operations(Session[HTTP]):
                 edited = body.decode() if isinstance(document, str) else json.loads(body)
             return cast(T, edited), [build(Change, change) for change in json.loads(report)]
 
-        return Call("POST", path, right, parse, {**params, "report": True}, to_json(document))
+        return Call("POST", path, rights, parse, {**params, "report": True}, to_json(document))
 
     def _report(self, edited: Edited[T]) -> T:
         document, changes = edited
         for change in changes:
             self._on_change(change)
         return document
+
+    def _export(self) -> Call[httpx2.Response]:
+        path = f"/v1/sessions/{namespace(self._session_id())}/export"
+        return Call("GET", path, ["read"], lambda reply: reply, streams=True)
+
+    def _export_tenant(self) -> Call[httpx2.Response]:
+        path = f"/v1/tenants/{tenant(self._tenant_id())}/export"
+        return Call("GET", path, ["export-tenant"], lambda reply: reply, streams=True)
 
     def _offload(
         self,
@@ -142,7 +215,13 @@ class Operations(Session[HTTP]):
             return build(Offloaded, reply.json())
 
         params = {"threshold": not always, "charset": charset}
-        return Call("POST", "/v1/spills", "write", parse, params, content)
+        return Call("POST", "/v1/spills", ["write"], parse, params, content)
+
+
+def _names(names: Sequence[str]) -> list[str]:
+    if isinstance(names, str):
+        raise TypeError(f"give a list, such as [{names!r}], and not one name")
+    return list(names)
 
 
 def _named(file: File) -> tuple[str, bytes]:
@@ -171,5 +250,17 @@ def _path(item: str) -> str:
     raise PannierError(code, f"{item[:200]!r} is not an id, a reference or a locator")
 
 
+def _list(path: str, item: str, size: str) -> Call[list[Listed]]:
+    def parse(reply: httpx2.Response) -> list[Listed]:
+        return [Listed(e[item], e[size], datetime.fromisoformat(e["saved"])) for e in reply.json()]
+
+    return Call("GET", path, ["read"], parse)
+
+
+def _link_request(item: str, options: LinkOptions) -> dict[str, object]:
+    names = {"max_side": "maxSide", "ttl": "ttlSeconds"}
+    return {"id": _id(item)} | {names.get(name, name): value for name, value in options.items()}
+
+
 def _erase(path: str, right: Right) -> Call[Erased]:
-    return Call("DELETE", path, right, lambda reply: build(Erased, reply.json()))
+    return Call("DELETE", path, [right], lambda reply: build(Erased, reply.json()))

@@ -25,8 +25,7 @@ TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 
 
 def log_change(change: Change) -> None:
-    routine = change.action in ("stowed", "spilled", "converted", "repaired", "cut")
-    level = logging.DEBUG if routine else logging.WARNING
+    level = logging.DEBUG if change.is_routine else logging.WARNING
     logging.getLogger("pannier").log(level, "%s %s: %s", change.action, change.path, change.detail)
 
 
@@ -165,8 +164,8 @@ class Session(Generic[HTTP]):
             self._secret,
             self._session_id(),
             tenant=self._tenant_id(),
-            ancestors=self._ancestors,
-            rights=[call.right],
+            ancestors=[*self._ancestors, *call.sources],
+            rights=call.rights,
         )
 
     def _request(self, call: Call[Any], token: str) -> httpx2.Request:

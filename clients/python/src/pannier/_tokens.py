@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-Right = Literal["read", "write", "erase", "erase-tenant"]
+Right = Literal["read", "write", "erase", "erase-tenant", "export-tenant"]
 
 
 def tenant(id: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from os import PathLike
-from typing import Literal
+from typing import Literal, TypedDict
 from urllib.parse import quote
 
 Profile = (
@@ -17,13 +17,40 @@ Profile = (
         "gemini-vertex",
         "openai",
         "openai-chat",
+        "openrouter",
     ]
     | Mapping[str, str | int | bool | Sequence[str]]
 )
-"""What a model takes: a preset, or overrides such as {"preset": "openai", "maxImages": 20}."""
+"""What a model takes: a preset, or overrides such as {"preset": "openai", "maxTokens": 90_000}."""
 
 File = bytes | PathLike[str] | tuple[str, bytes]
 """A file to attach: its bytes, its Path, or a name and its bytes."""
+
+
+class StowOptions(TypedDict, total=False):
+    """Which of the tools' results stow spills. By default, all that are long."""
+
+    threshold: int
+    """The most bytes that a result keeps, in place of the service's threshold."""
+    keep_tools: Sequence[str]
+    """Tools whose results are never spilled, such as one that reads files."""
+    keep_calls: Sequence[str]
+    """Ids of calls whose results are never spilled, as when a program reads them."""
+    keep_text: bool
+    """Spill nothing, and stow only media."""
+
+
+class LinkOptions(TypedDict, total=False):
+    """What a link serves, and for how long."""
+
+    max_side: int
+    """Serve a thumbnail of at most so many pixels a side."""
+    ttl: int
+    """The seconds that the link lasts. By default, 15 minutes."""
+    original: bool
+    """Serve the stored bytes. Otherwise a photo's location is cut out."""
+    name: str
+    """The file name of a download."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +87,10 @@ class Offloaded:
 
 @dataclass(frozen=True)
 class Change:
-    """One thing that a stow or a restore did."""
+    """One thing that a stow, a restore or an adapter did."""
 
     action: str
-    """From stow: stowed, spilled or inline. From restore: converted, repaired, noted or unfixed."""
+    """Such as stowed, spilled, inline, converted, cut or recovered. The manual lists them all."""
     document: int
     """The document's position in a stream, from 0."""
     path: str
@@ -73,6 +100,19 @@ class Change:
     locator: str | None = None
     code: str | None = None
     reasons: Sequence[str] = ()
+    name: str | None = None
+    original: Sequence[int] | None = None
+    """The width and height of an image that was scaled."""
+    sent: Sequence[int] | None = None
+    """Those that it was scaled to."""
+    tokens: int | None = None
+    """The estimate of the request's tokens, if the action is counted or over."""
+
+    @property
+    def is_routine(self) -> bool:
+        """Whether it is the usual work, which needs no attention."""
+        usual = ("stowed", "spilled", "converted", "repaired", "cut", "omitted", "counted")
+        return self.action in usual or "request_full" in self.reasons
 
 
 @dataclass(frozen=True)
@@ -83,6 +123,28 @@ class Link:
     path: str
     """The end of url, for browsers that reach the service at another address."""
     expires: datetime
+
+
+@dataclass(frozen=True)
+class Adopted:
+    """How many items a session adopted."""
+
+    attachments: int
+    spills: int
+    gone: Sequence[str]
+    """The ids and locators that had been erased or had expired."""
+
+
+@dataclass(frozen=True)
+class Listed:
+    """An attachment or a spill in a listing."""
+
+    item: str
+    """Its id or its locator."""
+    bytes: int
+    """Its stored size. A spill is stored compressed."""
+    saved: datetime
+    """When it was last written or renewed."""
 
 
 @dataclass(frozen=True)

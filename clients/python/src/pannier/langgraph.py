@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import (
+    AIMessage,
     BaseMessage,
     MessageLikeRepresentation,
     ToolMessage,
@@ -38,7 +39,7 @@ from ._thinking import (
     without_thinking,
 )
 from ._tools import Tool
-from ._types import Profile
+from ._types import Profile, StowOptions
 
 __all__ = ["Adapter"]
 
@@ -54,20 +55,27 @@ class Adapter:
     Each thread_id is a session in the client's tenant, so one graph serves many
     conversations. A run with no thread_id uses the client's own session. For a
     tenant or a token of each user's own, give for_run, a function that returns the
-    client for a run's config.
+    client for a run's config. The other options are those of Client.stow.
+
+    LangGraph saves all the messages again in the checkpoint of every step. With
+    durability="exit" it saves one checkpoint a run.
 
     In an async graph, the client's calls run in worker threads.
     """
 
     def __init__(
-        self, client: Client, *, for_run: Callable[[RunnableConfig], Client] | None = None
+        self,
+        client: Client,
+        *,
+        for_run: Callable[[RunnableConfig], Client] | None = None,
+        **options: Unpack[StowOptions],
     ) -> None:
-        self._client = client
+        self._client, self._options = client, options
         self._client_for = for_run or self._client_for_thread
 
     def stow(self) -> _Step:
         """Returns a step that stows messages. Run a graph's input through it."""
-        return self._step("stow", lambda client, messages: client.stow(messages))
+        return self._stow(self._options)
 
     def restore(self, profile: Profile | None) -> _Step:
         """Returns a step that restores messages. To call a model with them, use wrap_model."""
@@ -113,14 +121,14 @@ class Adapter:
         self, request: ToolCallRequest, run: Callable[[ToolCallRequest], _Result]
     ) -> _Result:
         """Stows a tool's result. Give it to ToolNode as the argument of the same name."""
-        return self._stow_result(run(request), request.runtime.config)
+        return self._stow_result(run(request), request)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Awaitable[_Result]]
     ) -> _Result:
         """Does the same in an async graph."""
         result = await run(request)
-        return await asyncio.to_thread(self._stow_result, result, request.runtime.config)
+        return await asyncio.to_thread(self._stow_result, result, request)
 
     def _client_for_thread(self, config: RunnableConfig) -> Client:
         settings = config.get("configurable", {})
@@ -128,6 +136,9 @@ class Adapter:
             return self._client
         thread = settings["thread_id"]
         return self._client.for_session("" if thread is None else str(thread))
+
+    def _stow(self, options: StowOptions) -> _Step:
+        return self._step("stow", lambda client, messages: client.stow(messages, **options))
 
     def _step(self, name: str, edit: Callable[[Client, list[Any]], list[Any]]) -> _Step:
         def step(
@@ -146,8 +157,12 @@ class Adapter:
 
         return RunnableLambda(step, name=f"pannier_{name}")
 
-    def _stow_result(self, result: _Result, config: RunnableConfig) -> _Result:
-        stow = self.stow()
+    def _stow_result(self, result: _Result, request: ToolCallRequest) -> _Result:
+        # The result is stowed alone, so the service cannot see what its call says.
+        call, options, config = request.tool_call, self._options.copy(), request.runtime.config
+        if call["name"] in options.get("keep_tools", ()) or _is_for_a_program(request):
+            options["keep_calls"] = [*options.get("keep_calls", ()), call["id"] or ""]
+        stow = self._stow(options)
         if isinstance(result, ToolMessage):
             [stowed] = stow.invoke([result], config)
             assert isinstance(stowed, ToolMessage)
@@ -178,6 +193,22 @@ class Adapter:
             func=call,
             handle_tool_error=True,
         )
+
+
+def _is_for_a_program(request: ToolCallRequest) -> bool:
+    """Reports whether code that the provider runs made a call, and so reads its whole result."""
+    state = request.state
+    if not isinstance(state, list):
+        state = state.get("messages") if isinstance(state, dict) else getattr(state, "messages", ())
+    asking = next((m for m in reversed(state or ()) if isinstance(m, AIMessage)), None)
+    for block in asking.content if asking else ():
+        if (
+            isinstance(block, dict)
+            and block.get("call_id", block.get("id")) == request.tool_call["id"]
+        ):
+            caller = block.get("caller") or block.get("extras", {}).get("caller")
+            return bool(caller) and caller["type"] != "direct"
+    return False
 
 
 def _setting(model: object, name: str) -> Any:
