@@ -35,7 +35,8 @@ func TestASecondProcessResumesTheLog(t *testing.T) {
 		cmd := exec.Command(program, args...)
 		cmd.Dir, cmd.Stderr, cmd.Env = dir, &stderr, append(server.Env(), "PATH="+os.Getenv("PATH"), "HOME="+dir, "ANTHROPIC_API_KEY=unused")
 		out, err := cmd.Output()
-		if err != nil {
+		// The transport would recover if the model refused its thinking, and say so.
+		if err != nil || strings.Contains(stderr.String(), "recovered") {
 			t.Fatalf("%v: %s%s", err, out, &stderr)
 		}
 		return string(out)
@@ -49,7 +50,7 @@ func TestASecondProcessResumesTheLog(t *testing.T) {
 	first, second := t.TempDir(), t.TempDir()
 	write(first, "photo.jpg", testimage.JPEG(1200, 900, 1))
 	write(first, "screenshot.png", testimage.PNG(400, 10_000, 2))
-	const answer = `grep_spill .*\nI see 2 images \(1200x900, 320x8000\)\. The build failed with: main\.c:7: error: expected ;\n$`
+	const answer = `grep_spill .*\nI see 2 images \(1200x900, 80x2000\)\. The build failed with: main\.c:7: error: expected ;\n$`
 	out := run(first, agent, "-api", api, "-store", store, "-photo", "photo.jpg", "-build", failingBuild, "Why does the build fail?")
 	if !regexp.MustCompile(`^screenshot \{\}\nbuild \{\}\n` + answer).MatchString(out) {
 		t.Errorf("the first process printed:\n%s", out)
@@ -59,7 +60,7 @@ func TestASecondProcessResumesTheLog(t *testing.T) {
 		t.Errorf("the second process printed:\n%s", out)
 	}
 	log := string(must(os.ReadFile(filepath.Join(second, "demo.jsonl"))))
-	if len(log) > 20_000 || !strings.Contains(log, "exit status 1") {
+	if len(log) > 20_000 || !strings.Contains(log, "exit status 1") || !strings.Contains(log, "signature") {
 		t.Errorf("the log has %d bytes: %.2000s", len(log), log)
 	}
 

@@ -2,7 +2,7 @@
 // the SDK's own messages, with references in place of images and long output.
 //
 // Pannier appears in three places: the log is stowed, the HTTP client restores
-// requests, and the model gets the spill tools. README.md says how to run it.
+// requests, and the model gets tools to read what was taken out. README.md says how to run it.
 package main
 
 import (
@@ -22,14 +22,13 @@ import (
 
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/history"
-	"github.com/pannier/pannier/message"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store/storeurl"
 )
 
 var (
 	api      = flag.String("api", "http://127.0.0.1:8089", "address of the Messages API")
-	model    = flag.String("model", "claude-sonnet-4-5", "the model")
+	model    = flag.String("model", "claude-sonnet-5-5", "the model")
 	storeURL = flag.String("store", "store", "folder or URL of the store")
 	session  = flag.String("session", "demo", "the session, whose log is SESSION.jsonl")
 	photo    = flag.String("photo", "", "an image to send with the question")
@@ -55,19 +54,22 @@ func run(ctx context.Context, question string) error {
 	if err != nil {
 		return err
 	}
-	profile, err := message.Preset("anthropic")
+	profile, err := history.Preset("anthropic")
 	if err != nil {
 		return err
 	}
+	// When old results pile up, they are cut to notes, which the model can follow with its tools.
+	profile.MaxTokens, profile.ResultTokens = 150_000, 20_000
 	// On its way out, each request gets its images back, fitted to the model.
 	transport, err := p.Histories().Transport(nil, history.TransportOptions{
 		URL: *api + "/v1/messages", Profile: &profile, Scope: func(context.Context) spill.Scope { return scope },
+		Report: warn,
 	})
 	if err != nil {
 		return err
 	}
 	client := anthropic.NewClient(option.WithBaseURL(*api), option.WithHTTPClient(&http.Client{Transport: transport}))
-	tools := toolbox(p.Spills().Tools(scope))
+	tools := toolbox{spills: p.Spills().Tools(scope), view: p.Histories().ViewTool()}
 
 	asked := []anthropic.ContentBlockParamUnion{anthropic.NewTextBlock(question)}
 	if *photo != "" {
@@ -94,10 +96,11 @@ func run(ctx context.Context, question string) error {
 		}
 		var results []anthropic.ContentBlockParamUnion
 		for _, block := range reply.Content {
-			if block.Type == "tool_use" {
+			switch block.Type {
+			case "tool_use":
 				fmt.Printf("%s %s\n", block.Name, block.Input)
 				results = append(results, tools.call(ctx, block.ID, block.Name, block.Input))
-			} else {
+			case "text":
 				fmt.Println(block.Text)
 			}
 		}
@@ -106,6 +109,15 @@ func run(ctx context.Context, question string) error {
 		}
 		// Calls are logged together with their results, so that a crash leaves none unpaired.
 		added = []anthropic.MessageParam{reply.ToParam(), anthropic.NewUserMessage(results...)}
+	}
+}
+
+// warn logs the changes that need attention, such as an image that has expired.
+func warn(_ context.Context, changes []history.Change) {
+	for _, change := range changes {
+		if !change.Action.IsRoutine() {
+			log.Print(change)
+		}
 	}
 }
 
@@ -121,6 +133,7 @@ func appendLog(ctx context.Context, p *pannier.Pannier, messages ...anthropic.Me
 	if err != nil {
 		return err
 	}
+	warn(ctx, stowed.Report())
 	file, err := os.OpenFile(*session+".jsonl", os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -21,16 +22,20 @@ var (
 	build      = flag.String("build", "make", "the shell command that the build tool runs")
 )
 
-// A toolbox is the host's own two tools, and these of Pannier's. The host's
+// A toolbox is the host's own two tools, and Pannier's. The host's
 // tools know nothing of Pannier: they return all that they have.
-type toolbox []spill.Tool
+type toolbox struct {
+	spills []spill.Tool
+	view   history.ViewTool
+}
 
 func (t toolbox) declarations() (declared []anthropic.ToolUnionParam) {
 	noArguments := json.RawMessage(`{"type":"object","properties":{}}`)
-	for _, tool := range append(toolbox{
+	for _, tool := range append([]spill.Tool{
 		{Name: "screenshot", Description: "Take a screenshot of the whole page.", InputSchema: noArguments},
 		{Name: "build", Description: "Build the project.", InputSchema: noArguments},
-	}, t...) {
+		{Name: t.view.Name, Description: t.view.Description, InputSchema: t.view.InputSchema},
+	}, t.spills...) {
 		declared = append(declared, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{
 			Name: tool.Name, Description: anthropic.String(tool.Description),
 			InputSchema: param.Override[anthropic.ToolInputSchemaParam](tool.InputSchema),
@@ -46,16 +51,20 @@ func (t toolbox) call(ctx context.Context, id, name string, arguments json.RawMe
 		if err != nil {
 			return anthropic.NewToolResultBlock(id, err.Error(), true)
 		}
-		return anthropic.ContentBlockParamUnion{OfToolResult: &anthropic.ToolResultBlockParam{
-			ToolUseID: id, Content: []anthropic.ToolResultBlockParamContentUnion{{OfImage: image}},
-		}}
+		return imageResult(id, image, "The whole page.")
+	case t.view.Name:
+		shown, text, err := t.view.Call(ctx, arguments)
+		if err != nil {
+			return anthropic.NewToolResultBlock(id, text, true)
+		}
+		return imageResult(id, imageBlock(shown.Data), text)
 	case "build":
 		// The output matters most when the command fails.
 		cmd := exec.CommandContext(ctx, "sh", "-c", *build)
 		output, err := cmd.CombinedOutput()
 		return anthropic.NewToolResultBlock(id, fmt.Sprintf("%s\n[%v]", output, cmd.ProcessState), err != nil)
 	}
-	for _, tool := range t {
+	for _, tool := range t.spills {
 		if tool.Name == name {
 			reply, err := tool.Call(ctx, arguments) // the reply explains any error
 			return anthropic.NewToolResultBlock(id, reply, err != nil)
@@ -64,7 +73,18 @@ func (t toolbox) call(ctx context.Context, id, name string, arguments json.RawMe
 	return anthropic.NewToolResultBlock(id, "There is no such tool.", true)
 }
 
+func imageResult(id string, image *anthropic.ImageBlockParam, text string) anthropic.ContentBlockParamUnion {
+	return anthropic.ContentBlockParamUnion{OfToolResult: &anthropic.ToolResultBlockParam{
+		ToolUseID: id,
+		Content:   []anthropic.ToolResultBlockParamContentUnion{{OfImage: image}, {OfText: &anthropic.TextBlockParam{Text: text}}},
+	}}
+}
+
 func imageFile(path string) (*anthropic.ImageBlockParam, error) {
 	data, err := os.ReadFile(path)
-	return anthropic.NewImageBlockBase64(http.DetectContentType(data), base64.StdEncoding.EncodeToString(data)).OfImage, err
+	return imageBlock(data), err
+}
+
+func imageBlock(data []byte) *anthropic.ImageBlockParam {
+	return anthropic.NewImageBlockBase64(http.DetectContentType(data), base64.StdEncoding.EncodeToString(data)).OfImage
 }

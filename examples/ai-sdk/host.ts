@@ -41,10 +41,15 @@ await mkdir("history", { recursive: true });
 await append([{ role: "user", content }]);
 
 const result = await generateText({
-  model: anthropic("claude-sonnet-4-5"),
+  model: anthropic("claude-sonnet-5-5"),
   messages: await readLog(),
   tools: { screenshot, build, ...(await pannierTools(pannier)) },
-  prepareStep: restoringStep(pannier, "anthropic"),
+  // When old results pile up, they are cut to notes, which the model can follow with its tools.
+  prepareStep: restoringStep(pannier, {
+    preset: "anthropic",
+    maxTokens: 150_000,
+    resultTokens: 20_000,
+  }),
   stopWhen: isStepCount(20),
 });
 

@@ -46,11 +46,13 @@ def build() -> str:
 
 adapter = Adapter(pannier.Client("agent"))
 tools = [screenshot, build, *adapter.tools()]
-model = ChatOpenAI(model="gpt-5", use_responses_api=True).bind_tools(tools)
+chat = ChatOpenAI(model="gpt-5", use_responses_api=True).bind_tools(tools)
+# When old results pile up, they are cut to notes, which the model can follow with its tools.
+model = adapter.wrap_model(chat, {"preset": "openai", "maxTokens": 150_000, "resultTokens": 20_000})
 
 
 def call_model(state: MessagesState) -> dict[str, list[BaseMessage]]:
-    reply = model.invoke(adapter.restore("openai").invoke(state["messages"]))
+    reply = model.invoke(state["messages"])
     for call in reply.tool_calls:
         print(call["name"], json.dumps(call["args"]))
     return {"messages": [reply]}

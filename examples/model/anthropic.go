@@ -91,13 +91,13 @@ func (c *conversation) addMessage(role string, blocks []messagesBlock) error {
 	if err := c.checkAnswered(); err != nil {
 		return err
 	}
-	if role == "user" && len(blocks) > 0 {
-		c.questions++
-	}
 	if role == "assistant" && slices.ContainsFunc(blocks, func(b messagesBlock) bool { return b.Type == "image" }) {
 		return errors.New("an assistant's message cannot hold an image")
 	}
-	_, err := c.addMessagesBlocks(blocks)
+	text, err := c.addMessagesBlocks(blocks)
+	if role == "user" && len(blocks) > 0 {
+		c.questions, c.lastQuestion = c.questions+1, text
+	}
 	return err
 }
 

@@ -12,12 +12,13 @@ const contextTokens = 200_000
 
 // A conversation is a request, in a form that is the same for both providers.
 type conversation struct {
-	tools     []string
-	calls     []*call
-	images    []image.Point // their sizes
-	questions int           // messages from the user
-	pages     int           // of PDF
-	textBytes int
+	tools        []string
+	calls        []*call
+	images       []image.Point // their sizes
+	questions    int           // messages from the user
+	lastQuestion string
+	pages        int // of PDF
+	textBytes    int
 
 	// These are for Anthropic alone.
 	thinks  bool

@@ -68,10 +68,10 @@ func (c *conversation) addItem(item responsesItem) error {
 		}
 		return c.addResult(item.CallID, text)
 	case "message", "":
+		text, err := c.addParts(item.Content.list(responsesText))
 		if item.Role == "user" {
-			c.questions++
+			c.questions, c.lastQuestion = c.questions+1, text
 		}
-		_, err := c.addParts(item.Content.list(responsesText))
 		return err
 	}
 	return fmt.Errorf("an item of type %q is not expected here", item.Type)

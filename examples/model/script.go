@@ -23,16 +23,17 @@ var (
 
 // nextMove follows a fixed script, and skips any tool that the host does not offer.
 //
-// For the user's first message it calls screenshot, and then build. For every
-// message, if the build's result holds a locator, it calls grep_spill for
-// "error:". Then it says which images it can see, and the line that it found.
+// For the user's first message it calls screenshot, and then build. It takes
+// another screenshot for a message that says "Look again". For every message, if
+// the build's result holds a locator, it calls grep_spill for "error:".
+// Then it says which images it can see, and the line that it found.
 func (c *conversation) nextMove() move {
 	m := move{id: rand.Text()[:12], arguments: object{}}
-	build, search := c.lastCall("build"), c.lastCall("grep_spill")
+	shot, build, search := c.lastCall("screenshot"), c.lastCall("build"), c.lastCall("grep_spill")
 	spilled := locator.FindString(build.result)
 	offered := func(tool string) bool { return slices.Contains(c.tools, tool) }
 	switch {
-	case offered("screenshot") && !c.lastCall("screenshot").answered:
+	case offered("screenshot") && (!shot.answered || shot.question < c.questions && strings.Contains(c.lastQuestion, "Look again")):
 		m.tool = "screenshot"
 	case offered("build") && !build.answered:
 		m.tool = "build"

@@ -26,8 +26,10 @@ OWN_TOOLS: list[ToolParam] = [
 ]
 
 session = pannier.Client("demo")
-# On its way out, each request gets its images back, fitted to the model.
-transport = pannier.Transport(session, "anthropic")
+# On its way out, each request gets its images back, fitted to the model. When old results
+# pile up, they are cut to notes, which the model can follow with its tools.
+PROFILE: pannier.Profile = {"preset": "anthropic", "maxTokens": 150_000, "resultTokens": 20_000}
+transport = pannier.Transport(session, PROFILE)
 model = Anthropic(http_client=DefaultHttpxClient(transport=transport))
 
 
@@ -63,7 +65,7 @@ def main(question: str, *photos: str) -> None:
     while True:
         messages = [json.loads(line) for line in LOG.read_text().splitlines()]
         reply = model.messages.create(
-            model="claude-sonnet-4-5", max_tokens=1024, tools=tools, messages=messages
+            model="claude-sonnet-5-5", max_tokens=1024, tools=tools, messages=messages
         )
         results = []
         for block in reply.content:
