@@ -36,10 +36,15 @@ func TestPython(t *testing.T) {
 		script = inRepo(t, script)
 		sources, err := filepath.Glob(filepath.Join(filepath.Dir(script), "*.py"))
 		check(t, err)
-		f.play(t, host{command: []string{python, script}, sources: sources, env: env, screenshot: screenshot})
+		h := host{command: []string{python, script}, sources: sources, env: env, screenshot: screenshot}
+		f.play(t, h)
+		f.playOutage(t, h)
 	}
-	t.Run("Anthropic's SDK", func(t *testing.T) { example(t, "examples/python/host.py", "320x8000") })
+	t.Run("Anthropic's SDK", func(t *testing.T) { example(t, "examples/python/host.py", "80x2000") })
 	t.Run("LangGraph", func(t *testing.T) { example(t, "examples/langgraph/agent.py", "400x10000") })
+	t.Run("500 turns", func(t *testing.T) {
+		f.talkAtLength(t, append(f.env(t), env...), python, filepath.Join(project, "tests", "long_host.py"))
+	})
 
 	t.Run("from a git URL", func(t *testing.T) {
 		// The repository is made here, so that it has the files as they are, committed or not.

@@ -56,11 +56,19 @@ func TestTypeScript(t *testing.T) {
 		}
 	})
 
+	for _, way := range []string{"fetch", "ai-sdk"} {
+		t.Run("500 turns through "+way, func(t *testing.T) {
+			f.talkAtLength(t, env, node, filepath.Join(client, "test", "long-host.js"), way)
+		})
+	}
+
 	t.Run("a host on the AI SDK plays the story", func(t *testing.T) {
 		sources := []string{filepath.Join(example, "host.ts"), filepath.Join(example, "tools.ts")}
-		f.play(t, host{
-			command: []string{node, sources[0]}, sources: sources, screenshot: "320x8000",
-			env: []string{"ANTHROPIC_BASE_URL=" + f.model + "/v1"}, // Unlike Anthropic's own SDK, this one adds no version.
-		})
+		h := host{
+			command: []string{node, sources[0]}, sources: sources, screenshot: "80x2000",
+			version: "/v1", // Unlike Anthropic's own SDK, this one adds none.
+		}
+		f.play(t, h)
+		f.playOutage(t, h)
 	})
 }
