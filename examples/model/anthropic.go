@@ -16,7 +16,6 @@ const (
 	maxSide         = 8000
 	manyImages      = 20
 	maxSideWhenMany = 2000
-	maxPages        = 100
 )
 
 type messagesBlock struct {
@@ -64,6 +63,10 @@ func readMessages(body []byte, header http.Header) (*conversation, error) {
 	}
 	if len(c.images) > maxImages {
 		return nil, fmt.Errorf("the request has %d images, and the limit is %d", len(c.images), maxImages)
+	}
+	maxPages := 100
+	if isFifthGeneration(request.Model) {
+		maxPages = 600
 	}
 	if c.pages > maxPages {
 		return nil, fmt.Errorf("the request has %d pages of PDF, and the limit is %d", c.pages, maxPages)

@@ -14,8 +14,8 @@ import (
 // bindingBeta is the beta that a request must name to set thinking.block_binding.
 const bindingBeta = "thinking-binding-controls-2026-08-01"
 
-// thinksByDefault matches the models that think unless a request turns it off.
-var thinksByDefault = regexp.MustCompile(`^claude-[a-z]+-5`)
+// isFifthGeneration reports whether a model thinks by default, and takes more pages of PDF.
+var isFifthGeneration = regexp.MustCompile(`^claude-[a-z]+-5`).MatchString
 
 // A thinkingSetting is the "thinking" field of a request.
 type thinkingSetting struct {
@@ -26,7 +26,7 @@ type thinkingSetting struct {
 }
 
 func (s thinkingSetting) isOn(model string) bool {
-	return s.Type != "disabled" && (s.Type != "" || thinksByDefault.MatchString(model))
+	return s.Type != "disabled" && (s.Type != "" || isFifthGeneration(model))
 }
 
 // dropsInvalid reports whether the request asks for invalid thinking to be dropped, and not refused.
