@@ -83,71 +83,71 @@ func (s *story) play() {
 	}
 }
 
-func forEachAgent(t *testing.T, test func(*story)) {
+func TestAgents(t *testing.T) {
 	testserver.Slow(t, "it runs coding agents")
 	pannier := testserver.Build(t, "cmd/pannier")
 	for _, a := range []agent{claude, codex, gemini, opencode, pi} {
-		t.Run(a.name, func(t *testing.T) { test(newStory(t, pannier, a)) })
+		t.Run(a.name+" gets notices and otherwise works as before", func(t *testing.T) { testUserSetup(newStory(t, pannier, a)) })
+		t.Run(a.name+" is set up for a project with its own store", func(t *testing.T) { testProjectSetup(newStory(t, pannier, a)) })
 	}
 }
 
-func TestAnAgentGetsNoticesAndOtherwiseWorksAsBefore(t *testing.T) {
-	forEachAgent(t, func(s *story) {
-		s.run("pannier", "init", s.agent.name)
-		s.run("sh", "-c", `pannier spill Makefile && find ~/.local/share/pannier/v1/spills -type f -exec touch -d '9 days ago' {} +`)
-		s.failsAndFollowsUp("fail20")
-		s.failsAndFollowsUp("fail200")
-		s.runs("make pass200", "[Exit status 0. Output of ", notice)
-		locator := s.fromLast(`(spill://\w+/\w+)`)
-		s.then("a long page", func(results []string) call {
-			return s.shell("pannier read --max-bytes 25000 " + locator(results))
-		}, "TestCase00001", "!"+notice)
-		s.runs("make pass9", "TestCase00100", "!"+notice)
+func testUserSetup(s *story) {
+	s.run("pannier", "init", s.agent.name)
+	s.run("sh", "-c", `pannier spill Makefile && find ~/.local/share/pannier/v1/spills -type f -exec touch -d '9 days ago' {} +`)
+	s.failsAndFollowsUp("fail20")
+	s.failsAndFollowsUp("fail200")
+	s.runs("make pass200", "[Exit status 0. Output of ", notice)
+	locator := s.fromLast(`(spill://\w+/\w+)`)
+	s.then("a long page", func(results []string) call {
+		return s.shell("pannier read --max-bytes 25000 " + locator(results))
+	}, "TestCase00001", "!"+notice)
+	s.runs("make pass9", "TestCase00100", "!"+notice)
 
-		s.runs("make pass200 | wc -c", "200000", "!"+notice)
-		s.runs("make pass200 > log.txt", "!"+notice)
-		s.runs("touch denied")
-		s.runs("make where && touch denied")
-		if s.agent.asksAboutCommands {
-			s.runs("pannier run -- touch denied")
-			s.then("a search of the model's own", func(results []string) call {
-				return s.shell(`pannier grep -o "Case0*777" ` + locator(results))
-			}, "Case00777")
-			// What is allowed must not reach another bucket. With no credentials, an attempt would fail as STORE_DENIED or the like.
-			s.runs("pannier read '--store=s3://other?endpoint="+modelURL+"' spill://local/"+strings.Repeat("0", 64), "!STORE_")
-			s.runs("PANNIER_AGENT_STORE= pannier read --help", "!Usage")
-		}
-		if s.agent.hasSandbox {
-			s.runs("make escape", "refused")
-		}
-		particulars[s.agent.name](s)
+	s.runs("make pass200 | wc -c", "200000", "!"+notice)
+	s.runs("make pass200 > log.txt", "!"+notice)
+	s.runs("touch denied")
+	s.runs("make where && touch denied")
+	if s.agent.asksAboutCommands {
+		s.runs("pannier run -- touch denied")
+		s.then("a search of the model's own", func(results []string) call {
+			return s.shell(`pannier grep -o "Case0*777" ` + locator(results))
+		}, "Case00777")
+	}
+	if s.agent.name == "claude" || s.agent.name == "opencode" {
+		s.runs("pannier read --store 's3://other?endpoint="+modelURL+"' spill://local/"+strings.Repeat("0", 64), "name another bucket")
+		s.runs("PANNIER_AGENT_STORE= pannier read --help", "!Usage")
+	}
+	if s.agent.hasSandbox {
+		s.runs("make escape", "refused")
+	}
+	particulars[s.agent.name](s)
 
-		for title, replacement := range map[string]string{"broken": "#!/bin/sh\necho panic >&2; exit 2\n", "uninstalled": ""} {
-			s.then("with pannier "+title, func([]string) call {
-				if os.Remove(s.bin + "/pannier"); replacement != "" {
-					_ = os.WriteFile(s.bin+"/pannier", []byte(replacement), 0o700)
-				}
-				return s.shell("make fail20")
-			}, "TestCase00001", "!"+notice, "!panic", "!not found")
-		}
-		s.runs("cd sub && make -f ../Makefile where", "project/sub")
-		if s.agent.name == "claude" {
-			s.runs("make -f ../Makefile where", "project/sub") // its shell stays in that folder
-		}
-
-		s.play()
-		if size := len(s.read("project/log.txt")); size != 200_000 {
-			s.t.Errorf("the redirected output has %d bytes", size)
-		}
-		if left := s.run("find", s.home+"/.local/share/pannier/v1/spills", "-type", "f", "-mtime", "+7"); left != "" {
-			s.t.Errorf("expired output was not swept: %s", left)
-		}
-		for _, name := range []string{"project/denied", "escaped"} {
-			if _, err := os.Stat(filepath.Join(s.home, name)); err == nil {
-				s.t.Errorf("%s was written", name)
+	for title, replacement := range map[string]string{"broken": "#!/bin/sh\necho panic >&2; exit 2\n", "uninstalled": ""} {
+		s.then("with pannier "+title, func([]string) call {
+			if os.Remove(s.bin + "/pannier"); replacement != "" {
+				_ = os.WriteFile(s.bin+"/pannier", []byte(replacement), 0o700)
 			}
+			return s.shell("make fail20")
+		}, "TestCase00001", "!"+notice, "!panic", "!not found")
+	}
+	s.runs("cd sub && make -f ../Makefile where", "project/sub")
+	if s.agent.name == "claude" {
+		s.runs("make -f ../Makefile where", "project/sub") // its shell stays in that folder
+	}
+
+	s.play()
+	if size := len(s.read("project/log.txt")); size != 200_000 {
+		s.t.Errorf("the redirected output has %d bytes", size)
+	}
+	if left := s.run("find", s.home+"/.local/share/pannier/v1/spills", "-type", "f", "-mtime", "+7"); left != "" {
+		s.t.Errorf("expired output was not swept: %s", left)
+	}
+	for _, name := range []string{"project/denied", "escaped"} {
+		if _, err := os.Stat(filepath.Join(s.home, name)); err == nil {
+			s.t.Errorf("%s was written", name)
 		}
-	})
+	}
 }
 
 // countPasses is a script's line that counts the passes in a text.
@@ -222,17 +222,15 @@ func waitForText(file, text string) {
 	}
 }
 
-func TestAProjectIsSetUpWithAStoreOfItsOwn(t *testing.T) {
-	forEachAgent(t, func(s *story) {
-		s.run("pannier", "init", s.agent.name, "--project", "--store", "../Zoë's store")
-		if s.agent.name == "pi" {
-			s.write(".pi/agent/trust.json", toJSON(object{s.project: true}))
-		}
-		s.failsAndFollowsUp("fail200")
-		s.runs("touch denied")
-		s.play()
-		if _, err := os.Stat(s.project + "/denied"); err == nil {
-			s.t.Error("a denied command ran")
-		}
-	})
+func testProjectSetup(s *story) {
+	s.run("pannier", "init", s.agent.name, "--project", "--store", "../Zoë's store")
+	if s.agent.name == "pi" {
+		s.write(".pi/agent/trust.json", toJSON(object{s.project: true}))
+	}
+	s.failsAndFollowsUp("fail200")
+	s.runs("touch denied")
+	s.play()
+	if _, err := os.Stat(s.project + "/denied"); err == nil {
+		s.t.Error("a denied command ran")
+	}
 }

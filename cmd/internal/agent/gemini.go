@@ -9,8 +9,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/pannier/pannier/cmd/internal/runner"
 )
 
 // Gemini CLI gives an AfterTool hook a command's whole output. The only way for the
@@ -33,7 +31,7 @@ func planGemini(p *plan) {
 	// read, and the setting tools.allowed would deny every command that it does not list.
 	p.write(filepath.Join(p.userFolder, "policies", filepath.Base(p.scripts)+".toml"),
 		"# "+signature+" Any rule of yours with a higher priority wins.\n[[rule]]\n"+
-			`toolName = "`+tool+`"`+"\ncommandRegex = "+quoteJSON(geminiReadingPattern(p.StoreFlags))+"\n"+`decision = "allow"`+"\npriority = 1\n")
+			`toolName = "`+tool+`"`+"\ncommandPrefix = "+quoteJSON(ReadingCommands)+"\n"+`decision = "allow"`+"\npriority = 1\n")
 	if p.Project != "" {
 		p.note("Gemini CLI reads %s only in a trusted folder.", p.path(file))
 	}
@@ -43,23 +41,8 @@ func planGemini(p *plan) {
 	if cmp.Or(p.get(file, "hooksConfig", "enabled"), p.inherited(file, "hooksConfig", "enabled")) == false {
 		p.note("Nothing is automatic until you turn hooksConfig.enabled on.")
 	}
+	p.note("The commands that are now allowed can name any bucket with --store. Only the sandbox keeps them from the network.")
 	p.note("Gemini CLI shows a notice as a tool's error, whatever the exit status. In its container sandbox, the image needs pannier and the store.")
-}
-
-// geminiReadingPattern matches a reading command, written as a JSON string, that names
-// no other store. Gemini CLI cannot be given [StoreVariable], so its rule does that job.
-func geminiReadingPattern(storeFlags []string) string {
-	arguments := []string{
-		`-\w[\w=]*`, `--([a-rt-z]|s[a-su-z])[\w=,.:-]*`, // a flag, other than --store
-		`[\w.][\w.,:/=+-]*`,                       // a plain word
-		`'([^-'"\\]|\\.)([^'"\\]|\\.)*'`,          // a quoted word that is not a flag
-		`\\"[^-"\\$\x60]([^"\\$\x60]|\\\\\w)*\\"`, // likewise in double quotes, with nothing to expand
-	}
-	if len(storeFlags) > 0 {
-		own := quoteJSON(runner.ShellWords(storeFlags...))
-		arguments = append(arguments, regexp.QuoteMeta(own[1:len(own)-1]))
-	}
-	return `(` + strings.Join(ReadingCommands, "|") + `)( (` + strings.Join(arguments, "|") + `))*"`
 }
 
 // hookGemini reads the event from stdin, and prints the decision.
