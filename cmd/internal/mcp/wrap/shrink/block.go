@@ -1,8 +1,8 @@
 package shrink
 
 import (
+	"bytes"
 	"encoding/base64"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -31,21 +31,20 @@ func parse(object []byte) jsonindex.Value {
 	return jsonindex.Value{}
 }
 
-func arrayOf(blocks []block) []byte {
-	array := []byte("[")
+// joined returns the blocks' JSON between an opening and a closing. It copies them only once.
+func joined(opening string, blocks []block, closing string) []byte {
+	parts := [][]byte{[]byte(opening)}
 	for i, b := range blocks {
 		if i > 0 {
-			array = append(array, ',')
+			parts = append(parts, []byte(","))
 		}
-		array = append(array, b.Raw()...)
+		parts = append(parts, b.Raw())
 	}
-	return append(array, ']')
+	return bytes.Join(append(parts, []byte(closing)), nil)
 }
 
 // resultOf returns a result with only the given content.
-func resultOf(blocks []block) []byte {
-	return slices.Concat([]byte(`{"content":`), arrayOf(blocks), []byte("}"))
-}
+func resultOf(blocks []block) []byte { return joined(`{"content":[`, blocks, "]}") }
 
 func textBlock(text string) block { return block{}.replacedBy(text) }
 
@@ -100,12 +99,18 @@ func (b block) text() []byte {
 	return b.Raw()
 }
 
-// sizeOf returns what blocks count toward the threshold.
-func sizeOf(blocks []block) (size int) {
+// exceed reports whether the blocks that are not images have more than so many bytes.
+func exceed(blocks []block, room int) bool {
+	const longestEscape = len(`\u0000`)
 	for _, b := range blocks {
-		if !b.isImage() {
-			size += len(b.text()) + len(b.Get("resource").Get("uri").Raw())
+		if b.isImage() {
+			continue
 		}
+		// A text that is sure to be too long is not unescaped, which would copy it.
+		if len(b.payload().Get("text").Raw())/longestEscape > room {
+			return true
+		}
+		room -= len(b.text()) + len(b.Get("resource").Get("uri").Raw())
 	}
-	return size
+	return room < 0
 }

@@ -47,13 +47,13 @@ func (s Shrinker) Shrink(ctx context.Context, result jsonindex.Value, keepStruct
 	if !keepStructured {
 		structured = result.Get("structuredContent")
 	}
-	switch over := sizeOf(content)+len(structured.Raw()) > s.threshold(); {
+	switch over := exceed(content, s.threshold()-len(structured.Raw())); {
 	case over && structured.Exists():
 		content, changes["structuredContent"] = append(content, structuredAsText(structured, content)...), ""
 	case !over && !slices.ContainsFunc(content, block.isImage):
 		return nil
 	}
-	changes["content"] = string(arrayOf(s.shrinkBlocks(ctx, content, len(result.Raw()))))
+	changes["content"] = string(joined("[", s.shrinkBlocks(ctx, content, len(result.Raw())), "]"))
 	return []jsonindex.Edit{result.Replace(wire.With(result, changes))}
 }
 
@@ -68,7 +68,7 @@ func (s Shrinker) shrinkBlocks(ctx context.Context, content []block, size int) [
 	defer cancel()
 
 	content, failure := s.stowImages(saving, content)
-	if sizeOf(content) > s.threshold() {
+	if exceed(content, s.threshold()) {
 		content = s.stowTheRest(saving, content)
 	}
 	return s.showImages(ctx, content, failure)
@@ -97,12 +97,12 @@ func (s Shrinker) stowTheRest(ctx context.Context, content []block) []block {
 	for i, b := range content {
 		content[i] = b.decoded()
 	}
-	if sizeOf(content) <= s.threshold() {
+	if !exceed(content, s.threshold()) {
 		return content
 	}
 	// Stow allows one notice beyond its threshold, and an agent's own cut does not.
 	stowed, failure := s.stow(ctx, content, history.StowOptions{Threshold: max(s.threshold()-s.Spills.Limits().NoticeBytes, 1<<10)})
-	if stowed = nameFiles(stowed); failure == "" && sizeOf(stowed) <= s.threshold() && !slices.ContainsFunc(stowed, block.isFile) {
+	if stowed = nameFiles(stowed); failure == "" && !exceed(stowed, s.threshold()) && !slices.ContainsFunc(stowed, block.isFile) {
 		return stowed
 	}
 
