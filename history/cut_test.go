@@ -9,6 +9,7 @@ import (
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/internal/testing/testpdf"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -193,4 +194,23 @@ func TestOnlyWhatFollowsTheLastCompactionIsCountedOrChanged(t *testing.T) {
 	body := `{"model":"m","messages":` + list(image, `{"role":"assistant","content":[{"type":"compaction","content":"So far."}]}`, in(userMessage, withPNG(anthropicImage))) + `}`
 	_, changes := w.fit(w.stowMedia(body), "anthropic", fmt.Sprintf(`"maxRequestBytes":%d,"reserveBytes":0`, len(body)-100))
 	equal(t, "a body that it would overfill", summary(changes), "noted /messages/0/content/0")
+}
+
+func TestASystemPromptCountsOnceInEitherForm(t *testing.T) {
+	w := newWorld(t)
+	tokens := func(system string) string {
+		_, changes := w.fit(`{"model":"m","messages":[],"system":`+system+`}`, "anthropic", `"maxTokens":100000`)
+		return fmt.Sprint(changes[0].Tokens)
+	}
+	equal(t, "tokens", tokens(list(fill(typedNote, "", nil, longText))), tokens(quote(longText)))
+}
+
+func TestAKeptToolsMediaIsCutOnlyIfTheRequestWouldBeRefused(t *testing.T) {
+	w := newWorld(t)
+	round := strings.NewReplacer("$ID", "1", "$NAME", "open", "$TEXT", list(fill(anthropicPDF, "", testpdf.New(1, 1), ""))).Replace(rounds[0].round)
+	other := in(userMessage, fill(anthropicPDF, "", testpdf.New(1, 2), ""))
+	_, changes := w.fit(list(round, other, other, other), "anthropic", `"maxDocuments":3,"keepTools":["open"]`)
+	equal(t, "while others can go", summary(changes), "noted /2/content/0\nnoted /3/content/0")
+	_, changes = w.fit(list(round, round, round), "anthropic", `"maxDocuments":2,"keepTools":["open"]`)
+	equal(t, "once none can", summary(changes), "noted /1/content/0/content/0\nnoted /3/content/0/content/0")
 }

@@ -70,6 +70,9 @@ var imagePlaces = []struct{ name, preset, around, block, note, path string }{
 		"a host's own events", "anthropic", `{"type":"model_call","input":[{"type":"tool_call","name":"f","result":{"content":[@]}}]}`,
 		`{"type":"image","data":"$DATA","mimeType":"$TYPE"}`, typedNote, "/input/0/result/content/0",
 	},
+	{"a host's own call", "anthropic", `{"type":"tool_call","name":"f","args":{},"result":{"content":[@]}}`, anthropicImage, typedNote, "/result/content/0"},
+	{"a host's own step", "anthropic", `{"name":"step","input":[{"role":"user","content":[@]}]}`, anthropicImage, typedNote, "/input/0/content/0"},
+	{"a host's own text", "anthropic", `{"role":"user","parts":[{"text":"","files":[@]}]}`, anthropicImage, typedNote, "/parts/0/files/0"},
 	{"MCP prompt", "anthropic", `{"role":"user","content":@}`, `{"type":"image","data":"$DATA","mimeType":"$TYPE"}`, typedNote, "/content"},
 	{
 		"AI SDK image", "anthropic", userMessage, `{"type":"image","image":"$DATA","mediaType":"$TYPE","providerOptions":{"a":{}}}`,
@@ -357,6 +360,7 @@ var notMedia = []string{
 	`{"role":"assistant","tool_calls":[{"type":"function","function":{"name":"f","arguments":{"a":[@]}}}]}`,
 	`{"role":"assistant","content":[{"type":"mcp_tool_result","content":[{"type":"text","text":$TEXT}]}],"model":"m"}`,
 	`{"type":"mcp_call","id":"1","name":"f","output":$TEXT}`,
+	`{"name":"draw","input":{"picture":"$URL"}}`,
 	`{"role":"user","content":"$URL"}`,
 	`{"role":"user","parts":[{"text":"$DATA"}]}`,
 	`{"type":"function_call","name":"f","arguments":$TEXT}`,

@@ -108,8 +108,10 @@ func (f *fitting) settle(p *plan) {
 	if p.Result != nil {
 		p.item.Result = p.Result.Number
 	}
-	if p.verbatim || p.Result != nil && f.keeps(p.Result) {
-		p.item.Kind = cut.LastResort
+	if p.verbatim {
+		p.item.Kind = cut.Own
+	} else if p.Result != nil && f.keeps(p.Result) {
+		p.item.Kind = cut.Kept
 	}
 	payload := base64Bytes(p.Bytes)
 	if p.isImage() {

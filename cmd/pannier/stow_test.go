@@ -96,7 +96,10 @@ func TestRequestsOnlyGrowBetweenCutsAndWhatIsCutCanBeFound(t *testing.T) {
 		log += sh.ok(fmt.Sprintf(`{"role":"assistant","content":[{"type":"thinking","thinking":"%d","signature":"s"},{"type":"tool_use","id":"1","name":"f"}]}`+"\n"+
 			`{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":"result %[1]d%s"}]}`+"\n", turn, strings.Repeat(" and so on", 100))+
 			resultLine("image", "image/png", testimage.PNG(8, 8, uint64(turn))), "stow")
-		request := sh.ok(log, "restore", "--provider", "bedrock-converse", "--profile", `{"resultTokens":8000}`)
+		request, stderr, status := sh.run(log, "restore", "--provider", "bedrock-converse", "--profile", `{"resultTokens":8000}`)
+		if status != 0 || !strings.Contains(stderr, "counted: the request has about") {
+			t.Fatalf("status %d, %s", status, stderr)
+		}
 		if !strings.HasPrefix(request, previous) {
 			if edits++; strings.Contains(request, "thinking") {
 				t.Errorf("turn %d keeps thinking from before its cut", turn)

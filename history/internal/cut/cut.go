@@ -46,9 +46,10 @@ type Kind uint8
 
 // The kinds.
 const (
-	Media      Kind = iota
-	Text            // a tool's output
-	LastResort      // media that is cut only if the request would otherwise be refused
+	Media Kind = iota
+	Text       // a tool's output
+	Kept       // media that is cut only if the request would otherwise be refused
+	Own        // the same for the provider's own media, which it may not count as documents
 )
 
 // An Item is something that a note can stand for.
@@ -108,7 +109,7 @@ type walk struct {
 	thinking Load // since the last cut
 	text     Load // of the Text items that are whole
 
-	queues [LastResort + 1]queue
+	queues [Own + 1]queue
 
 	inResults []*Item // those whose results are still among the newest
 	old       []*Item // those of older results, since they were last cut
@@ -218,7 +219,7 @@ func (w *walk) add(t *Turn) {
 		item.Cut, item.Share, item.turn, item.old = false, 0, w.now, false
 		w.count(item, (*Load).Add)
 		w.queues[item.Kind].items = append(w.queues[item.Kind].items, item)
-		if item.Result > 0 && item.Kind != LastResort {
+		if item.Result > 0 && item.Kind <= Text {
 			w.inResults = append(w.inResults, item)
 		}
 	}
@@ -238,7 +239,7 @@ func (w *walk) age(results int) {
 func (w *walk) count(item *Item, apply func(*Load, Load)) {
 	load := item.load()
 	least := load
-	if item.Kind != LastResort {
+	if item.Kind <= Text {
 		least = Load{Bytes: min(load[Bytes], item.NoteBytes), Tokens: min(load[Tokens], item.NoteTokens)}
 	}
 	apply(&w.Total, load)

@@ -62,17 +62,16 @@ func (w *walk) makeRoom(m Measure) {
 // isOld reports whether an item has been sent, and is not the text of a recent result.
 func (w *walk) isOld(i *Item) bool { return i.turn < w.now && (i.Kind == Media || i.old) }
 
-// useLastResort cuts the oldest such items if they alone would get the request
+// useLastResort cuts the oldest Kept and Own items if they alone would get the request
 // refused, until half of the limit is free. It reports whether it cut any.
 func (w *walk) useLastResort() (used bool) {
-	q := &w.queues[LastResort]
-	for _, m := range []Measure{Images, Bytes} {
-		if w.canMeet(m) {
-			continue
-		}
-		for item := q.oldest(m); item != nil && (!w.canMeet(m) || w.floor[m] > w.limit(m)/2 && item.turn < w.now); item = q.oldest(m) {
-			w.cut(item)
-			used = true
+	for m := range Tokens {
+		for kind := Kept; !w.canMeet(m) && (kind == Kept || kind == Own && (m == Images || m == Bytes)); kind++ {
+			q := &w.queues[kind]
+			for item := q.oldest(m); item != nil && (!w.canMeet(m) || w.floor[m] > w.limit(m)/2 && item.turn < w.now); item = q.oldest(m) {
+				w.cut(item)
+				used = true
+			}
 		}
 	}
 	// If the words alone are too many bytes, nothing is worth fetching.
@@ -103,11 +102,11 @@ func (w *walk) trim(items []*Item) {
 		}
 		var images []*Item
 		rest := slices.DeleteFunc(slices.Clone(items), func(i *Item) bool {
-			if m == Bytes && i.Shrinks && !i.Cut && i.Kind != LastResort {
+			if m == Bytes && i.Shrinks && !i.Cut && i.Kind == Media {
 				images = append(images, i)
 				return true
 			}
-			return i.Kind == LastResort
+			return i.Kind > Text
 		})
 		slices.SortStableFunc(rest, func(a, b *Item) int { return cmp.Compare(b.frees(m), a.frees(m)) })
 		// Images are left a part of the room, since they cannot shrink to nothing.
@@ -144,7 +143,7 @@ func (w *walk) share(images []*Item, room int64) {
 // sum returns how much of a measure cutting all that may be cut would gain.
 func sum(items []*Item, m Measure) (n int64) {
 	for _, item := range items {
-		if item.Kind != LastResort {
+		if item.Kind <= Text {
 			n += item.frees(m)
 		}
 	}

@@ -44,7 +44,8 @@ type Context struct {
 	// Own marks what the provider wrote, which must go back as it came.
 	Own bool
 
-	inMessage bool
+	inMessage bool // or in what a request holds beside its messages
+	noGuess   bool // it may be a call's arguments, so only known blocks are media
 }
 
 // A Spelling is how a block wants its bytes written.

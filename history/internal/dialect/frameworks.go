@@ -49,5 +49,8 @@ func frameworkRole(o object) Role {
 	case "user_input", "user-prompt":
 		return User
 	}
+	if o.Get("kind").String() == "response" && o.Get("parts").IsArray() {
+		return Assistant // in Pydantic AI
+	}
 	return roles[o.Get("info").Get("role").String()]
 }

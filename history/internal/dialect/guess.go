@@ -30,7 +30,7 @@ var textKeys = []string{"text", "thinking", "prompt", "message", "summary", "ins
 
 // guess takes a string outside any known block, if its bytes are media.
 func (w *walker) guess(v value, c Context) {
-	if !isEncodedMedia(v) {
+	if c.noGuess || !isEncodedMedia(v) {
 		return
 	}
 	key := v.Key()

@@ -10,7 +10,7 @@ var kinds = map[string]Kind{"image": Images, "audio": Files, "video": Files, "fi
 // messages may also hold any provider's own blocks, which other dialects read.
 func (w *walker) langChain(o object) bool {
 	if o.kind == "tool_call" && o.Get("args").Exists() {
-		return w.call(o, o.Get("id"), o.Get("name"))
+		return w.callWithMore(o, o.Get("id"))
 	}
 	holds, known := kinds[o.kind]
 	if !known || o.Get("text").Exists() {

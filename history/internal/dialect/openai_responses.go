@@ -33,6 +33,8 @@ func (w *walker) openAIResponses(o object) bool {
 		return w.responsesPart(o, Slot{Holds: Images, Data: o.Get("image_url"), Spelling: DataURL, Detail: o.value})
 	case "input_file":
 		return w.responsesPart(o, openAIFile(o.value))
+	case "computer_call_output":
+		return w.screenshot(object{value: o.Get("output"), Context: w.result(o, id, value{})})
 	case "computer_screenshot":
 		return w.screenshot(o)
 	case "image_generation_call":
@@ -51,8 +53,11 @@ func (w *walker) openAIResponses(o object) bool {
 		return w.content(o.Get("output"), w.result(o, id, value{}))
 	}
 	// A host's own event, such as "model_call", has no call id, and may hold messages.
-	isCall := o.kind == "function_call" && o.Get("name").Exists() || strings.HasSuffix(o.kind, "_call") && id.Exists()
-	return isCall && w.call(o, cmp.Or(id, o.Get("id")), o.Get("name"))
+	if strings.HasSuffix(o.kind, "_call") && id.Exists() {
+		return w.call(o, id, o.Get("name"))
+	}
+	// Gemini's Interactions API names its calls as OpenAI does, but for the id.
+	return o.kind == "function_call" && o.Get("name").Exists() && w.callWithMore(o, o.Get("id"))
 }
 
 func (w *walker) responsesPart(o object, s Slot) bool {

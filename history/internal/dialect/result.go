@@ -21,6 +21,14 @@ func (w *walker) call(o object, id, name value) bool {
 	return true
 }
 
+// callWithMore takes a call in a shape that hosts also use for their own events, and so
+// may hold a result or messages beside its arguments.
+func (w *walker) callWithMore(o object, id value) bool {
+	w.call(o, id, o.Get("name"))
+	w.members(o, Unknown)
+	return true
+}
+
 // describeCall reads what a call or its result says of the call.
 func describeCall(v, name value) Call {
 	c := Call{Tool: name.String()}
@@ -65,23 +73,30 @@ func (w *walker) result(o object, id, name value) Context {
 
 // content walks what a result holds: a string, a block, a list of blocks, or other JSON.
 func (w *walker) content(v value, c Context) bool {
-	isBlocks := v.IsString() || v.Get("type").IsString() || isMCPResult(object{value: v, Context: c})
+	isBlocks := !v.IsArray()
 	for element := range v.Children() {
-		if isBlocks = isBlocks || v.IsArray() && (element.IsString() || element.Get(blockKeys...).Exists()); isBlocks {
+		if isBlocks = isBlocks || element.IsString() || element.IsArray() || element.Get(blockKeys...).Exists(); isBlocks {
 			break
 		}
 	}
 	if isBlocks {
 		w.walk(v, c)
-	} else if v.Exists() {
-		w.piece(c, Piece{Value: v, AsText: func(quoted string) []edit { return []edit{v.Replace(quoted)} }})
+		return true
 	}
-	return true
+	return w.piece(c, wholeJSON(v))
 }
 
 // blockKeys has one key of each kind of block, by which a list of blocks differs
 // from a list of records.
-var blockKeys = []string{"type", "kind", "text", "json", "image", "document", "video", "audio", "inlineData", "functionResponse"}
+var blockKeys = []string{
+	"type", "kind", "text", "json", "content", "image", "document", "video", "audio", "toolResult",
+	"inlineData", "inline_data", "fileData", "file_data", "functionResponse", "function_response",
+}
+
+// wholeJSON returns the piece for a result that is JSON where a string could stand too.
+func wholeJSON(v value) Piece {
+	return Piece{Value: v, AsText: func(quoted string) []edit { return []edit{v.Replace(quoted)} }}
+}
 
 // toolString takes a string that a tool returned.
 func (w *walker) toolString(v value, c Context) {
@@ -92,17 +107,24 @@ func (w *walker) toolString(v value, c Context) {
 	}
 }
 
-// unknownInResult takes any other object in a result. It is media if it says so, and
-// otherwise it reaches the model as text.
-func (w *walker) unknownInResult(o object) bool {
+// otherInResult takes any other object in a result: a block of text, media that says
+// what it is, or JSON that reaches the model as text.
+func (w *walker) otherInResult(o object) bool {
 	if o.Role != Tool {
 		return false
 	}
-	if s := (Slot{Block: o.value, Guessed: true}); typeBeside(o.value).Exists() && s.findData() {
+	switch s := (Slot{Block: o.value, Guessed: true}); {
+	case o.isOnlyText():
+		if !isBlank(o.Get("text")) {
+			w.piece(o.Context, Piece{Value: o.Get("text"), Block: o.listed()})
+		}
+	case typeBeside(o.value).Exists() && s.findData():
 		w.slot(o, s.withoutText())
-	} else if o.kind != "" && o.inList() {
+	case o.kind == "" && !o.inList():
+		w.piece(o.Context, wholeJSON(o.value))
+	case o.kind != "" && o.inList() && !o.Get("text").Exists():
 		w.piece(o.Context, Piece{Value: o.value, Block: o.value, AsText: typedText.replacing(o.value)})
-	} else {
+	default:
 		w.piece(o.Context, Piece{Value: o.value})
 	}
 	return true

@@ -24,8 +24,9 @@ type object struct {
 // recognise offers an object to each dialect until one takes it. That dialect
 // walks whichever of the object's members can hold more.
 func (w *walker) recognise(o object) bool {
-	return w.text(o) || w.anthropic(o) || w.openAIChat(o) || w.openAIResponses(o) || w.gemini(o) || w.bedrock(o) ||
-		w.aiSDK(o) || w.agentLog(o) || w.langChain(o) || w.mcp(o) || w.listedResult(o) || w.unknownInResult(o)
+	w.text(o)
+	return w.anthropic(o) || w.openAIChat(o) || w.openAIResponses(o) || w.gemini(o) || w.bedrock(o) ||
+		w.aiSDK(o) || w.agentLog(o) || w.langChain(o) || w.mcp(o) || w.listedResult(o) || w.otherInResult(o)
 }
 
 // walk looks for messages and blocks at any depth, since a checkpoint may keep
@@ -51,7 +52,7 @@ func (w *walker) walk(v value, c Context) {
 func (w *walker) object(o object) {
 	if isCompaction(o) && !o.Unsent {
 		w.Compaction = o.Offset()
-		if o.inMessage {
+		if o.inMessage && len(w.Messages) > 0 {
 			w.Compaction = w.Messages[len(w.Messages)-1].Value.Offset()
 		}
 	}
@@ -123,6 +124,7 @@ func (w *walker) members(o object, role Role) {
 	arguments := argumentKeys(o)
 	for member := range o.Children() {
 		c, key := o.Context, member.Key()
+		c.inMessage, c.noGuess = c.inMessage || list.Exists(), c.noGuess || key == "input" && arguments != nil
 		switch {
 		case key == "tool_calls", key == "toolCalls":
 			w.listedCalls(member, c)
@@ -171,8 +173,11 @@ func roleOf(o object) Role {
 // Frameworks copy calls into events, approvals and queues of many shapes, but
 // keep the tool's name or the word "tool_call" beside them.
 func argumentKeys(o object) []string {
-	if strings.Contains(o.kind, "tool_call") || o.Get("name", "toolName", "tool_name", "tool", "action").IsString() {
+	switch {
+	case strings.Contains(o.kind, "tool_call"):
 		return []string{"args", "arguments", "input"}
+	case o.Get("name", "toolName", "tool_name", "tool", "action").IsString():
+		return []string{"args", "arguments"}
 	}
 	return nil
 }
@@ -194,25 +199,30 @@ func isOpaque(key string, member value) bool {
 	return false
 }
 
-// text takes a block of text, which all dialects write alike.
-func (w *walker) text(o object) bool {
+// text records what is to be mended in a block of text, which all dialects write alike.
+func (w *walker) text(o object) {
 	text := o.Get("text")
-	if !text.IsString() || o.kind != "text" && o.kind != "input_text" && (o.kind != "" || !o.inList() || o.Get("role").Exists()) {
-		return false
-	}
-	if o.Role == Unknown && o.kind == "" {
-		return false // it may be a record of the host's, with more in it
+	if !text.IsString() || !o.inList() {
+		return
 	}
 	w.citations(o, o.Get("citations"))
-	// The model's own white space goes back as it came. So does a part that
-	// carries one of Gemini's signatures.
-	signed := o.Get("thoughtSignature", "thought_signature").Exists()
-	if o.inList() && !o.Own && !signed && (o.Role != Assistant && isBlank(text) || len(text.Raw()) == len(`""`)) {
+	// The model's own white space goes back as it came.
+	if !o.Own && o.Role != Unknown && (o.Role != Assistant && isBlank(text) || len(text.Raw()) == len(`""`)) && o.isOnlyText() {
 		w.add(&w.Blanks, o.value, o.Context)
-	} else if o.Role == Tool {
-		w.piece(o.Context, Piece{Value: text, Block: o.listed()})
 	}
-	return true
+}
+
+var textMembers = append([]string{"type", "text", "id", "index"}, typedText.keep...)
+
+// isOnlyText reports whether an object is a block of text that holds nothing else,
+// such as one of Gemini's signatures.
+func (o object) isOnlyText() bool {
+	for member := range o.Children() {
+		if key := member.Key(); member.Exists() && !slices.Contains(textMembers, key) {
+			return false
+		}
+	}
+	return o.Get("text").IsString() && (o.kind == "" || o.kind == "text" || o.kind == "input_text")
 }
 
 func (o object) inList() bool { return o.Parent().IsArray() }
