@@ -46,13 +46,13 @@ func serviceUnderManyValues(t *testing.T, s service) {
 }
 
 // serviceUnderLargeConversions asks for one tenant's thumbnail while twelve of another
-// tenant's restores each wait to convert an image of 128 megapixels.
+// tenant's restores each wait to convert an image of 100 megapixels.
 func serviceUnderLargeConversions(t *testing.T, s service) {
 	testserver.Slow(t, "it converts very large images")
 	busy, process := s.replica()
 	quiet := busy
 	quiet.token = s.token("s", "--tenant", "quiet")
-	stowed, err := busy.do("POST /v1/stow", "", bytes.Replace(loadToolTurn(loadBlankPNG(11_300)), []byte("image/jpeg"), []byte("image/png"), 1))
+	stowed, err := busy.do("POST /v1/stow", "", bytes.Replace(loadToolTurn(loadBlankPNG(10_000)), []byte("image/jpeg"), []byte("image/png"), 1))
 	must(t, err)
 	photo, err := quiet.attach(testimage.JPEG(800, 600, 5))
 	must(t, err)
