@@ -194,5 +194,5 @@ func TestTextIsConvertedFromTheCharsetThatItsTypeNames(t *testing.T) {
 			t.Errorf("stored %q as %+v", got, ref)
 		}
 	}
-	r.upload(file{"f", "a.csv", "text/csv; charset=nonsense", []byte("a")}).refused(400, errcode.CharsetUnknown)
+	r.upload(file{"f", "a.csv", "text/csv; charset=nonsense", []byte(shiftJIS)}).refused(400, errcode.CharsetUnknown)
 }
