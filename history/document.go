@@ -11,6 +11,7 @@ import (
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/jsonindex"
+	"github.com/pannier/pannier/internal/text/bom"
 )
 
 // An input is JSON that has been indexed: all of a call's, or a batch of a stream's lines.
@@ -34,7 +35,7 @@ func parse(text []byte) (*input, error) {
 	if in, linesErr := parseLines(text, 0); linesErr == nil {
 		whole := 0
 		for _, d := range in.documents {
-			if d.IsObject() && (d.Offset() < len("\uFEFF{") || text[d.Offset()-1] == '\n') {
+			if d.IsObject() && (d.Offset() < len(bom.UTF8+"{") || text[d.Offset()-1] == '\n') {
 				whole++
 			}
 		}

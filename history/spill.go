@@ -89,6 +89,8 @@ func (j *stowing) spill(ctx context.Context, text []byte) (string, Change, error
 	return saved.Text, Change{Action: Spilled, Locator: saved.Ref.Locator, Detail: fmt.Sprintf("%d bytes in %d lines", saved.Ref.Bytes, saved.Ref.Lines)}, nil
 }
 
+const longestEscape = len(`\u0000`)
+
 // toSpill returns the passages whose notices bring a result within the threshold, and
 // whether they do. It changes the result's shape as little as it can: it takes the
 // strings that are over the threshold, or else all that are longer than a notice, or
@@ -104,7 +106,10 @@ func (j *stowing) toSpill(r *dialect.Result) (passages []passage, fits bool) {
 	lengths := map[jsonindex.Value]int{}
 	for _, piece := range r.Pieces {
 		for s := range piece.Value.Strings() {
-			text := s.Text()
+			text := s.Raw()
+			if len(text) <= longestEscape*j.Threshold+len(`""`) {
+				text = s.Text() // anything longer is over the threshold whatever it decodes to
+			}
 			if size += len(text) - len(s.Raw()); j.isNotice(text) {
 				aNotice = max(aNotice, len(text))
 			} else if len(text) > min(j.Threshold, j.noticeBytes) {

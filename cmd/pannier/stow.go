@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -94,7 +95,7 @@ type historyReader struct {
 
 func (r historyReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = errcode.Wrap(errcode.MessageInvalid, err, "%q cannot be read", r.name)
 	}
 	return n, err

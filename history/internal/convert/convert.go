@@ -63,6 +63,8 @@ func New(o Options) *Converter {
 			Size: func(s string) int64 { return int64(len(s)) },
 		}),
 	}
+	waited := func(d time.Duration) { o.Hook.Emit(observe.Event{Kind: observe.Wait, Name: "pixels", Duration: d}) }
+	c.decodeMemory.Waited, c.loadMemory.Waited = waited, waited
 	return c
 }
 

@@ -27,7 +27,7 @@ func (w *walker) langChain(o object) bool {
 		}
 	}
 	// A type such as "file" is too common to go by alone.
-	isBlock := o.Get("base64", "mime_type", "mimeType", "source_type", "file_id", "fileId").Exists() || o.kind == "image" && m.Data.Exists()
+	isBlock := o.Get("base64", "mime_type", "mimeType", "source_type", "file_id", "fileId").Exists() || (o.kind == "image" || o.kind == "audio") && m.Data.Exists()
 	return isBlock && w.media(o, m)
 }
 
