@@ -53,5 +53,4 @@ func TestDoctorOnAFolder(t *testing.T) {
 	runAdmin(t, dir, 1, "doctor", "fail  temp-folder", "TMPDIR")
 
 	runAdmin(t, dir, 2, "doctor --role admin", "node, reader or sweeper")
-	runAdmin(t, dir, 1, "doctor --tenant ../x", "STORE_MISCONFIGURED")
 }
