@@ -108,7 +108,7 @@ func TestBusyHoldersMakeRoomForALargeClaim(t *testing.T) {
 		}
 		go p.Take(t.Context(), queue("large"), 1000) //nolint:errcheck // the pool's counts show the outcome
 		synctest.Wait()
-		if tryTake(p, "small", 1) == nil || tryTake(p, "small", 1) == nil {
+		if tryTake(p, "small", 1) == nil || tryTake(p, "small", 2) == nil {
 			t.Error("small claims waited behind the large one")
 		}
 		for _, release := range releases[:8] {
