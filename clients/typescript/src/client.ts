@@ -2,7 +2,7 @@ import { Connection, jsonBody, type Call } from "./connection.js";
 import { tokenSource, withDefaults } from "./credentials.js";
 import { edit, warnUnlessRoutine } from "./edit.js";
 import { namespace, tenant, tenantIn } from "./ids.js";
-import { itemId, itemPath, reference, type Ref } from "./items.js";
+import { itemPath, reference, type Ref } from "./items.js";
 import { keep } from "./keep.js";
 import { signLinks } from "./links.js";
 import type {
