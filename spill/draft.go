@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"strings"
@@ -11,10 +12,16 @@ import (
 	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/spillfile"
+	"github.com/pannier/pannier/store"
 )
 
 // parallelRequests is how many small spills one call reads or writes at once.
 const parallelRequests = 32
+
+// forTurn returns a context for requests that a conversation's turn waits for.
+func forTurn(ctx context.Context) context.Context {
+	return store.WithPatience(ctx, cmp.Or(store.Patience(ctx), store.TurnPatience))
+}
 
 // A Draft is a text whose locator is known before it is saved, so that a request
 // to a model can name it even while the store is down.

@@ -209,9 +209,6 @@ func TestATurnDoesNotWaitOutAnOutage(t *testing.T) {
 		}
 		return errcode.New(errcode.StoreUnavailable, "the store is down")
 	}
-	out, err := f.Offload(background, "s", strings.NewReader(strings.Repeat("line\n", 20_000)))
-	wantCode(t, err, errcode.StoreUnavailable)
-	wantAll(t, out.Text, "could not be saved", "line\n")
 	wantCode(t, f.SaveDrafts(background, "s", f.drafts(0, 3)...), errcode.StoreUnavailable)
 	if got := f.Renew(background, f.as, f.drafts(0, 1)[0].Locator); got != nil {
 		t.Errorf("what could not be checked was called unreadable: %q", got)

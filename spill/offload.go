@@ -9,7 +9,6 @@ import (
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/text/preview"
-	"github.com/pannier/pannier/store"
 )
 
 // Output is what a host logs, and gives the model, for a tool's output.
@@ -27,8 +26,8 @@ type Output struct {
 // the threshold comes back untouched, and the store is not contacted. Longer
 // output goes to [Store.Spill].
 //
-// Output.Text is fit to give the model even when there is an error. If the store
-// is down, that error comes within a few seconds, so that the turn can go on.
+// Output.Text is fit to give the model even when there is an error. Output that cannot
+// be saved is lost, so Offload waits for a store that is down as long as ctx lets it retry.
 func (s *Store) Offload(ctx context.Context, ns string, output io.Reader) (Output, error) {
 	var start bytes.Buffer
 	n, err := start.ReadFrom(io.LimitReader(output, int64(s.limits.Threshold)+1))
@@ -37,7 +36,7 @@ func (s *Store) Offload(ctx context.Context, ns string, output io.Reader) (Outpu
 	} else if n <= int64(s.limits.Threshold) {
 		return Output{Text: start.String()}, nil
 	}
-	return s.Spill(forTurn(ctx), ns, io.MultiReader(&start, output))
+	return s.Spill(ctx, ns, io.MultiReader(&start, output))
 }
 
 // OffloadString is [Store.Offload] for output that is already in memory.
@@ -45,12 +44,7 @@ func (s *Store) OffloadString(ctx context.Context, ns, output string) (Output, e
 	if len(output) <= s.limits.Threshold {
 		return Output{Text: output}, nil
 	}
-	return s.Spill(forTurn(ctx), ns, strings.NewReader(output))
-}
-
-// forTurn returns a context for requests that a conversation's turn waits for.
-func forTurn(ctx context.Context) context.Context {
-	return store.WithPatience(ctx, cmp.Or(store.Patience(ctx), store.TurnPatience))
+	return s.Spill(ctx, ns, strings.NewReader(output))
 }
 
 // Spill saves output whatever its length, as [Store.Save] does, and returns the

@@ -25,7 +25,7 @@ const (
 // A SessionResult is the next matches of a [Query] in all of a scope's spills.
 type SessionResult struct {
 	Spills  []Matches `json:"spills"`  // those with matches, newest first
-	Matches int64        `json:"matches"` // how many matching lines they hold
+	Matches int64     `json:"matches"` // how many matching lines they hold
 
 	Searched int `json:"searched"` // the spills searched to their end, in this call and those before it
 	Total    int `json:"total"`
