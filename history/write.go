@@ -159,10 +159,10 @@ func (p *plan) scaling() string {
 
 // detail returns the edit that gives an image the profile's "detail", if both have one.
 func (f *fitting) detail(p *plan) []jsonindex.Edit {
-	if f.Profile.Detail == "" || !p.Detail.Exists() {
+	if f.Detail == "" || !p.Detail.Exists() {
 		return nil
 	}
-	return []jsonindex.Edit{p.Detail.Set("detail", dialect.Quote(f.Profile.Detail))}
+	return []jsonindex.Edit{p.Detail.Set("detail", dialect.Quote(f.Detail))}
 }
 
 func (s *slot) relabel(mediaType string) []jsonindex.Edit {

@@ -9,15 +9,22 @@ import (
 	"github.com/pannier/pannier/spill"
 )
 
-// Package history builds every request, and documents these.
 type (
-	Profile    = history.Profile    // what a model takes
-	Options    = history.Options    // the bounds on caches and memory
-	Turn       = history.Turn       // one message of a request
-	Block      = history.Block      // a text, a note, an image or a document
-	Change     = history.Change     // one way in which a request differs from its conversation
-	FitOptions = history.FitOptions // the limits on one image
-	Image      = history.Image      // an image within those
+	// Profile is what a model takes. Package history builds every request, and
+	// documents these types.
+	Profile = history.Profile
+	// Options are the bounds on caches and memory.
+	Options = history.Options
+	// Turn is one message of a request.
+	Turn = history.Turn
+	// Block is a text, a note, an image or a document.
+	Block = history.Block
+	// Change is one way in which a request differs from its conversation.
+	Change = history.Change
+	// FitOptions are the limits on one image.
+	FitOptions = history.FitOptions
+	// Image is an image within those limits.
+	Image = history.Image
 )
 
 // Preset is [history.Preset].

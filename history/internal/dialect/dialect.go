@@ -109,7 +109,7 @@ type Slot struct {
 
 // Note returns the edits that put text, given as a JSON string, in the media's
 // place. It returns none if nothing else can stand there.
-func (s *Slot) Note(quoted string) []edit {
+func (s *Slot) Note(quoted string) []jsonindex.Edit {
 	switch {
 	case !s.Text.IsZero():
 		return []edit{s.Block.Replace(s.Text.write(quoted, s.Block)...)}
@@ -123,7 +123,9 @@ func (s *Slot) Note(quoted string) []edit {
 func (s *Slot) TakesCaption() bool { return !s.Text.IsZero() && s.Block.Parent().IsArray() }
 
 // Caption returns the edit that puts text, given as a JSON string, after the media.
-func (s *Slot) Caption(quoted string) edit { return s.Block.Append(",", s.Text.opening, quoted, "}") }
+func (s *Slot) Caption(quoted string) jsonindex.Edit {
+	return s.Block.Append(",", s.Text.opening, quoted, "}")
+}
 
 // A Result is what one call of a tool returned.
 type Result struct {
