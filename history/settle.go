@@ -211,9 +211,9 @@ func (f *fitting) settleImage(p *plan, payload int64) int64 {
 		pixels, limit := int64(width)*int64(height), within(math.MaxInt64, f.MaxImageBytes)/4*3
 		if width != p.Width || height != p.Height || !slices.Contains(t.Types, p.MediaType) || t.Opaque {
 			// It gets the bytes of its original, but at least two bits a pixel, which is enough
-			// for a legible JPEG, and at most four, which is enough for a good one.
+			// for a legible JPEG, and at most three, which is enough for a good one.
 			const small = 256 << 10
-			t.MaxBytes = min(max(p.Bytes, pixels/4, min(3*pixels+4096, small)), max(pixels/2, small), limit)
+			t.MaxBytes = min(max(p.Bytes, pixels/4, min(3*pixels+4096, small)), max(pixels*3/8, small), limit)
 			payload = base64Bytes(t.MaxBytes)
 		} else {
 			// It goes as it is, unless it must be turned or the like. That may make a small file larger.
