@@ -113,7 +113,7 @@ func (f *fitting) fit(ctx context.Context, isBody bool, names []string) (revisio
 
 	// The walk goes by references, and a few things turn out larger than those let it
 	// know. If that takes the request over its limit, the last turn bears the difference.
-	isExact := isBody || len(f.documents) == 1 && f.documents[0].IsArray() && f.found.Unsent == nil
+	isExact := isBody || len(f.documents) == 1 && f.found.Unsent == nil // a log holds much that is not sent
 	for tries := 0; ; tries++ {
 		f.outcome = cut.Walk(f.turns, f.limits())
 		size := f.outcome.Total[cut.Bytes]

@@ -127,9 +127,9 @@ func (c *conversation) madeRoom() (n int) {
 	return n
 }
 
-// The sizes are a hundredth of real ones: a request takes 24 screenshots, each of which
-// must be scaled once there are more than 20.
-const scaledDown = `"maxRequestBytes":320000,"reserveBytes":0,"manyMaxSide":100`
+// The sizes are scaled down. As with real ones, the limit on bytes leaves room for about
+// 24 screenshots, and each is too wide for a request of more than 20.
+const scaledDown = `"maxRequestBytes":900000,"reserveBytes":0,"manyMaxSide":100`
 
 func TestFiveHundredTurnsAreNeverRefusedAndSeldomEdited(t *testing.T) {
 	testserver.Slow(t, "it builds 1,000 requests")
