@@ -34,7 +34,7 @@ func TestTheReadmesCommandsRun(t *testing.T) {
 	readme, server, home := readText(t, "../README.md"), startMinIO(t), t.TempDir()
 	script := strings.NewReplacer(
 		"s3://bucket/prefix?region=eu-west-1", server.URL("s3", server.Bucket(t)),
-		"pannier init claude", "HOME="+home+" CLAUDE_CONFIG_DIR="+home+" pannier init claude",
+		"pannier init claude", "HOME="+t.TempDir()+" CLAUDE_CONFIG_DIR= pannier init claude",
 		"scripts/test", "test -x scripts/test",
 		"pannier run -- go test", "! pannier run -- go test", // this build must fail
 		"/tmp/", home+"/",

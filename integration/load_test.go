@@ -305,7 +305,7 @@ func loadHistory(profile string, refs ...attachment.Ref) []byte {
 
 func (u *loadUser) prompt(c serviceClient) error {
 	w := loadPick(u, u.images)
-	body, err := c.do("POST /v1/prompts", "application/json", loadHistory(`"anthropic"`, w.ref))
+	body, err := c.do("POST /v1/prompts", "application/json", loadHistory(`{"preset":"anthropic","maxImages":20}`, w.ref))
 	// What follows the picture's end may be cut out.
 	picture := w.pieces[0][:len(w.pieces[0])/3*3]
 	sent := bytes.Contains(body, base64.StdEncoding.AppendEncode(nil, picture)) || w.ref.Bytes > 7_500_000 && bytes.Contains(body, []byte(`"converted"`))

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -79,10 +80,15 @@ func excused(call record, records []record, promisedSince map[item]time.Time) bo
 			span.Start = r.Start
 		}
 	}
+	// A call for a session's image also lists, and may read, the objects of its other owners.
+	content := func(base string) string {
+		name, _, _ := strings.Cut(base, ".")
+		return name
+	}
 	struck := func(k kind) bool {
 		return slices.ContainsFunc(records, func(r record) bool {
 			return r.Kind == k && r.overlaps(span) &&
-				(r.Base == "" || call.Kind == sweep || slices.ContainsFunc(call.Items, func(it item) bool { return it.baseKey() == r.Base }))
+				(r.Base == "" || call.Kind == sweep || slices.ContainsFunc(call.Items, func(it item) bool { return content(it.baseKey()) == content(r.Base) }))
 		})
 	}
 	// Nothing is asked for again, so one damaged reply may fail its call.

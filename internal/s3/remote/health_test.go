@@ -171,7 +171,7 @@ func TestPatienceCutsNothingThatIsAlive(t *testing.T) {
 func TestPatienceEndsATransferThatFreezes(t *testing.T) {
 	withServer(t, up, func(ctx context.Context, s *fakeServer, b *Backend) {
 		start := time.Now()
-		time.AfterFunc(4500*time.Millisecond, func() { s.react.Store(reaction(frozen)) })
+		time.AfterFunc(4400*time.Millisecond, func() { s.react.Store(reaction(frozen)) }) // between a read and the next ping
 		if err := download(ctx, b); !errors.Is(err, errcode.StoreUnavailable) || time.Since(start) != 4*time.Second+store.TurnPatience {
 			t.Errorf("%v after %v", err, time.Since(start))
 		}
