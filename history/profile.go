@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pannier/pannier/admission"
+	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/strictjson"
@@ -83,7 +84,7 @@ type Profile struct {
 	// body that names a Claude model with a window of a million tokens.
 	LargeModelPages int `json:"largeModelPages,omitempty"`
 	// InlineTextBytes is the size up to which a text or JSON file that is not
-	// among DocumentTypes is sent as a text block. With zero, none is.
+	// among DocumentTypes, or any CSV, is sent as a text block. With zero, none is.
 	InlineTextBytes int64 `json:"inlineTextBytes,omitempty"`
 
 	// MaxRequestBytes bounds the whole request. ReserveBytes of it are left for
@@ -188,9 +189,11 @@ func (p *Profile) takesDocument(mediaType string) bool {
 	return slices.Contains(p.DocumentTypes, mediaType) || slices.Contains(p.DocumentTypes, family+"/*")
 }
 
-// inlines reports whether a file is sent as a text block instead of a document.
-func (p *Profile) inlines(mediaType string) bool {
-	return p.InlineTextBytes > 0 && isText(mediaType) && !p.takesDocument(mediaType)
+// inlines reports whether a file is sent as a text block instead of a document. A
+// table is if it fits, since OpenAI reads only the first thousand rows of one that is a file.
+func (p *Profile) inlines(ref attachment.Ref) bool {
+	return p.InlineTextBytes > 0 && isText(ref.MediaType) &&
+		(!p.takesDocument(ref.MediaType) || ref.MediaType == "text/csv" && ref.Bytes <= p.InlineTextBytes)
 }
 
 // within lowers n to a limit. A limit of zero is no limit.

@@ -186,9 +186,9 @@ func (f *fitting) refuse(s *slot) *note {
 		return noteOf("it is an image, and stands where only a document can", ReasonType)
 	case s.isImage() && len(f.ImageTypes) == 0:
 		return noteOf("this model cannot see images", ReasonNoVision)
-	case s.isImage() || s.state == remote || f.inlines(s.MediaType) && s.Bytes <= 2*f.InlineTextBytes+2:
+	case s.isImage() || s.state == remote || f.inlines(s.Ref) && s.Bytes <= 2*f.InlineTextBytes+2:
 		return nil // UTF-16 takes up to twice the bytes of the text that it becomes
-	case f.inlines(s.MediaType):
+	case f.inlines(s.Ref):
 		return tooLargeNote
 	case !f.takesDocument(s.MediaType):
 		return noteOf("this model does not take files of this type", ReasonType)
@@ -277,7 +277,7 @@ func (f *fitting) settleDocument(p *plan, payload int64) {
 	case p.verbatim:
 	case p.MediaType == pdf:
 		p.form.Method = convert.CheckPDF
-	case f.inlines(p.MediaType):
+	case f.inlines(p.Ref):
 		p.form = convert.Form{Method: convert.ToUTF8, Charset: p.charset(), Encoding: convert.Quoted, Heading: "[" + p.label() + "]\n"}
 		p.item.Whole = cut.Load{cut.Tokens: load[cut.Tokens]}
 	case isText(p.MediaType):

@@ -173,7 +173,7 @@ func TestDocuments(t *testing.T) {
 	equal(t, changes(r), []string{"0.1 noted [type]", "0.2 converted [encoding]", "0.3 noted [blank]"})
 	equal(t, blocks(r)[0].Bytes(), pdf(100, 1))
 	equal(t, blocks(r)[2].MediaType+" "+string(blocks(r)[2].Bytes()), "text/plain a,é")
-	equal(t, changes(w.request(preset(t, "openai-chat"), e)), []string{"0.1 noted [type]", "0.2 converted [type encoding]", "0.3 noted [blank]"})
+	equal(t, changes(w.request(preset(t, "openai"), e)), []string{"0.1 noted [type]", "0.2 converted [type encoding]", "0.3 noted [blank]"})
 
 	t.Run("one that is too large costs no other its place", func(t *testing.T) {
 		r := w.request(limited(t, "openai", 20_000), w.user(picture(1), pdf(14_900, 1), pdf(30_000, 1)))

@@ -59,8 +59,8 @@ func fitsEveryWay(t *testing.T, preset string, written []byte, media int, accept
 	for _, action := range []history.Action{history.Converted, history.Noted} {
 		fitted, err := node.Histories().Restore(t.Context(), stowed, history.RestoreOptions{Profile: &profile})
 		must(t, err)
-		// Thinking that follows a lost attachment is left out.
-		changes := slices.DeleteFunc(fitted.Report(), func(c history.Change) bool { return c.Action == history.Omitted })
+		// The erasure also takes the spill, and the thinking that follows a lost attachment.
+		changes := slices.DeleteFunc(fitted.Report(), func(c history.Change) bool { return c.Action == history.Omitted || c.Action == history.Unreadable })
 		if len(changes) == 0 || action == history.Noted && len(changes) != media {
 			t.Fatalf("got %v", changes)
 		}
