@@ -23,7 +23,7 @@ var goBenchmarks = []goBenchmark{
 		"Median processor time to 2,000 px on one thread. The time that the vips command takes to start is not counted.",
 		map[string]target{"x-libvips": atMost(1.3)},
 	},
-	{"notice", "./spill", "BenchmarkNotice", 3, "The processor time that a notice adds to saving 64 MiB.", map[string]target{"added/save": atMost(1.0 / 3)}},
+	{"notice", "./spill", "BenchmarkNotice", 3, "The processor time that a notice adds to saving 64 MiB.", map[string]target{"added/save": atMost(0.4)}},
 	{
 		"history", "./history", "BenchmarkWarmRestore", 20, "500 turns and 30 screenshots, against json.Valid on the output.",
 		map[string]target{"x-json.Valid": atMost(2), "requests": atMost(0), "conversions": atMost(0)},

@@ -92,7 +92,7 @@ func buildTurns(b *bench) {
 func (b *bench) pannierBuilder(node *pannier.Pannier, c conversation) builder {
 	profile, err := message.Preset("anthropic")
 	b.must(err)
-	profile.KeepMetadata = true // the peers send each file whole
+	profile.KeepMetadata, profile.MaxImages = true, 20 // the peers send each file whole
 	var attachments []message.Attachment
 	for i, ref := range c.refs {
 		attachments = append(attachments, message.Attachment{Ref: ref, Order: &i})
