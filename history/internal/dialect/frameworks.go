@@ -3,27 +3,28 @@ package dialect
 import "cmp"
 
 // resultShapes lists where other frameworks keep a tool's result. An object is one
-// if its key has the kind. The result is under the first of the names that exists,
-// in the object's "state" if it has one.
+// if its "type" or "part_kind" is the kind. The result is under the first of the names
+// that exists, in the object's "state" if it has one.
 var resultShapes = []struct {
-	key, kind string
-	names     []string
+	kind  string
+	names []string
 }{
-	{"type", "function_call_result", []string{"output"}}, // OpenAI Agents
-	{"type", "computer_call_result", []string{"output"}},
-	{"type", "function_result", []string{"result"}},          // Gemini Interactions
-	{"type", "function.result", []string{"result"}},          // Mistral's conversations
-	{"part_kind", "tool-return", []string{"content"}},        // Pydantic AI
-	{"type", "tool", []string{"output", "content", "error"}}, // opencode
+	{"function_call_result", []string{"output"}}, // OpenAI Agents
+	{"computer_call_result", []string{"output"}},
+	{"function_result", []string{"result"}},          // Gemini Interactions
+	{"function.result", []string{"result"}},          // Mistral's conversations
+	{"tool-return", []string{"content"}},             // Pydantic AI
+	{"tool", []string{"output", "content", "error"}}, // opencode
 }
 
 // listedResult takes a result of one of the [resultShapes].
 func (w *walker) listedResult(o object) bool {
-	if o.Get("part_kind").String() == "tool-call" {
+	partKind := o.Get("part_kind").String()
+	if partKind == "tool-call" {
 		return w.call(o, o.Get("tool_call_id"), o.Get("tool_name"))
 	}
 	for _, shape := range resultShapes {
-		if kind := o.kind; kind != shape.kind && (shape.key == "type" || kind != "" || o.Get(shape.key).String() != shape.kind) {
+		if shape.kind != cmp.Or(o.kind, partKind) {
 			continue
 		}
 		holder, id, name := o.value, o.Get("call_id", "callId", "callID", "tool_call_id"), o.Get("name", "tool", "tool_name")

@@ -111,14 +111,13 @@ func (v Value) member(key string) (found Value) {
 	}
 	// This loop is most of the work of walking a document, so it uses no iterator.
 	x := v.index
-	for at, end := v.at+1, v.node().next; at < end; at = x.nodes.at(at).next {
-		written := x.text[x.nodes.at(at).keyStart:x.nodes.at(at).keyEnd]
-		if x.escapedKeys {
-			written = unescape(written)
-		}
-		if string(written) == key {
+	for at, end := v.at+1, v.node().next; at < end; {
+		n := x.nodes.at(at)
+		if x.escapedKeys && string(unescape(x.text[n.keyStart:n.keyEnd])) == key ||
+			!x.escapedKeys && int(n.keyEnd-n.keyStart) == len(key) && string(x.text[n.keyStart:n.keyEnd]) == key {
 			found = Value{x, at}
 		}
+		at = n.next
 	}
 	return found
 }
