@@ -5,6 +5,8 @@
 // class and that of the byte before it. The estimate is meant to err high.
 package tokens
 
+import "bytes"
+
 // A Weight is a number of hundredths of a token.
 type Weight int64
 
@@ -22,8 +24,10 @@ const (
 	threeBytes // most scripts of Asia, and symbols
 	fourBytes  // emoji
 	following  // any later byte of a character
-	classes
 )
+
+// classes is a power of two, so that a mask spares the loop in [Weigh] its bounds checks.
+const classes = 16
 
 var classOf = func() (table [256]uint8) {
 	for b := range table {
@@ -65,19 +69,22 @@ var weights = [classes][classes]uint8{
 // Weigh returns the weight of text as it is written in JSON.
 func Weigh(raw []byte) (w Weight) {
 	previous := uint8(space)
-	for i := 0; i < len(raw); i++ {
-		class := classOf[raw[i]]
-		if raw[i] == '\\' && i+1 < len(raw) {
-			// An escape stands for one character.
-			if i++; raw[i] == 'u' && i+4 < len(raw) {
-				class, i = escapedClass(raw[i+1:]), i+4
-				w, previous = w+Weight(weights[previous][class]), following
-				continue
-			}
+	for {
+		plain, escape, _ := bytes.Cut(raw, []byte(`\`))
+		for _, b := range plain {
+			class := classOf[b] % classes
+			w, previous = w+Weight(weights[previous%classes][class]), class
 		}
-		w, previous = w+Weight(weights[previous][class]), class
+		// An escape stands for one character.
+		switch {
+		case len(escape) == 0:
+			return w
+		case escape[0] == 'u' && len(escape) > 4:
+			w, previous, raw = w+Weight(weights[previous][escapedClass(escape[1:])]), following, escape[5:]
+		default:
+			w, previous, raw = w+Weight(weights[previous][punctuation]), punctuation, escape[1:]
+		}
 	}
-	return w
 }
 
 // escapedClass returns the class of the character that four hex digits name.
