@@ -33,9 +33,10 @@ func (b *bench) cutting(node *pannier.Pannier, session string, request []byte, r
 		return 0, err
 	}
 	for _, c := range d.Report() {
-		if c.Action == history.Unsaved {
+		switch c.Action {
+		case history.Unsaved:
 			return 0, errors.New(c.Detail)
-		} else if c.Action == history.Cut {
+		case history.Cut:
 			cut++
 		}
 	}

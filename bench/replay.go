@@ -36,11 +36,11 @@ func (b *bench) recordings() (all []recording) {
 	}
 	for decoder := json.NewDecoder(lines); ; {
 		var r recording
-		if err := decoder.Decode(&r); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&r)
+		if errors.Is(err, io.EOF) {
 			return all
-		} else {
-			b.must(err)
 		}
+		b.must(err)
 		all = append(all, r)
 	}
 }
