@@ -99,7 +99,7 @@ func admitNew(b *bench) {
 	b.compare(contenders, func(n network, r []series) {
 		ours, bare, peers := r[0], r[1], r[2:]
 		fastest, leanest := best(seconds, peers...), best(allocated, peers...)
-		n.find("speed against the best peer, "+fastest.name, fastest.over(ours, seconds), times, atLeast(2.5))
+		n.find("time against the best peer, "+fastest.name, ours.over(fastest, seconds), times, atMost(0.4))
 		n.find("allocated bytes against the leanest peer, "+leanest.name, ours.over(leanest, allocated), times, atMost(0.1))
 		n.find("time against the bare SDK", ours.over(bare, seconds), times, target{})
 	})

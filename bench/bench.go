@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"testing"
@@ -32,7 +33,6 @@ type settings struct {
 	logBytes         int // of the log that is made if there is no file
 	hugeBytes        int64
 	conversationFile string
-	objects          int // in the larger store
 }
 
 // A bench is one run: a server, the inputs, and what has been found so far.
@@ -42,22 +42,22 @@ type bench struct {
 	ctx    context.Context
 	out    io.Writer
 	server *testserver.Server
-	data   string        // the server's folder
 	admin  *awss3.Client // sets up and checks, outside the measurements
 	meter  *meter
 
-	images func() imageSet
-	log    func() longLog
+	images  func() imageSet
+	log     func() longLog
+	command func() string // the path of a new build of pannier
 
 	row      string
 	findings []finding
 }
 
 func newBench(t testing.TB, s settings, out io.Writer) *bench {
-	b := &bench{settings: s, t: t, ctx: t.Context(), out: out, data: t.TempDir(), meter: &meter{}}
-	b.server = startServer(t, b.data)
+	b := &bench{settings: s, t: t, ctx: t.Context(), out: out, meter: &meter{}}
+	b.server = testserver.MinIO(t)
 	b.admin = b.server.Client()
-	b.images, b.log = sync.OnceValue(b.loadImages), sync.OnceValue(b.loadLog)
+	b.images, b.log, b.command = sync.OnceValue(b.loadImages), sync.OnceValue(b.loadLog), sync.OnceValue(b.buildCommand)
 	t.Cleanup(b.meter.close)
 	return b
 }
@@ -73,6 +73,12 @@ func (b *bench) run(chosen []row) {
 	}
 	b.printFindings()
 	fmt.Fprintf(b.out, "\nThe run took %s.\n", time.Since(start).Round(time.Second))
+}
+
+func (b *bench) buildCommand() string {
+	command := filepath.Join(b.t.TempDir(), "pannier")
+	b.goTool("build", "-o", command, "./cmd/pannier")
+	return command
 }
 
 func (b *bench) must(err error) {

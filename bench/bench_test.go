@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -16,12 +14,7 @@ import (
 	"github.com/pannier/pannier/attachment"
 )
 
-func TestMain(m *testing.M) {
-	runIfChild()
-	os.Exit(m.Run())
-}
-
-var tiny = settings{rounds: 1, delay: time.Millisecond, imageSide: 64, logBytes: 1 << 20, hugeBytes: 3 << 20, objects: 50}
+var tiny = settings{rounds: 1, delay: time.Millisecond, imageSide: 64, logBytes: 1 << 20, hugeBytes: 3 << 20}
 
 func TestEveryRowRuns(t *testing.T) {
 	var out strings.Builder
@@ -32,9 +25,6 @@ func TestEveryRowRuns(t *testing.T) {
 	})
 	b.run(own)
 	for _, r := range own {
-		if r.name == "memory" && runtime.GOOS != "linux" {
-			continue
-		}
 		if !strings.Contains(out.String(), "\n| "+r.name+" | ") {
 			t.Errorf("the summary has no line for %s:\n%s", r.name, &out)
 		}
@@ -46,8 +36,8 @@ func TestEveryRowRuns(t *testing.T) {
 			counts = append(counts, f.value.median)
 		}
 	}
-	if want := []float64{0, 1, 3, 1, 2, 2, 1}; !slices.Equal(counts, want) {
-		t.Errorf("again, open, aged, small and page count %v, want %v", counts, want)
+	if want := []float64{0, 1, 2, 2, 1}; !slices.Equal(counts, want) {
+		t.Errorf("again, open, small and page count %v, want %v", counts, want)
 	}
 }
 
@@ -146,8 +136,8 @@ func TestVerdict(t *testing.T) {
 }
 
 func TestChoose(t *testing.T) {
-	if got, err := choose([]string{"scale", "open"}, true); err != nil || len(got) != 1 || got[0].name != "open" {
-		t.Errorf("-short scale open chose %v, %v", got, err)
+	if got, err := choose([]string{"load", "open"}, true); err != nil || len(got) != 1 || got[0].name != "open" {
+		t.Errorf("-short load open chose %v, %v", got, err)
 	}
 	if _, err := choose([]string{"opne"}, false); err == nil {
 		t.Error("an unknown row was accepted")

@@ -48,14 +48,10 @@ func (m *meter) sdk(server *testserver.Server) *awss3.Client {
 // nodes returns a maker of Pannier nodes. They share open connections, as a
 // peer's rounds do, and each starts with nothing cached.
 func (b *bench) nodes(bucket string) func() *pannier.Pannier {
-	return b.nodesWith(bucket, pannier.Options{})
-}
-
-func (b *bench) nodesWith(bucket string, o pannier.Options) func() *pannier.Pannier {
 	backend, err := s3.New(b.ctx, s3.Config{Bucket: bucket, Client: b.meter.sdk(b.server)})
 	b.must(err)
 	return func() *pannier.Pannier {
-		node, err := pannier.New(backend, o)
+		node, err := pannier.New(backend, pannier.Options{})
 		b.must(err)
 		return node
 	}
@@ -77,23 +73,19 @@ func (b *bench) peers(bucket string) []peer {
 
 // bare returns the limit: the SDK with no condition, no checksum and no hash
 // of the body for its signature.
-func (b *bench) bare(bucket string) bareClient {
-	return bareClient{sdkClient{awss3.New(b.meter.sdk(b.server).Options(), func(o *awss3.Options) {
+func (b *bench) bare(bucket string) sdkClient {
+	return sdkClient{awss3.New(b.meter.sdk(b.server).Options(), func(o *awss3.Options) {
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-	}, awss3.WithAPIOptions(v4.SwapComputePayloadSHA256ForUnsignedPayloadMiddleware)), bucket}}
+	}, awss3.WithAPIOptions(v4.SwapComputePayloadSHA256ForUnsignedPayloadMiddleware)), bucket}
 }
-
-type bareClient struct{ sdkClient }
-
-func (bareClient) name() string { return "bare SDK" }
 
 type sdkClient struct {
 	client *awss3.Client
 	bucket string
 }
 
-func (sdkClient) name() string { return "SDK with its default checksums" }
+func (sdkClient) name() string { return "bare SDK" }
 
 func (c sdkClient) put(ctx context.Context, o object) error {
 	_, err := c.client.PutObject(ctx, &awss3.PutObjectInput{Bucket: &c.bucket, Key: &o.key, Body: bytes.NewReader(o.data)})

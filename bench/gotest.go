@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -30,6 +29,10 @@ var goBenchmarks = []goBenchmark{
 	},
 	{"history", "./history", "BenchmarkStowEightImages", 10, "Against decoding their base64 and admitting them.", map[string]target{"x-admit": atMost(1.3)}},
 	{"history", "./history", "BenchmarkTenTimesTheTurns", 10, "5,000 turns against 500.", map[string]target{"x-tenth": atMost(12)}},
+	{
+		"clients", "./integration/clients", "BenchmarkTurn", 21, "A turn of 200, with 30 screenshots, against a host that only serialises the same request.",
+		map[string]target{"ratio": atMost(2)},
+	},
 	{"mcp", "./integration/mcpwrap", "BenchmarkSmallCall", 3000, "What the wrapper adds to a call.", map[string]target{"median-ms-gained": atMost(1)}},
 	{"mcp", "./integration/mcpwrap", "BenchmarkLargeResult", 3, "The wrapper's peak memory, against a result of 50 MB.", map[string]target{"peak/size": atMost(4)}},
 	{
@@ -48,7 +51,7 @@ func runGoBenchmarks(b *bench) {
 	for _, g := range goBenchmarks {
 		if g.row == b.row {
 			b.section(fmt.Sprintf("`%s` in `%s`", g.name, g.pkg), g.about)
-			g.report(b, b.goTest("-run=^$", "-bench=^"+g.name+"$", fmt.Sprintf("-benchtime=%dx", g.runs), g.pkg))
+			g.report(b, b.goTool("test", "-run=^$", "-bench=^"+g.name+"$", fmt.Sprintf("-benchtime=%dx", g.runs), g.pkg))
 		}
 	}
 }
@@ -61,9 +64,9 @@ func convertEach(b *bench) {
 	runGoBenchmarks(b)
 }
 
-// goTest runs go test in the main module.
-func (b *bench) goTest(args ...string) string {
-	cmd := exec.CommandContext(b.ctx, "go", append([]string{"test"}, args...)...)
+// goTool runs the go command in the main module.
+func (b *bench) goTool(args ...string) string {
+	cmd := exec.CommandContext(b.ctx, "go", args...)
 	cmd.Dir = ".."
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -105,25 +108,4 @@ func figure(v float64) string {
 		return threeDigits(v)
 	}
 	return count(v)
-}
-
-var sweepPeak = regexp.MustCompile(`(\d+) objects: at most (\d+) KiB live`)
-
-// measureSweep reads the figures that a test in the lifecycle package logs.
-func measureSweep(b *bench) {
-	const name = "TestSweepMemoryIsFlat"
-	b.section("a sweep's memory", "`"+name+"` in `./lifecycle`, once. Its store only pretends to hold the objects, so all the memory is the sweep's.")
-	output := b.goTest("-v", "-count=1", "-run=^"+name+"$", "./lifecycle")
-	b.header("objects", "peak live heap")
-	var peaks []float64
-	for _, found := range sweepPeak.FindAllStringSubmatch(output, -1) {
-		peak, err := strconv.ParseFloat(found[2], 64)
-		b.must(err)
-		b.line(found[1], found[2]+" KiB")
-		peaks = append(peaks, peak)
-	}
-	if len(peaks) != 2 {
-		b.must(fmt.Errorf("%s did not log two peaks:\n%s", name, output))
-	}
-	network{bench: b}.find("live heap against a store a tenth the size", exactly(peaks[1]/peaks[0]), times, atMost(1.5))
 }

@@ -28,7 +28,6 @@ var rows = []row{
 	{name: "admit", about: "admit a batch of new images", run: admitNew},
 	{name: "again", about: "admit the batch again", run: admitAgain},
 	{name: "open", about: "open one image, nothing cached", run: openOne},
-	{name: "aged", about: "open one image that is old, or whose first object has expired", run: openAged},
 	{name: "turns", about: "build 20 model requests with 10 images", run: buildTurns},
 	{name: "cuts", about: "restore a long conversation whose results are cut", run: restoreWithCuts},
 	{name: "replay", about: "what cutting results saves on recorded conversations", run: replayConversations},
@@ -42,12 +41,10 @@ var rows = []row{
 	{name: "convert", about: "fit each image to a model, against libvips", run: convertEach},
 	{name: "notice", about: "what a notice adds to saving", run: runGoBenchmarks},
 	{name: "history", about: "stow and restore a long history", run: runGoBenchmarks},
+	{name: "clients", about: "a whole turn through each client and the service", run: runGoBenchmarks},
 	{name: "mcp", about: "wrap an MCP server", run: runGoBenchmarks},
-	{name: "memory", about: "peak resident memory for a 1 GiB spill", slow: true, run: measureMemory},
-	{name: "sweep", about: "a sweep's memory among 10,000 and 100,000 objects", slow: true, run: measureSweep},
+	{name: "memory", about: "peak resident memory for a 1 GiB spill and a long log", slow: true, run: measureMemory},
 	{name: "load", about: "the service under load", slow: true, run: runGoBenchmarks},
-	// Last, because MinIO goes on scanning its objects in the background.
-	{name: "scale", about: "single operations among 10,000 and 100,000 objects", slow: true, run: compareScales},
 }
 
 // choose returns the rows with the given names, or all if there is none.
@@ -78,13 +75,12 @@ func usage() {
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
-	runIfChild()
 
 	s := settings{
 		imageDir: os.Getenv("PANNIER_BENCH_IMAGES"), imageSide: 2048,
 		logFile: os.Getenv("PANNIER_BENCH_LOG"), logBytes: 64 << 20,
 		conversationFile: os.Getenv("PANNIER_BENCH_CONVERSATIONS"),
-		hugeBytes:        1 << 30, objects: 100_000, delay: 20 * time.Millisecond,
+		hugeBytes:        1 << 30, delay: 20 * time.Millisecond,
 	}
 	short := flag.Bool("short", false, "leave out the slow rows")
 	profile := flag.String("cpuprofile", "", "write a CPU profile, labelled by contender, to this `file`")

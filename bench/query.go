@@ -35,13 +35,12 @@ func jsonLog(size int) []byte {
 // that is what a coding agent waits for. All of them read local files.
 func searchLog(b *bench) {
 	dir := b.t.TempDir()
-	command, file, folder := filepath.Join(dir, "pannier"), filepath.Join(dir, "log.jsonl"), filepath.Join(dir, "store")
+	command, file, folder := b.command(), filepath.Join(dir, "log.jsonl"), filepath.Join(dir, "store")
 	output := func(program string, args ...string) []byte {
 		out, err := exec.CommandContext(b.ctx, program, args...).Output()
 		b.must(err)
 		return out
 	}
-	output("go", "build", "-C", "..", "-o", command, "./cmd/pannier")
 	text := jsonLog(b.logBytes)
 	b.must(os.WriteFile(file, text, 0o600))
 	output(testserver.Need(b.t, "zstd"), "-q", file)

@@ -13,7 +13,6 @@ import (
 type unit func(float64) string
 
 func count(v float64) string        { return humanize.CommafWithDigits(v, 1) }
-func kibibytes(v float64) string    { return threeDigits(v/(1<<10)) + " KiB" }
 func mebibytes(v float64) string    { return threeDigits(v/(1<<20)) + " MiB" }
 func times(v float64) string        { return threeDigits(v) + "x" }
 func milliseconds(v float64) string { return threeDigits(v*1000) + " ms" }
@@ -137,7 +136,7 @@ func (b *bench) line(cells ...string) {
 }
 
 func (b *bench) printFindings() {
-	fmt.Fprintln(b.out, "\n## Summary\n\nEach figure is Pannier's. A speed above 1x, or a time below 1x, is in its favour.")
+	fmt.Fprintln(b.out, "\n## Summary\n\nEach figure is Pannier's. A time below 1x is in its favour.")
 	b.header("row", "network", "figure", "measured", "target", "met")
 	for _, f := range b.findings {
 		target, met := f.verdict()

@@ -15,8 +15,9 @@ import (
 	"github.com/pannier/pannier/internal/testing/testtext"
 )
 
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // a string always encodes
+// quote returns a JSON string that holds text as it is, or bytes as base64.
+func quote[T string | []byte](value T) string {
+	quoted, _ := json.Marshal(value) // both always encode
 	return string(quoted)
 }
 

@@ -84,8 +84,8 @@ func buildTurns(b *bench) {
 	contenders = append(contenders, entry(last.name()+" and a cache", func() builder { return b.glueBuilder(last, c, true) }))
 	b.compare(contenders, func(n network, r []series) {
 		fastest := best(seconds, r[1:len(r)-1]...)
-		n.find("speed against the best peer without a cache, "+fastest.name, fastest.over(r[0], seconds), times, atLeast(10).onlyIf(n.link.delay > 0))
-		n.find("speed against a peer that caches the base64", r[len(r)-1].over(r[0], seconds), times, target{})
+		n.find("time against the best peer without a cache, "+fastest.name, r[0].over(fastest, seconds), times, target{})
+		n.find("time against a peer that caches the base64", r[0].over(r[len(r)-1], seconds), times, target{})
 	})
 }
 

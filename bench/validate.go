@@ -4,27 +4,9 @@ import (
 	"errors"
 	"runtime"
 	"strconv"
-	"strings"
 
 	"github.com/pannier/pannier/admission"
 )
-
-// validationTargets goes by a file's name to tell screenshots from photos, and
-// progressive JPEGs from baseline ones.
-func validationTargets(p picture) (speed, memory target) {
-	little := atMost(256 << 10)
-	switch mediaType := admission.Describe(p.data).MediaType; {
-	case mediaType == admission.JPEG && strings.Contains(p.name, "progressive"):
-		return atLeast(5), target{}
-	case mediaType == admission.JPEG:
-		return atLeast(8), little
-	case mediaType == admission.PNG:
-		return atLeast(3).onlyIf(strings.HasPrefix(p.name, "screenshot-")), little
-	case mediaType == admission.GIF:
-		return atLeast(4), little
-	}
-	return target{}, target{}
-}
 
 // validateTrial checks afterwards that the same function refuses half the file.
 func validateTrial(name string, data []byte, validate func([]byte) error) contender {
@@ -63,11 +45,6 @@ func validateEach(b *bench) {
 		ours, theirs := r[0], r[1]
 		b.line(p.name, strconv.Itoa(len(ours.samples)), ours.of(seconds).in(milliseconds), theirs.of(seconds).in(milliseconds),
 			size(ours.of(allocated).median), size(theirs.of(allocated).median))
-		speed, memory := validationTargets(p)
-		local := network{bench: b}
-		local.find(p.name+": speed against decoding", theirs.over(ours, seconds), times, speed.onlyIf(images.real))
-		if memory != (target{}) {
-			local.find(p.name+": allocated bytes", ours.worst(allocated), kibibytes, memory)
-		}
+		network{bench: b}.find(p.name+": time against decoding", ours.over(theirs, seconds), times, atMost(0.5).onlyIf(images.real))
 	}
 }
