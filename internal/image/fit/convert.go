@@ -23,17 +23,17 @@ func (s *source) convert(ctx context.Context, t Target, region image.Rectangle, 
 	if err != nil {
 		return encoding{}, false, err
 	}
-	release, err := mem.AcquireFairly(ctx, s.memoryFor(view, t), raster.Area(s.Size()))
+	release, err := mem.AcquireFairly(ctx, s.memoryFor(view, t), s.pixels)
 	if err != nil {
 		return encoding{}, false, err
 	}
 	defer release()
 
 	backdrop := new(raster.Backdrop)
-	picture, err := s.decoder.render(ctx, view, backdrop)
+	picture, err := s.Render(ctx, view, backdrop)
 	if err == nil && backdrop.ShouldBeDark() {
 		backdrop.Dark = true
-		picture, err = s.decoder.render(ctx, view, backdrop)
+		picture, err = s.Render(ctx, view, backdrop)
 	}
 	if err != nil {
 		return encoding{}, false, errUndecodable
@@ -46,7 +46,7 @@ func (s *source) convert(ctx context.Context, t Target, region image.Rectangle, 
 	if picture.Colors != raster.Gray && int64(len(s.profile)) <= t.MaxBytes/4 {
 		e.profile = s.profile
 	}
-	result, err := e.best(ctx, picture, s.decoder.lossy)
+	result, err := e.best(ctx, picture, s.Lossy)
 	return result, backdrop.Seen, err
 }
 
@@ -71,9 +71,9 @@ func (s *source) affordableView(t Target, region image.Rectangle) (raster.View, 
 // memoryFor returns the most that a conversion holds at one time.
 func (s *source) memoryFor(v raster.View, t Target) int64 {
 	const tables, perColumn = 4 << 20, 96 // the codecs' tables; row buffers and filters
-	decoded, working := s.decoder.memory(v)
+	decoded, working := s.Memory(v)
 	pixels := raster.Area(v.Size)
-	picture := v.Bytes(s.decoder.colors)
+	picture := v.Bytes(s.Colors)
 	// The picture lives first beside the decoded image. Then it lives beside its
 	// copy for JPEG or a smaller copy, and an encoding in a buffer that doubles.
 	encoding := max(picture, pixels*3/2) + 2*min(t.MaxBytes, 3*pixels)

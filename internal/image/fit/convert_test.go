@@ -171,6 +171,40 @@ func blankWebP(width, height int, palette bool) []byte {
 	return testimage.RIFF(testimage.Chunk("VP8L", header, stream))
 }
 
+func TestTheCodesOfALosslessWebPCountAsMemory(t *testing.T) {
+	data, target := webPOfManyCodes(), roomy(format.PNG)
+	formattest.Must(t, formattest.Validate(data))
+	converted(t, data, target, Type)
+	const trees = 256 * (2*2048 - 1) * 8 // as x/image holds them
+	if _, reserved, err := viewAndMemory(t, data, target); err != nil || reserved < trees {
+		t.Errorf("it reserved %d bytes, %v", reserved, err)
+	}
+}
+
+// webPOfManyCodes returns a lossless WebP of a few kilobytes and 256 groups of
+// codes, each of which has a green code of 2,048 symbols.
+func webPOfManyCodes() []byte {
+	const width, groups = 1024, 256
+	var b testimage.Bits
+	put := func(pairs ...int) {
+		for pair := range slices.Chunk(pairs, 2) {
+			b.Put(pair[0], pair[1])
+		}
+	}
+	onlyZero := []int{0b0001, 4}
+	put(0x2f, 8, width-1, 14, 0, 14, 0, 4)
+	put(0, 1, 1, 1, 11, 4, 1, 1, 0, 3) // no transform, the largest colour cache, and tiles of 4 x 4
+	put(0, 1, 0b101|(groups-1)<<3, 11) // every tile names the last group
+	put(slices.Repeat(onlyZero, 4)...)
+	for range groups {
+		put(0, 1, 15-4, 4, 0, 42, 1, 3) // the only code length is 11
+		put(1, 1, 5, 3, 2048-2, 12)
+		put(slices.Repeat(onlyZero, 4)...)
+	}
+	put(0, 11*width)
+	return testimage.RIFF(testimage.Chunk("VP8L", b.Bytes))
+}
+
 func TestALosslessWebPOf23MegapixelsConvertsIn128MiB(t *testing.T) {
 	target := roomy()
 	target.MaxSide, target.MaxMemory = 2000, 128<<20

@@ -72,11 +72,14 @@ func Image(ctx context.Context, data []byte, t Target, mem *budget.Budget) (r Re
 			return Result{}, fmt.Errorf("%w, which is %d x %d pixels", ErrRegion, r.Upright.X, r.Upright.Y)
 		}
 	}
-	edits := s.edits(t)
-	misses := s.misses(t, r.Region)
+	edited, edits := s.edit(t.KeepMetadata)
+	if edited != nil {
+		data = edited
+	}
+	misses := s.misses(t, r.Region, int64(len(data)))
 	r.Reasons = slices.Concat(misses, edits)
 
-	if required := len(misses) > 0; required || t.Opaque && s.decoder.hasAlpha {
+	if required := len(misses) > 0; required || t.Opaque && s.HasAlpha {
 		converted, transparent, err := s.convert(ctx, t, r.Region, required, mem)
 		if t.Opaque && transparent {
 			r.Reasons = append(r.Reasons, Transparency)
@@ -92,12 +95,12 @@ func Image(ctx context.Context, data []byte, t Target, mem *budget.Budget) (r Re
 			return r, nil
 		}
 	}
-	if r.Usable && len(edits) > 0 {
-		r.Data = s.edited(t)
-		data = r.Data
+	if !r.Usable {
+		return r, nil
 	}
+	r.Data = edited
 	// Finding stray bytes takes a walk over the image data, which a conversion is spared.
-	if r.Usable && s.MediaType == format.JPEG {
+	if s.MediaType == format.JPEG {
 		if clean := jpegfile.WithoutStrayBytes(ctx, data, walkMemory); clean != nil {
 			r.Data, r.Reasons = clean, slices.Compact(append(r.Reasons, Repair))
 		}
@@ -106,14 +109,14 @@ func Image(ctx context.Context, data []byte, t Target, mem *budget.Budget) (r Re
 }
 
 // misses returns the reasons, short of transparency, for which a region of the
-// image must be encoded again.
-func (s *source) misses(t Target, region image.Rectangle) (reasons []Reason) {
+// image must be encoded again. Bytes is the file's length after its edits.
+func (s *source) misses(t Target, region image.Rectangle, bytes int64) (reasons []Reason) {
 	for _, check := range []struct {
 		missed bool
 		reason Reason
 	}{
 		{!t.takes(s.MediaType), Type},
-		{s.editedLen(t) > t.MaxBytes, Bytes},
+		{bytes > t.MaxBytes, Bytes},
 		{t.exceedsSide(region.Size()), Side},
 		{t.exceedsPixels(region.Size()), Pixels},
 		{!t.Animation && s.animated, Animation},

@@ -66,6 +66,29 @@ func TestAConversionWaitsForMemory(t *testing.T) {
 	})
 }
 
+func TestAHugeFrameOnASmallCanvasQueuesWithTheLargeConversions(t *testing.T) {
+	huge := formattest.Patched(testimage.GIF(300, 300, 1, 1), 6, 30, 0, 20, 0)
+	synctest.Test(t, func(t *testing.T) {
+		const total = 400 << 20
+		mem := budget.New(total)
+		release, err := mem.AcquireFairly(t.Context(), total*3/4, 300*300)
+		formattest.Must(t, err)
+		done := make(chan Result, 1)
+		go func() {
+			r, _ := Image(t.Context(), huge, roomy(format.PNG), mem)
+			done <- r
+		}()
+		synctest.Wait()
+		if r, err := Image(t.Context(), testimage.GIF(30, 20, 1, 1), roomy(format.PNG), mem); err != nil || !r.Reencoded || len(done) > 0 {
+			t.Errorf("the small one got %+v, %v, after %d large ones", r, err, len(done))
+		}
+		release()
+		if r := <-done; !r.Reencoded || r.Width != 30 {
+			t.Errorf("the large one got %+v", r)
+		}
+	})
+}
+
 func TestEveryOrientationComesOutUpright(t *testing.T) {
 	const w, h = 48, 32
 	// Where each stored pixel is shown, from the EXIF standard's table.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"iter"
+	"maps"
 
 	"github.com/pannier/pannier/internal/image/exif"
 	"github.com/pannier/pannier/internal/image/format"
@@ -16,46 +16,36 @@ import (
 // It decodes no pixels.
 func WithoutLocation(ctx context.Context, data []byte) ([]byte, error) {
 	s, err := readSource(ctx, data)
-	if err != nil || s.edits(Target{}) == nil {
+	if err != nil {
 		return nil, err
 	}
-	return s.edited(Target{}), nil
+	edited, _ := s.edit(false)
+	return edited, nil
 }
 
-// metadata is what a file holds beside its picture.
-type metadata struct {
-	orientation raster.Orientation
-	profile     []byte // an ICC profile for RGB, or nil
-
-	// has holds the kinds of part that the file has, and located those of which
-	// some part says where the picture was taken.
-	has, located map[format.Kind]bool
-	sizes        map[format.Kind]int64 // of all the parts of each kind, in bytes
-}
-
-func readMetadata(parts iter.Seq[format.Part]) metadata {
-	m := metadata{orientation: raster.Upright, has: map[format.Kind]bool{}, located: map[format.Kind]bool{}, sizes: map[format.Kind]int64{}}
-	for part := range parts {
+func (s *source) readMetadata() {
+	s.orientation, s.has, s.located = raster.Upright, map[format.Kind]bool{}, map[format.Kind]bool{}
+	s.Parts(func(part format.Part) {
 		switch part.Kind {
 		case format.EXIF:
 			tags := exif.Read(bytes.TrimPrefix(part.Body, []byte(format.EXIFPrefix)))
-			if !m.has[format.EXIF] {
-				m.orientation = raster.Orientation(tags.Orientation)
+			if !s.has[format.EXIF] {
+				s.orientation = raster.Orientation(tags.Orientation)
 			}
-			m.located[format.EXIF] = m.located[format.EXIF] || tags.HasLocation
+			if tags.HasLocation {
+				s.located[format.EXIF] = true
+			}
 		case format.Text:
 			// XMP has the first spelling, and drones write the second.
 			if bytes.Contains(part.Body, []byte("GPSLatitude")) || bytes.Contains(part.Body, []byte("GpsLatitude")) {
-				m.located[format.Text] = true
+				s.located[format.Text] = true
 			}
 		case format.Profile:
-			m.profile = append(m.profile, part.Body...)
+			s.profile = append(s.profile, part.Body...)
 		}
-		m.has[part.Kind] = true
-		m.sizes[part.Kind] += int64(len(part.Raw))
-	}
-	m.profile = rgbProfile(m.profile)
-	return m
+		s.has[part.Kind] = true
+	})
+	s.profile = rgbProfile(s.profile)
 }
 
 // rgbProfile returns the ICC profile that p begins with. It returns nil if that is
@@ -71,60 +61,39 @@ func rgbProfile(p []byte) []byte {
 	return nil
 }
 
-// edits returns the reasons for which the file cannot be sent byte for byte,
-// even if its picture fits.
-func (m metadata) edits(t Target) (reasons []Reason) {
-	if m.drops(format.EXIF, t) || m.drops(format.Text, t) || m.drops(format.Trailer, t) {
+// edit returns the file as it is sent if it need not be encoded again, and the
+// reasons why that differs from the original. It returns nil if it does not.
+func (s *source) edit(keepMetadata bool) (edited []byte, reasons []Reason) {
+	// If one part gives the location, all of its kind go: XMP can span several parts,
+	// and a camera's own notes among the EXIF tags can repeat it.
+	drops := map[format.Kind]bool{format.Damaged: true}
+	trailer := s.data[s.End:]
+	if !keepMetadata && (len(s.located) > 0 || len(trailer) > 0) {
+		maps.Copy(drops, s.located)
+		drops[format.Index], trailer = len(trailer) > 0, nil
 		reasons = append(reasons, Metadata)
 	}
-	if m.has[format.Damaged] || m.has[format.Missing] {
+	if s.has[format.Damaged] || s.Missing != nil {
 		reasons = append(reasons, Repair)
 	}
-	return reasons
-}
-
-// drops reports whether the parts of a kind are left out. If one part gives the
-// location, all of its kind go: XMP can span several parts, and a camera's own
-// notes among the EXIF tags can repeat it.
-func (m metadata) drops(kind format.Kind, t Target) bool {
-	switch {
-	case kind == format.Damaged:
-		return true
-	case t.KeepMetadata:
-		return false
-	case kind == format.Trailer || kind == format.Index:
-		return m.has[format.Trailer]
+	if reasons == nil {
+		return nil, nil
 	}
-	return m.located[kind]
-}
 
-// keptParts yields the parts that are not dropped. A picture whose EXIF is dropped
-// keeps its orientation, or it would be shown sideways.
-func (s *source) keptParts(t Target) iter.Seq[format.Part] {
-	return func(yield func(format.Part) bool) {
-		needsOrientation := s.orientation != raster.Upright
-		for part := range s.parts {
-			if s.drops(part.Kind, t) {
-				if part.Kind != format.EXIF || !needsOrientation {
-					continue
-				}
-				part, needsOrientation = format.Part{Kind: format.EXIF, Raw: s.wrapEXIF(exif.OnlyOrientation(int(s.orientation)))}, false
-			}
-			if !yield(part) {
-				return
-			}
+	edited = make([]byte, 0, s.End+len(s.Missing)+len(trailer))
+	done, needsOrientation := 0, s.orientation != raster.Upright
+	s.Parts(func(part format.Part) {
+		if !drops[part.Kind] {
+			return
 		}
-	}
-}
-
-// edited returns the file as it is sent if it need not be encoded again.
-func (s *source) edited(t Target) []byte { return s.join(s.keptParts(t)) }
-
-func (m metadata) editedLen(t Target) (n int64) {
-	for kind, size := range m.sizes {
-		if !m.drops(kind, t) {
-			n += size
+		edited, done = append(edited, s.data[done:part.From]...), part.To
+		if part.Kind == format.EXIF && needsOrientation { // or the picture would be shown sideways
+			edited, needsOrientation = append(edited, s.WrapEXIF(exif.OnlyOrientation(int(s.orientation)))...), false
 		}
+	})
+	edited = append(append(edited, s.data[done:s.End]...), s.Missing...)
+	if s.Mend != nil {
+		s.Mend(edited)
 	}
-	return n
+	return append(edited, trailer...), reasons
 }

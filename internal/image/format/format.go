@@ -1,17 +1,16 @@
 // Package format holds what the four image formats have in common: their media
-// types, what their headers say, the parts of a file, and common faults.
+// types, what their headers say, the form of an opened file, and common faults.
 //
 // Each folder below it holds the only parser of one format, which both checking
 // and fitting use. A parser's error is a clause for users, such as "it ends
 // inside its image data", and never quotes the file's bytes unescaped.
 //
-// It imports no other package of Pannier.
+// Of Pannier's packages it imports only raster.
 package format
 
 import (
 	"errors"
 	"image"
-	"iter"
 )
 
 // The media types of the four formats.
@@ -61,41 +60,6 @@ type Frames struct {
 func (f *Frames) Add(w, h int) {
 	f.Count++
 	f.Pixels += min(int64(w)*int64(h), 1<<62-f.Pixels)
-}
-
-// A Part is a stretch of a file that can be kept or left out as a whole. Each
-// format can split a file into parts, and join some of them into a valid file.
-type Part struct {
-	Kind Kind
-	Raw  []byte // as it stands in the file
-	Body []byte // for EXIF, Text and Profile: the content, unwrapped and decompressed
-}
-
-// A Kind says what a [Part] holds.
-type Kind int
-
-// The kinds of part.
-const (
-	Picture Kind = iota // image data, and anything that no other kind describes
-	EXIF                // a TIFF structure of camera tags
-	Text                // XMP or other written metadata
-	Profile             // an ICC colour profile, or the next piece of one
-	Index               // a list of the further images in the trailer
-	Trailer             // bytes after the image's end, such as a motion photo's video
-	Damaged             // a part that fails its checksum, and that the picture does not need
-	Missing             // bytes that the file lacks, and that strict decoders require
-)
-
-// EXIFPrefix begins the EXIF data of a JPEG. Some writers copy it into other formats.
-const EXIFPrefix = "Exif\x00\x00"
-
-// Concat joins the bytes of parts.
-func Concat(parts iter.Seq[Part]) []byte {
-	var out []byte
-	for part := range parts {
-		out = append(out, part.Raw...)
-	}
-	return out
 }
 
 // HasAt reports whether data holds text at an offset.

@@ -5,29 +5,18 @@ import (
 	"io"
 )
 
-// NewReader reads pieces of a file in turn, and fails once ctx has ended. That
-// is how a library's decoder, which takes no context, is stopped.
-func NewReader(ctx context.Context, pieces ...[]byte) io.Reader {
-	return &reader{ctx: ctx, pieces: pieces}
-}
+// WithContext returns a reader that fails once ctx has ended. That is how a
+// library's decoder, which takes no context, is stopped.
+func WithContext(ctx context.Context, r io.Reader) io.Reader { return reader{ctx, r} }
 
 type reader struct {
-	ctx     context.Context
-	current []byte
-	pieces  [][]byte
+	ctx context.Context
+	src io.Reader
 }
 
-func (r *reader) Read(p []byte) (int, error) {
-	for len(r.current) == 0 {
-		if len(r.pieces) == 0 {
-			return 0, io.EOF
-		}
-		r.current, r.pieces = r.pieces[0], r.pieces[1:]
-	}
+func (r reader) Read(p []byte) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}
-	n := copy(p, r.current)
-	r.current = r.current[n:]
-	return n, nil
+	return r.src.Read(p)
 }

@@ -23,7 +23,9 @@ func TestTextIsScaledAsWellAsByXImage(t *testing.T) {
 		gray: {Size: gray.Rect.Max, Colors: raster.Gray, Layers: []raster.Layer{raster.StoredLayer(gray.Rect.Max, 1, gray.Pix, gray.Stride)}},
 	} {
 		for _, size := range []image.Point{{399, 299}, {313, 235}, {200, 150}, {57, 43}, {1, 1}} {
-			got := formattest.Render(t, m, raster.View{Region: text.Rect, Size: size})
+			scaled, err := m.Render(t.Context(), raster.View{Region: text.Rect, Size: size})
+			formattest.Must(t, err)
+			got := formattest.RGBA(scaled)
 			want := image.NewRGBA(got.Rect)
 			xdraw.CatmullRom.Scale(want, want.Rect, reference, text.Rect, xdraw.Src, nil)
 			if d := formattest.Distance(t, got, want); d > 1 {

@@ -94,21 +94,16 @@ func Validate(data []byte) error {
 }
 
 // A Verdict is a file and part of the error it must get, or "" if it is valid.
-type Verdict struct {
+// It is an alias, so that vet lets a table leave out the names of its fields.
+type Verdict = struct {
 	Name string
 	Data []byte
 	Want string
 }
 
-// CheckVerdicts checks each verdict in a subtest. It takes any struct type with
-// Verdict's fields, so that a test can write its table without field names.
-func CheckVerdicts[V ~struct {
-	Name string
-	Data []byte
-	Want string
-}](t *testing.T, verdicts []V) {
-	for _, row := range verdicts {
-		v := Verdict(row)
+// CheckVerdicts checks each verdict in a subtest.
+func CheckVerdicts(t *testing.T, verdicts []Verdict) {
+	for _, v := range verdicts {
 		t.Run(v.Name, func(t *testing.T) {
 			err := Validate(v.Data)
 			if err == nil {
@@ -143,11 +138,8 @@ func Distance(t testing.TB, a, b image.Image) float64 {
 	return float64(sum) / float64(len(x.Pix)/4*3)
 }
 
-// Render returns a view of m as an image of the standard library.
-func Render(t testing.TB, m raster.Image, v raster.View) *image.RGBA {
-	t.Helper()
-	m, err := m.Render(t.Context(), v)
-	Must(t, err)
+// RGBA copies m, which has one sample a pixel, to an image of the standard library.
+func RGBA(m raster.Image) *image.RGBA {
 	out, rows := image.NewRGBA(image.Rectangle{Max: m.Size}), m.RGB().Layers[0]
 	for y := range m.Size.Y {
 		for x, row := 0, rows.Row(y); x < m.Size.X; x++ {

@@ -55,23 +55,26 @@ func CheckFlatMemory(t *testing.T, data []byte) {
 }
 
 // CheckBudget checks that validation waits for memory, and gives it back whether
-// or not the file is valid.
+// or not the file is valid. While it waits, it must not hold up a smaller picture.
 func CheckBudget(t *testing.T, valid, broken []byte) {
+	h, _ := imagecheck.ReadHeader(valid)
 	synctest.Test(t, func(t *testing.T) {
-		mem := budget.New(1 << 20)
-		release, _ := mem.Acquire(t.Context(), 1<<20)
+		mem := budget.New(4)
+		release, _ := mem.AcquireFairly(t.Context(), 3, int64(h.Width*h.Height))
 		done := make(chan error, 1)
 		go func() { done <- imagecheck.Validate(t.Context(), valid, mem) }()
 		if synctest.Wait(); len(done) > 0 {
 			t.Error("it did not wait for memory")
 		}
+		releaseSmall, _ := mem.AcquireFairly(t.Context(), 1, 1) // deadlocks if it queues behind the walk
+		releaseSmall()
 		release()
 		Must(t, <-done)
 		if imagecheck.Validate(t.Context(), broken, mem) == nil {
 			t.Error("the broken file passed")
 		}
 		// This deadlocks if either walk kept its share.
-		_, err := mem.Acquire(t.Context(), 1<<20)
+		_, err := mem.Acquire(t.Context(), 4)
 		Must(t, err)
 	})
 }

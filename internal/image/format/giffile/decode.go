@@ -1,6 +1,7 @@
 package giffile
 
 import (
+	"bytes"
 	"compress/lzw"
 	"context"
 	"image"
@@ -8,38 +9,52 @@ import (
 	"io"
 
 	"github.com/pannier/pannier/internal/image/format"
+	"github.com/pannier/pannier/internal/image/raster"
 )
 
-// A Decoder decodes the first frame of a file. It gives the frame's data straight
-// to compress/lzw, because image/gif refuses much that viewers show: spare pixels,
-// unknown extensions, and indexes beyond the palette.
-type Decoder struct{ first frame }
-
-// NewDecoder finds a file's first frame.
-func NewDecoder(data []byte) (*Decoder, error) {
-	d := &Decoder{}
-	_, err := eachFrame(data, func(f frame) error {
-		if d.first.blocks == nil {
-			d.first = f
+// Open finds a file's first frame, its XMP and its end.
+func Open(data []byte, h format.Header) (format.File, error) {
+	var first frame
+	end, err := eachFrame(data, func(f frame) error {
+		if first.blocks == nil {
+			first = f
 		}
 		return nil
 	})
-	return d, err
+	return format.File{
+		Parts: func(visit func(format.Part)) { eachXMP(data, visit) }, End: end, HasAlpha: true,
+		Memory: func(raster.View) (int64, int64) {
+			return raster.Area(first.bounds.Size()) + int64(len(first.blocks)), 0
+		},
+		Render: func(ctx context.Context, v raster.View, backdrop *raster.Backdrop) (raster.Image, error) {
+			m, err := first.decode(ctx)
+			if err != nil {
+				return raster.Image{}, err
+			}
+			return backdrop.FlattenFrame(m, image.Point{}, h.Size()).Render(ctx, v)
+		},
+	}, err
 }
 
-// Memory returns the most bytes that decoding holds.
-func (d *Decoder) Memory() int64 {
-	return int64(d.first.bounds.Dx())*int64(d.first.bounds.Dy()) + int64(len(d.first.blocks))
+// eachXMP takes a file whose structure has been checked.
+func eachXMP(data []byte, visit func(format.Part)) {
+	_, _ = eachBlock(data, func(frame) error { return nil }, func(from, to int) {
+		// XMP is not divided into sub-blocks, so its text stands in the file as it is.
+		if format.HasAt(data, from, "\x21\xff\x0bXMP DataXMP") {
+			visit(format.Part{Kind: format.Text, From: from, To: to, Body: data[from:to]})
+		}
+	})
 }
 
-// Decode returns the frame, whose bounds are its place on the canvas.
-func (d *Decoder) Decode(ctx context.Context) (*image.Paletted, error) {
-	f := d.first
+// decode returns the frame, whose bounds are its place on the canvas. It gives the
+// data straight to compress/lzw, because image/gif refuses much that viewers show:
+// spare pixels, unknown extensions, and indexes beyond the palette.
+func (f frame) decode(ctx context.Context) (*image.Paletted, error) {
 	compressed := make([]byte, 0, len(f.blocks))
 	for blocks := f.blocks; blocks[0] != 0; blocks = blocks[1+int(blocks[0]):] {
 		compressed = append(compressed, blocks[1:][:blocks[0]]...)
 	}
-	indexes := lzw.NewReader(format.NewReader(ctx, compressed), lzw.LSB, int(f.codeSize))
+	indexes := lzw.NewReader(format.WithContext(ctx, bytes.NewReader(compressed)), lzw.LSB, int(f.codeSize))
 	m := image.NewPaletted(f.bounds, f.colors())
 	passes := []struct{ first, step int }{{0, 1}}
 	if f.interlaced {

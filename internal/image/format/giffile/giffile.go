@@ -1,5 +1,8 @@
 // Package giffile checks, splits and decodes GIF files. Of Pannier's packages it
-// imports only format.
+// imports only format and raster.
+//
+// It walks LZW codes itself, which is several times as fast as expanding them
+// with compress/lzw, and takes the code sizes that only that package refuses.
 //
 // Its functions take only data that begins with GIF's signature and, other than
 // [ReadHeader], only data whose header has been read without error.
@@ -10,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"iter"
 
 	"github.com/pannier/pannier/internal/image/format"
 )
@@ -39,28 +41,6 @@ func CountFrames(data []byte, f *format.Frames) error {
 		return nil
 	})
 	return err
-}
-
-// Parts splits a file into its XMP, the rest of the image, and whatever follows it.
-func Parts(data []byte) (iter.Seq[format.Part], error) {
-	ignore := func(frame) error { return nil }
-	end, err := eachFrame(data, ignore)
-	if err != nil {
-		return nil, err
-	}
-	return func(yield func(format.Part) bool) {
-		done, more := 0, true
-		_, _ = eachBlock(data, ignore, func(from, to int) { // the structure has been checked
-			// XMP is not divided into sub-blocks, so its text stands in the file as it is.
-			if more && format.HasAt(data, from, "\x21\xff\x0bXMP DataXMP") {
-				more = yield(format.Part{Raw: data[done:from]}) && yield(format.Part{Kind: format.Text, Raw: data[from:to], Body: data[from:to]})
-				done = to
-			}
-		})
-		if more && yield(format.Part{Raw: data[done:end]}) && end < len(data) {
-			yield(format.Part{Kind: format.Trailer, Raw: data[end:]})
-		}
-	}, nil
 }
 
 type frame struct {

@@ -15,7 +15,7 @@ import (
 	"github.com/pannier/pannier/internal/testing/testimage"
 )
 
-type verdict formattest.Verdict
+type verdict = formattest.Verdict
 
 func gifFile(w, h byte, blocks ...[]byte) []byte {
 	return slices.Concat([]byte("GIF89a"), []byte{w, 0, h, 0, 0x81, 0, 0}, make([]byte, 12), slices.Concat(blocks...), []byte{';'})
@@ -108,9 +108,7 @@ func TestTimeAndMemory(t *testing.T) {
 }
 
 func firstFrame(t *testing.T, data []byte) *image.Paletted {
-	d, err := giffile.NewDecoder(data)
-	formattest.Must(t, err)
-	m, err := d.Decode(t.Context())
+	m, err := giffile.FirstFrame(t.Context(), data)
 	formattest.Must(t, err)
 	return m
 }

@@ -1,48 +1,36 @@
 package jpegfile
 
-import "context"
-
-// The walks in this file, progressive.go and refine.go each cover one restart
-// interval of one kind of scan, after annexes F.2 and G.2 of T.81. Coefficients
-// come in zigzag order, coarsest first. A walk stores as many of each block's
-// first coefficients as its plane keeps, and passes over the rest.
+// The readers in this file, progressive.go and refine.go each read one unit of one
+// kind of scan, after annexes F.2 and G.2 of T.81, and report whether its codes were
+// legal. Coefficients come in zigzag order, coarsest first. A reader stores as many
+// of each block's first coefficients as its plane keeps, and passes over the rest.
 //
 // Each symbol's position depends on the one before, and that wait sets the
 // speed. So a loop loads its next window from the position before the symbol,
 // which it can do while the symbol is looked up, and then shifts the symbol out.
 
-func (b *bitReader) walkSequential(ctx context.Context, s *scan, from, to int) error {
-	for n := from; n < to; n++ {
-		for i := range s.unit {
-			if u := &s.unit[i]; !b.decodeBlock(u, s.index(u, n)) {
-				return b.broken()
-			}
-		}
-		if err := b.ready(ctx); err != nil {
-			return err
+// decodeUnit reads unit n of a sequential scan.
+func (b *bitReader) decodeUnit(s *scan, n int) bool {
+	for i := range s.unit {
+		if u := &s.unit[i]; !b.decodeBlock(u, s.index(u, n)) {
+			return false
 		}
 	}
-	return nil
+	return true
 }
 
-// skipSequential is walkSequential for validation, which keeps nothing.
-func (b *bitReader) skipSequential(ctx context.Context, unit []unitBlock, units int) error {
-	for range units {
-		for i := range unit {
-			window := b.window(b.pos)
-			if s := unit[i].dc.step(window); !b.finishBlock(unit[i].ac, s, window<<s.bits(), b.pos+s.bits(), s.advance()) {
-				return b.broken()
-			}
-		}
-		if err := b.ready(ctx); err != nil {
-			return err
+// skipUnit is decodeUnit for validation, which keeps nothing.
+func (b *bitReader) skipUnit(unit []unitBlock) bool {
+	for i := range unit {
+		window := b.window(b.pos)
+		if s := unit[i].dc.step(window); !b.finishBlock(unit[i].ac, s, window<<s.bits(), b.pos+s.bits(), s.advance()) {
+			return false
 		}
 	}
-	return nil
+	return true
 }
 
 // decodeBlock reads one block, and stores its samples at an index in its plane.
-// It reports whether the block's codes were legal.
 func (b *bitReader) decodeBlock(u *unitBlock, index int) bool {
 	var buffer [64]int16
 	p, ac, kept := u.plane, u.ac, buffer[:u.plane.keep]

@@ -10,31 +10,50 @@ import (
 	"github.com/pannier/pannier/internal/image/raster"
 )
 
-// A Decoder decodes any file that passes [Validate]. Where a view allows, it
+// A decoder decodes any file that passes [Validate]. Where a view allows, it
 // decodes at a half, a quarter or an eighth of the size, which saves most of the
 // time and memory.
-type Decoder struct {
+type decoder struct {
 	data   []byte
 	frame  frame
 	colors raster.Colors
 }
 
-// NewDecoder reads a file's headers.
-func NewDecoder(data []byte) (*Decoder, error) {
+// Open finds a file's frame, its metadata and its end. If the file has no end
+// marker, finding its end takes a walk, with memory from mem.
+func Open(ctx context.Context, data []byte, mem *budget.Budget) (format.File, error) {
 	f, err := findFrame(data)
 	if err != nil {
-		return nil, err
+		return format.File{}, err
 	}
-	return &Decoder{data: data, frame: f, colors: readColors(data, f)}, nil
+	var missing []byte
+	end, marked := markedEnd(data)
+	if !marked {
+		w := walker{memory: mem}
+		if err := w.walk(ctx, data); err != nil {
+			return format.File{}, err
+		}
+		_, rest := w.afterLastBlock()
+		end, missing = len(data)-len(rest), []byte{0xff, markerEOI}
+	}
+	d := &decoder{data, f, readColors(data, f)}
+	return format.File{
+		Parts: func(visit func(format.Part)) { eachPart(data[:end], visit) }, End: end, Missing: missing,
+		WrapEXIF: func(tiff []byte) []byte { return appendSegment(nil, markerAPP1, []byte(format.EXIFPrefix), tiff) },
+		Colors:   d.colors, Lossy: true, Memory: d.memory, Render: d.render,
+	}, nil
 }
 
 // readColors follows libjpeg, since T.81 does not say what the components mean.
 func readColors(data []byte, f frame) raster.Colors {
 	var jfif, adobe, transformed bool
-	for marker, body, rest, err := cutSegment(data); err == nil && marker != markerSOS; marker, body, rest, err = cutSegment(rest) {
-		jfif = jfif || marker == markerAPP0 && format.HasAt(body, 0, "JFIF\x00")
-		if marker == markerAPP14 && format.HasAt(body, 0, "Adobe") && len(body) >= 12 {
-			adobe, transformed = true, body[11] != 0
+	for s := range segments(data) {
+		if s.marker == markerSOS {
+			break
+		}
+		jfif = jfif || s.marker == markerAPP0 && format.HasAt(s.body, 0, "JFIF\x00")
+		if s.marker == markerAPP14 && format.HasAt(s.body, 0, "Adobe") && len(s.body) >= 12 {
+			adobe, transformed = true, s.body[11] != 0
 		}
 	}
 	namedRGB := f.components[0].id == 'R' && f.components[1].id == 'G' && f.components[2].id == 'B'
@@ -51,11 +70,8 @@ func readColors(data []byte, f frame) raster.Colors {
 	return raster.YCbCr
 }
 
-// Colors returns the colour model of the decoded image.
-func (d *Decoder) Colors() raster.Colors { return d.colors }
-
 // planes lays out, without memory, the smallest planes that are enough for v.
-func (d *Decoder) planes(v raster.View) []*plane {
+func (d *decoder) planes(v raster.View) []*plane {
 	f := &d.frame
 	planes := make([]*plane, f.count)
 	for i, c := range f.components[:f.count] {
@@ -73,22 +89,20 @@ func (d *Decoder) planes(v raster.View) []*plane {
 	return planes
 }
 
-// Memory returns the bytes in the image that [Decoder.Decode] returns for v,
-// and the further bytes that it needs only while it runs.
-func (d *Decoder) Memory(v raster.View) (result, working int64) {
+func (d *decoder) memory(v raster.View) (decoded, working int64) {
 	for i, p := range d.planes(v) {
-		result += raster.Area(p.blocks.Mul(p.side))
+		decoded += raster.Area(p.blocks.Mul(p.side))
 		if d.frame.progressive {
 			working += 2*int64(p.keep)*raster.Area(p.blocks) + 8*int64(d.frame.blocks(i))
 		}
 	}
-	return result, working
+	return decoded, working
 }
 
-// Decode returns an image that has the rows and the detail that v needs.
-func (d *Decoder) Decode(ctx context.Context, v raster.View) (raster.Image, error) {
+// render decodes only the rows and the detail that v needs.
+func (d *decoder) render(ctx context.Context, v raster.View, _ *raster.Backdrop) (raster.Image, error) {
 	f, planes := &d.frame, d.planes(v)
-	w := walker{memory: budget.New(math.MaxInt64)} // the caller has reserved what Memory says
+	w := walker{memory: budget.New(math.MaxInt64)} // the caller has reserved what d.memory says
 	for i, p := range planes {
 		w.planes[i], p.samples = p, make([]uint8, raster.Area(p.blocks.Mul(p.side)))
 		if f.progressive {
@@ -113,5 +127,5 @@ func (d *Decoder) Decode(ctx context.Context, v raster.View) (raster.Image, erro
 			Row:      func(y int) []uint8 { return p.samples[(y-top)*stride:][:size.X] },
 		})
 	}
-	return m, ctx.Err()
+	return m.Render(ctx, v)
 }

@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,12 +24,16 @@ import (
 	"github.com/pannier/pannier/internal/testing/testtext"
 )
 
+func open(t *testing.T, data []byte) format.File {
+	f, err := jpegfile.Open(t.Context(), data, budget.New(1<<30))
+	formattest.Must(t, err)
+	return f
+}
+
 func decode(t *testing.T, data []byte, v raster.View) *image.RGBA {
-	d, err := jpegfile.NewDecoder(data)
+	m, err := open(t, data).Render(t.Context(), v, nil)
 	formattest.Must(t, err)
-	m, err := d.Decode(t.Context(), v)
-	formattest.Must(t, err)
-	return formattest.Render(t, m, v)
+	return formattest.RGBA(m)
 }
 
 // libjpeg runs cjpeg or djpeg. A warning does not count as a failure.
@@ -57,7 +62,7 @@ func djpeg(t *testing.T, data []byte, args ...string) image.Image {
 		m.Colors, channels = raster.Gray, 1
 	}
 	m.Layers = []raster.Layer{raster.StoredLayer(size, channels, out[len(out)-channels*size.X*size.Y:], channels*size.X)}
-	return formattest.Render(t, m, formattest.Whole(size))
+	return formattest.RGBA(m)
 }
 
 // A tolerance is the mean difference from djpeg's samples that a test allows. The
@@ -72,19 +77,18 @@ func compareWithDjpeg(t *testing.T, data []byte, most tolerance) {
 	if t.Logf("colour is off by %.2f", d); d > most.color {
 		t.Fail()
 	}
-	decoder, err := jpegfile.NewDecoder(data)
-	formattest.Must(t, err)
-	if c := decoder.Colors(); c != raster.YCbCr && c != raster.Gray {
+	file := open(t, data)
+	if c := file.Colors; c != raster.YCbCr && c != raster.Gray {
 		return
 	}
 	for divisor, limit := range map[int]float64{1: most.luma, 2: most.scaledLuma, 4: most.scaledLuma, 8: most.luma} {
 		want := djpeg(t, data, "-grayscale", "-scale", fmt.Sprint("1/", divisor))
 		size := want.Bounds().Size()
 		v := raster.View{Region: image.Rectangle{Max: size.Mul(divisor)}, Size: size}
-		m, err := decoder.Decode(t.Context(), v)
+		m, err := file.Render(t.Context(), v, nil)
 		formattest.Must(t, err)
 		m.Colors, m.Layers = raster.Gray, m.Layers[:1]
-		d := formattest.Distance(t, formattest.Render(t, m, v), want)
+		d := formattest.Distance(t, formattest.RGBA(m), want)
 		if t.Logf("luma at 1/%d is off by %.2f", divisor, d); d > limit {
 			t.Fail()
 		}
@@ -206,22 +210,20 @@ func FuzzDecode(f *testing.F) {
 		choice := int(crc32.ChecksumIEEE(data) >> 1)
 		v := raster.View{Region: image.Rect(choice%h.Width, choice%h.Height, h.Width, h.Height), HalfChroma: choice&4 != 0}
 		v.Size = v.Region.Size().Sub(image.Pt(1, 1)).Div(1 << (choice & 3)).Add(image.Pt(1, 1))
-		d, err := jpegfile.NewDecoder(data)
-		formattest.Must(t, err)
-		m, err := d.Decode(t.Context(), v)
+		var m raster.Image
+		file, err := jpegfile.Open(t.Context(), data, budget.New(1<<30))
+		if err == nil {
+			m, err = file.Render(t.Context(), v, nil)
+		}
 		if walkErr := formattest.Validate(data); (walkErr == nil) != (err == nil) {
 			t.Fatalf("validation says %v, and decoding %v", walkErr, err)
 		}
 		if err != nil {
 			return
 		}
-		m, err = m.Render(t.Context(), v)
-		formattest.Must(t, err)
 		var encoded bytes.Buffer
 		formattest.Must(t, jpegfile.Encode(&encoded, m.ForJPEG(), 100, nil))
 		formattest.Must(t, formattest.Validate(encoded.Bytes()))
-		parts, err := jpegfile.Parts(t.Context(), data, budget.New(1<<30))
-		formattest.Must(t, err)
-		formattest.Must(t, formattest.Validate(format.Concat(parts)))
+		formattest.Must(t, formattest.Validate(slices.Concat(data[:file.End], file.Missing)))
 	})
 }

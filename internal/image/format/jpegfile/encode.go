@@ -38,8 +38,7 @@ var standardQuantization = [2][8][8]uint8{{
 
 // Encode writes a baseline JPEG of an image from [raster.Image.ForJPEG], with an
 // ICC profile unless that is empty. Quality runs from 50 to 100, and means what it
-// does to libjpeg. Go's own encoder takes nearly three times as long, and cannot
-// write a profile.
+// does to libjpeg.
 func Encode(w io.Writer, m raster.Image, quality int, profile []byte) error {
 	encoders := make([]*layerEncoder, len(m.Layers))
 	for i, layer := range m.Layers {

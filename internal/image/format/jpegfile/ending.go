@@ -27,18 +27,12 @@ func WithoutStrayBytes(ctx context.Context, data []byte, mem *budget.Budget) []b
 // markedEnd returns the offset after the end-of-image marker. It decodes
 // nothing, and fails if it first meets a marker that has no place in an image.
 func markedEnd(data []byte) (end int, ok bool) {
-	for rest := data[2:]; ; {
-		marker, _, after, err := cutSegment(rest)
-		switch {
-		case err != nil:
-			return 0, false
-		case marker == markerEOI:
-			return len(data) - len(after), true
-		case !isIgnored(marker) && !startsFrame(marker) && !slices.Contains([]byte{markerSOS, markerDHT, markerDQT, markerDRI}, marker):
-			return 0, false
+	for s := range segments(data) {
+		if !isIgnored(s.marker) && !startsFrame(s.marker) && !slices.Contains([]byte{markerSOS, markerDHT, markerDQT, markerDRI}, s.marker) {
+			return s.end, s.marker == markerEOI
 		}
-		rest = after
 	}
+	return 0, false
 }
 
 // hasEveryBit reports whether the scans so far leave nothing for another to give.
@@ -70,8 +64,8 @@ func (w *walker) holdsMoreUnits(ctx context.Context, unit []unitBlock, units int
 	if w.frame.progressive || b.start(ctx, w.lastInterval) != nil {
 		return false
 	}
-	for n := units; b.skipSequential(ctx, unit, n) == nil; n = 1 {
-		if left := b.end - b.pos; b.atMarker && left < 8 && b.window(b.pos)>>(64-left) == 1<<left-1 {
+	for n := 1; b.skipUnit(unit) && b.ready(ctx) == nil; n++ {
+		if left := b.end - b.pos; n >= units && b.atMarker && left < 8 && b.window(b.pos)>>(64-left) == 1<<left-1 {
 			return true
 		}
 	}

@@ -1,39 +1,24 @@
 package jpegfile
 
-import (
-	"context"
-	"math/bits"
-)
+import "math/bits"
 
-// walkRefinedAC reads one more bit of each coefficient. Its symbols place the
-// coefficients that become nonzero, and count only zeros. After each symbol comes
+// refineAC reads one more bit of a band of one block's coefficients. Its symbols place
+// the coefficients that become nonzero, and count only zeros. After each symbol comes
 // a correction bit for each nonzero coefficient that the symbol passes over.
-func (b *bitReader) walkRefinedAC(ctx context.Context, s *scan, from int, nonzero []uint64) error {
+func (b *bitReader) refineAC(s *scan, kept []int16, nonzero *uint64) bool {
 	band := ^uint64(0) >> (63 - s.last) >> s.first << s.first
-	ended := 0 // blocks left that have only correction bits
-	var r refinement
-	for n, keeps := from, s.keepsAC(); n < len(nonzero); n++ {
-		known := nonzero[n]
-		if keeps {
-			r = refinement{kept: s.kept(n)}
-		}
-		if ended > 0 {
-			if keeps {
-				r.corrections = b.word(b.pos)
-			}
-			b.pos += uint(bits.OnesCount64(known & band))
-			ended--
-		} else if nonzero[n], ended = b.refineBlock(&r, s.unit[0].ac, known, band, s.first); ended < 0 {
-			return b.broken()
-		}
-		if keeps {
-			r.apply(known&band, nonzero[n]&^known, 1<<(s.low&15))
-		}
-		if err := b.ready(ctx); err != nil {
-			return err
-		}
+	r, known := refinement{kept: kept}, *nonzero
+	if s.ended > 0 { // the block has only correction bits
+		r.corrections = b.word(b.pos)
+		b.pos += uint(bits.OnesCount64(known & band))
+		s.ended--
+	} else if *nonzero, s.ended = b.refineBlock(&r, s.unit[0].ac, known, band, s.first); s.ended < 0 {
+		return false
 	}
-	return nil
+	if kept != nil {
+		r.apply(known&band, *nonzero&^known, 1<<(s.low&15))
+	}
+	return true
 }
 
 // A refinement gathers what a refining scan says of a block's kept coefficients.
@@ -82,9 +67,7 @@ func (b *bitReader) refineBlock(r *refinement, t *huffmanTable, known, band uint
 			if b.pos = pos + s.bits(); s == stepBad || s&stepCoefficient != 0 {
 				return 0, -1
 			}
-			if s.advance() >= advanceEnd {
-				ended = b.endRun(s, b.pos) - 1
-			}
+			ended = b.endedBy(s)
 			if k < uint(len(r.kept)) {
 				r.corrections |= b.word(b.pos) >> (r.gathered & 63)
 			}

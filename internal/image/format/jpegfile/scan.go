@@ -20,6 +20,10 @@ type scan struct {
 	units, across int   // in all, and in one row
 	first, last   uint  // the band of coefficients that it gives
 	high, low     uint8 // the bit position of the previous scan, or zero, and of this one
+
+	// ended is how many of the next blocks have no symbols in this scan, because an
+	// end-of-band symbol has ended them in advance.
+	ended int
 }
 
 // A unitBlock describes one of the blocks of a unit.
@@ -91,19 +95,33 @@ func (w *walker) walkInterval(ctx context.Context, s *scan, from, to int) error 
 			u.plane.lastDC = 0
 		}
 	}
-	switch {
-	case !w.frame.progressive && s.unit[0].plane == nil:
-		return w.bits.skipSequential(ctx, s.unit, to-from)
-	case !w.frame.progressive:
-		return w.bits.walkSequential(ctx, s, from, to)
-	case s.first == 0 && s.high == 0:
-		return w.bits.walkFirstDC(ctx, s, from, to)
-	case s.first == 0:
-		return w.bits.walkRefinedDC(ctx, s, from, to)
-	case s.high == 0:
-		return w.bits.walkFirstAC(ctx, s, from, w.nonzero[s.components[0]][:to])
+	b, nonzero := &w.bits, w.nonzero[s.components[0]]
+	s.ended = 0
+	for n := from; n < to; n++ {
+		legal := true
+		switch {
+		case !w.frame.progressive && s.unit[0].plane == nil:
+			legal = b.skipUnit(s.unit)
+		case !w.frame.progressive:
+			legal = b.decodeUnit(s, n)
+		case s.first == 0 && s.high == 0:
+			legal = b.firstDC(s, n)
+		case s.first == 0:
+			b.refineDC(s, n)
+		case s.high == 0:
+			legal = b.firstAC(s, s.kept(n), &nonzero[n])
+			n += s.ended // those blocks take no bits
+		default:
+			legal = b.refineAC(s, s.kept(n), &nonzero[n])
+		}
+		if !legal {
+			return b.broken()
+		}
+		if err := b.ready(ctx); err != nil {
+			return err
+		}
 	}
-	return w.bits.walkRefinedAC(ctx, s, from, w.nonzero[s.components[0]][:to])
+	return nil
 }
 
 func (w *walker) parseScan(header []byte) (s scan, err error) {

@@ -167,7 +167,7 @@ func (w *walker) allocateNonzero(ctx context.Context) error {
 	for c := range w.frame.count {
 		blocks += int64(w.frame.blocks(c))
 	}
-	release, err := w.memory.Acquire(ctx, 8*blocks)
+	release, err := w.memory.AcquireFairly(ctx, 8*blocks, int64(w.frame.width)*int64(w.frame.height))
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/pannier/pannier/internal/testing/testtext"
 )
 
-type verdict formattest.Verdict
+type verdict = formattest.Verdict
 
 const (
 	markerSOF0, markerSOF2, markerSOF55, markerDHT, markerDQT, markerDRI = 0xc0, 0xc2, 0xf7, 0xc4, 0xdb, 0xdd
@@ -229,9 +229,9 @@ func TestAFileWithEveryBlockNeedsNoEndMarker(t *testing.T) {
 			if err := formattest.Validate(open); err != nil {
 				t.Fatalf("%s with %.9q: %v", name, trailer, err)
 			}
-			parts, err := jpegfile.Parts(t.Context(), open, budget.New(1<<20))
+			file, err := jpegfile.Open(t.Context(), open, budget.New(1<<20))
 			formattest.Must(t, err)
-			if !bytes.Equal(format.Concat(parts), slices.Concat(data, []byte(trailer))) {
+			if !bytes.Equal(slices.Concat(open[:file.End], file.Missing, open[file.End:]), slices.Concat(data, []byte(trailer))) {
 				t.Errorf("%s with %.9q: the marker is not put back in its place", name, trailer)
 			}
 		}

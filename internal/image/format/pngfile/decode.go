@@ -1,7 +1,7 @@
 package pngfile
 
 import (
-	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"image"
@@ -9,116 +9,95 @@ import (
 	"io"
 	"slices"
 
-	"github.com/klauspost/compress/flate"
-
 	"github.com/pannier/pannier/internal/image/format"
 	"github.com/pannier/pannier/internal/image/raster"
 )
 
-// A Decoder decodes a file's default image. It reads plain RGB and RGBA a row at
+// A decoder decodes a file's default image. It reads plain RGB and RGBA a row at
 // a time. Other kinds are seldom large, or take only a byte or two a pixel, and
 // are left to image/png.
-type Decoder struct {
-	header       format.Header
-	data         []byte
-	palette      []byte
+type decoder struct {
+	format.Header
+	colorType  byte
+	interlaced bool
+
+	head         []byte // the signature and the IHDR chunk
+	palette      []byte // the body of a usable PLTE chunk
 	transparency []byte // the body of a usable tRNS chunk
-	rows         *rowReader
+	pixels       []byte // the IDAT chunks, which are consecutive
 }
 
-// NewDecoder finds the chunks that give a file's colours.
-func NewDecoder(data []byte, h format.Header) *Decoder {
-	d := &Decoder{header: h, data: data}
-	for c := range chunks(data) {
-		switch body, kind := c.body(), data[colorTypeAt]; {
-		case c.is("PLTE") && kind == indexed:
+// Open finds a file's pixels, its metadata and its end.
+func Open(data []byte, h format.Header) format.File {
+	d := &decoder{Header: h, colorType: data[colorTypeAt], interlaced: data[interlaceAt] == 1, head: data[:headerEnd]}
+	var firstPixels, end int
+	for at, c := range chunks(data) {
+		end = at + len(c)
+		switch body := c.body(); {
+		case c.is("IDAT"):
+			firstPixels = cmp.Or(firstPixels, at)
+			d.pixels = data[firstPixels:end]
+		case c.is("PLTE") && d.colorType == indexed:
 			d.palette = body[:min(len(body), 3<<h.Depth)]
-		case c.is("tRNS") && kind == indexed:
+		case c.is("tRNS") && d.colorType == indexed:
 			d.transparency = body[:min(len(body), 256)]
-		case c.is("tRNS") && (kind == gray && len(body) == 2 || kind == rgb && len(body) == 6):
+		case c.is("tRNS") && (d.colorType == gray && len(body) == 2 || d.colorType == rgb && len(body) == 6):
 			d.transparency = body
 		}
 	}
-	return d
+	return format.File{
+		Parts: func(visit func(format.Part)) { eachPart(data, visit) }, End: end,
+		WrapEXIF: func(tiff []byte) []byte { return appendChunk(nil, "eXIf", tiff) },
+		HasAlpha: d.colorType == grayAlpha || d.colorType == rgba || d.transparency != nil,
+		Memory:   d.memory, Render: d.render,
+	}
 }
 
-// HasAlpha reports whether the file's pixels can be transparent.
-func (d *Decoder) HasAlpha() bool {
-	kind := d.data[colorTypeAt]
-	return kind == grayAlpha || kind == rgba || d.transparency != nil
+func (d *decoder) readsRows() bool {
+	return (d.colorType == rgb || d.colorType == rgba) && !d.interlaced && d.transparency == nil
 }
 
-func (d *Decoder) readsRows() bool {
-	kind := d.data[colorTypeAt]
-	return (kind == rgb || kind == rgba) && d.data[interlaceAt] == 0 && d.transparency == nil
-}
-
-// Memory returns the most bytes that decoding holds, other than a few rows.
-func (d *Decoder) Memory() int64 {
+// memory does not count the few rows that every conversion holds.
+func (d *decoder) memory(raster.View) (decoded, working int64) {
 	if d.readsRows() {
-		return 0
+		return 0, 0
 	}
-	pixelLen := int64(max(d.header.Depth, 8) / 8)
-	if kind := d.data[colorTypeAt]; kind != indexed && (kind != gray || d.transparency != nil) {
-		pixelLen *= 4
+	decoded = raster.Area(d.Size()) * int64(max(d.Depth, 8)/8)
+	if d.colorType != indexed && (d.colorType != gray || d.transparency != nil) {
+		decoded *= 4
 	}
-	// Interlaced passes are decoded apart, and then merged.
-	return raster.Area(d.header.Size()) * pixelLen * int64(1+d.data[interlaceAt])
+	if d.interlaced { // the passes are decoded apart, and then merged
+		decoded *= 2
+	}
+	return decoded, 0
 }
 
-// Decode returns the image, whose rows must be read from the top down. A fault
-// in the rows shows only afterwards, in [Decoder.Err].
-func (d *Decoder) Decode(ctx context.Context, backdrop *raster.Backdrop) (raster.Image, error) {
-	size := d.header.Size()
+func (d *decoder) render(ctx context.Context, v raster.View, backdrop *raster.Backdrop) (raster.Image, error) {
 	if !d.readsRows() {
-		frame, err := png.Decode(d.essentialChunks(ctx))
+		frame, err := png.Decode(format.WithContext(ctx, d.essentialChunks()))
 		if err != nil {
 			return raster.Image{}, err
 		}
-		return backdrop.FlattenFrame(frame, image.Point{}, size), nil
+		return backdrop.FlattenFrame(frame, image.Point{}, d.Size()).Render(ctx, v)
 	}
-	r := &rowReader{sampleLen: d.header.Depth / 8, samples: colorTypes[d.data[colorTypeAt]].samples}
-	r.line = make([]uint8, r.samples*size.X)
-	r.row, r.above = make([]uint8, 1+r.sampleLen*len(r.line)), make([]uint8, 1+r.sampleLen*len(r.line))
-	r.inflated, r.err = inflate(&chunkStream{ctx: ctx, chunks: d.data[headerEnd:], name: "IDAT"})
-	if d.rows = r; d.HasAlpha() {
-		return backdrop.Flatten(size, r.at), nil
+	rows := newRowReader(&chunkStream{ctx: ctx, chunks: d.pixels, name: "IDAT"}, d.Width, d.Depth/8, colorTypes[d.colorType].samples)
+	m := raster.RGBImage(d.Size(), rows.at)
+	if d.colorType == rgba {
+		m = backdrop.Flatten(d.Size(), rows.at)
 	}
-	return raster.RGBImage(size, r.at), nil
-}
-
-// Err returns the first fault in the rows that have been read.
-func (d *Decoder) Err() error {
-	if d.rows == nil {
-		return nil
-	}
-	return d.rows.err
-}
-
-// inflate passes over a zlib stream's header and ignores its checksum, both of
-// which validation has checked.
-func inflate(stream io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReaderSize(stream, 32<<10)
-	_, err := buffered.Discard(2)
-	return flate.NewReader(buffered), err
+	m, err := m.Render(ctx, v)
+	return m, cmp.Or(err, rows.err)
 }
 
 // essentialChunks returns a file of only the chunks that hold the pixels, in their
 // proper order. Package png fails on a fault in any other, where viewers skip it.
-func (d *Decoder) essentialChunks(ctx context.Context) io.Reader {
-	head := slices.Clone(d.data[:headerEnd])
+func (d *decoder) essentialChunks() io.Reader {
+	head := slices.Clone(d.head)
 	if d.palette != nil {
 		head = appendChunk(head, "PLTE", d.palette)
 	}
 	if d.transparency != nil {
 		head = appendChunk(head, "tRNS", d.transparency)
 	}
-	start, end, at := 0, 0, len(Signature) // the IDAT chunks are consecutive
-	for c := range chunks(d.data) {
-		if c.is("IDAT") {
-			start, end = cmp.Or(start, at), at+len(c)
-		}
-		at += len(c)
-	}
-	return format.NewReader(ctx, head, d.data[start:end], appendChunk(nil, "IEND", nil))
+	return io.MultiReader(bytes.NewReader(head), bytes.NewReader(d.pixels), bytes.NewReader(appendChunk(nil, "IEND", nil)))
 }

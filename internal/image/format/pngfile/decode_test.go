@@ -17,12 +17,13 @@ import (
 func decode(t *testing.T, data []byte, side int) (*image.RGBA, error) {
 	h, err := pngfile.ReadHeader(data)
 	formattest.Must(t, err)
-	d := pngfile.NewDecoder(data, h)
-	m, err := d.Decode(t.Context(), new(raster.Backdrop))
-	formattest.Must(t, err)
-	v := formattest.Whole(m.Size)
+	v := formattest.Whole(h.Size())
 	v.Size = image.Pt(min(side, h.Width), min(side, h.Height))
-	return formattest.Render(t, m, v), d.Err()
+	m, err := pngfile.Open(data, h).Render(t.Context(), v, new(raster.Backdrop))
+	if err != nil {
+		return nil, err
+	}
+	return formattest.RGBA(m), nil
 }
 
 // Reading by rows must agree with package png on any rows, whatever their filters.
@@ -47,7 +48,7 @@ func FuzzRows(f *testing.F) {
 		formattest.Must(t, err)
 		got, err := decode(t, data, math.MaxInt)
 		formattest.Must(t, err)
-		if d := formattest.Distance(t, got, formattest.Render(t, formattest.Raster(reference), formattest.Whole(got.Rect.Max))); d > 2 || samples == 3 && d != 0 {
+		if d := formattest.Distance(t, got, formattest.RGBA(formattest.Raster(reference))); d > 2 || samples == 3 && d != 0 {
 			t.Errorf("it is off by %.2f", d)
 		}
 	})
@@ -80,7 +81,7 @@ func TestChunksThatViewersSkipDoNotStopDecoding(t *testing.T) {
 	} {
 		formattest.Must(t, formattest.Validate(data))
 		if m, err := decode(t, data, 8); err != nil || m.Pix[0] != 0 {
-			t.Errorf("%s: got %v, %v", name, m.Pix, err)
+			t.Errorf("%s: got %v, %v", name, m, err)
 		}
 	}
 }

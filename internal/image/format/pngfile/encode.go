@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"io"
-	"iter"
-	"slices"
 
 	"github.com/klauspost/compress/zlib"
 
@@ -19,47 +17,40 @@ import (
 const compressionLevel = 3
 
 // Encode writes a PNG of an RGB image whose rows can be read more than once, with
-// an ICC profile unless that is empty. Go's own encoder tries five filters on
-// every row, and at its fastest takes more than twice as long.
+// an ICC profile unless that is empty.
 func Encode(w io.Writer, m raster.Image, profile []byte) error {
-	palette := paletteOf(m)
+	colorType, palette, row := codeRows(m)
 	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(m.Size.X)), uint32(m.Size.Y))
-	colorType := byte(rgb)
-	if palette != nil {
-		colorType = indexed
-	}
 	head := appendChunk([]byte(Signature), "IHDR", append(header, 8, colorType, 0, 0, 0))
 	if len(profile) > 0 {
 		body := bytes.NewBufferString("ICC profile\x00\x00")
-		if err := deflate(body, slices.Values([][]byte{profile})); err != nil {
+		if err := deflate(body, 1, func(int) []byte { return profile }); err != nil {
 			return err
 		}
 		head = appendChunk(head, "iCCP", body.Bytes())
 	}
-	rows := filteredRows(m)
-	if palette != nil {
-		head, rows = appendChunk(head, "PLTE", palette.colors), palette.indexedRows(m)
+	if colorType == indexed {
+		head = appendChunk(head, "PLTE", palette)
 	}
 	if _, err := w.Write(head); err != nil {
 		return err
 	}
 	compressed := bufio.NewWriterSize(dataChunks{w}, 64<<10)
-	if err := cmp.Or(deflate(compressed, rows), compressed.Flush()); err != nil {
+	if err := cmp.Or(deflate(compressed, m.Size.Y, row), compressed.Flush()); err != nil {
 		return err
 	}
 	_, err := w.Write(appendChunk(nil, "IEND", nil))
 	return err
 }
 
-func deflate(w io.Writer, pieces iter.Seq[[]byte]) error {
+// deflate writes count pieces as one zlib stream.
+func deflate(w io.Writer, count int, piece func(i int) []byte) error {
 	z, err := zlib.NewWriterLevel(w, compressionLevel)
+	for i := 0; i < count && err == nil; i++ {
+		_, err = z.Write(piece(i))
+	}
 	if err != nil {
 		return err
-	}
-	for piece := range pieces {
-		if _, err := z.Write(piece); err != nil {
-			return err
-		}
 	}
 	return z.Close()
 }
@@ -72,20 +63,60 @@ func (d dataChunks) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// filteredRows gives each row as its difference from the one above. On
-// screenshots that is within a few percent of the best filter.
-func filteredRows(m raster.Image) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		out, above := make([]byte, 1+3*m.Size.X), make([]byte, 3*m.Size.X)
-		for y := range m.Size.Y {
-			row := m.Layers[0].Row(y)
-			out[0] = filterUp
-			for i, v := range row {
-				out[1+i] = v - above[i]
-			}
-			if copy(above, row); !yield(out) {
-				return
-			}
+// codeRows chooses how m is stored, and returns the rows in that form. They must
+// be read from the top down.
+//
+// A picture of at most 256 colours is stored as indexes in a palette, at a third
+// of the size. Any other gives each row as its difference from the one above. On
+// screenshots that is within a few percent of the best filter, and far quicker
+// than trying all five as Go's encoder does.
+func codeRows(m raster.Image) (colorType byte, colors []byte, row func(y int) []byte) {
+	pixels, out := m.Layers[0].Row, make([]byte, 1+3*m.Size.X)
+	p, fits := palette{indexOf: map[[3]uint8]uint8{}}, true
+	for y := 0; y < m.Size.Y && fits; y++ {
+		fits = p.index(out, pixels(y))
+	}
+	if fits {
+		return indexed, p.colors, func(y int) []byte {
+			out[0] = filterNone
+			p.index(out[1:], pixels(y))
+			return out[:1+m.Size.X]
 		}
 	}
+	above := make([]byte, 3*m.Size.X)
+	return rgb, nil, func(y int) []byte {
+		out[0] = filterUp
+		for i, v := range pixels(y) {
+			out[1+i], above[i] = v-above[i], v
+		}
+		return out
+	}
+}
+
+// A palette lists colours in the order in which they were met.
+type palette struct {
+	colors  []byte // as PLTE holds them
+	indexOf map[[3]uint8]uint8
+}
+
+// index stores the index of each pixel of a row in out, and adds new colours to
+// the palette. It returns false at the 257th colour.
+func (p *palette) index(out, row []uint8) bool {
+	for x := range len(row) / 3 {
+		color := [3]uint8(row[3*x:])
+		if x > 0 && color == [3]uint8(row[3*x-3:]) { // a run needs only one look-up
+			out[x] = out[x-1]
+			continue
+		}
+		index, known := p.indexOf[color]
+		if !known {
+			if len(p.indexOf) == 256 {
+				return false
+			}
+			index = uint8(len(p.indexOf))
+			p.indexOf[color], p.colors = index, append(p.colors, color[:]...)
+		}
+		out[x] = index
+	}
+	return true
 }

@@ -2,6 +2,7 @@ package pngfile_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"image/png"
 	"slices"
 	"testing"
@@ -14,10 +15,8 @@ import (
 // withRightChecksums lets damage get past the checksums.
 func withRightChecksums(data []byte) []byte {
 	data = slices.Clone(data)
-	for part := range pngfile.Parts(data) {
-		if c := part.Raw; len(c) >= 12 && part.Kind != format.Trailer {
-			copy(c, chunk(string(c[4:8]), c[8:len(c)-4]))
-		}
+	for rest := data[len(pngfile.Signature):]; len(rest) >= 12 && int64(binary.BigEndian.Uint32(rest)) <= int64(len(rest)-12); {
+		rest = rest[copy(rest, chunk(string(rest[4:8]), rest[8:][:binary.BigEndian.Uint32(rest)])):]
 	}
 	return data
 }

@@ -4,41 +4,27 @@ import (
 	"bytes"
 	"encoding/hex"
 	"io"
-	"iter"
 
 	"github.com/klauspost/compress/zlib"
 
 	"github.com/pannier/pannier/internal/image/format"
 )
 
-// maxInflatedMetadata bounds what [Parts] decompresses in one pass over a file,
+// maxInflatedMetadata bounds what eachPart decompresses in one pass over a file,
 // so that a small file cannot cost much time or memory.
 const maxInflatedMetadata = 4 << 20
 
-// Parts splits a file that has passed [Validate] into its chunks and whatever
-// follows them. A chunk of metadata that it cannot decompress counts as damaged,
-// since nobody can tell what it says.
-func Parts(data []byte) iter.Seq[format.Part] {
-	return func(yield func(format.Part) bool) {
-		if !yield(format.Part{Raw: data[:len(Signature)]}) {
-			return
-		}
-		end, reader := len(Signature), metadataReader{allowance: maxInflatedMetadata}
-		for c := range chunks(data) {
+// eachPart visits the chunks that the pixels do not depend on. One that does not
+// decompress counts as damaged, since nobody can tell what it says.
+func eachPart(data []byte, visit func(format.Part)) {
+	reader := metadataReader{allowance: maxInflatedMetadata}
+	for at, c := range chunks(data) {
+		if c.isDispensable() {
 			kind, body := reader.classify(c)
-			if !yield(format.Part{Kind: kind, Raw: c, Body: body}) {
-				return
-			}
-			end += len(c)
-		}
-		if end < len(data) {
-			yield(format.Part{Kind: format.Trailer, Raw: data[end:]})
+			visit(format.Part{Kind: kind, From: at, To: at + len(c), Body: body})
 		}
 	}
 }
-
-// WrapEXIF returns the chunk that holds a TIFF structure.
-func WrapEXIF(tiff []byte) []byte { return appendChunk(nil, "eXIf", tiff) }
 
 // A metadataReader unwraps the metadata of one file.
 type metadataReader struct {
@@ -47,8 +33,6 @@ type metadataReader struct {
 
 func (r *metadataReader) classify(c chunk) (format.Kind, []byte) {
 	switch {
-	case !c.isDispensable():
-		return format.Picture, nil
 	case !c.matchesChecksum():
 		return format.Damaged, nil
 	case c.is("eXIf"):
@@ -56,7 +40,7 @@ func (r *metadataReader) classify(c chunk) (format.Kind, []byte) {
 	case c.is("caBX"): // a C2PA manifest
 		return format.Text, c.body()
 	case !c.is("iCCP") && !c.is("tEXt") && !c.is("zTXt") && !c.is("iTXt"):
-		return format.Picture, nil
+		return format.Other, nil
 	}
 	keyword, content, ok := r.unwrap(c)
 	switch {

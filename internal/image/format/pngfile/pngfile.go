@@ -1,6 +1,9 @@
 // Package pngfile checks, splits, decodes and encodes PNG files, animated ones
 // included. Of Pannier's packages it imports only format and raster.
 //
+// It stands in for image/png, which builds every pixel to validate a file, holds
+// a whole picture to scale it, and takes three times as long to validate or encode.
+//
 // Its functions take only data that begins with [Signature] and, other than
 // [ReadHeader], only data whose header has been read without error.
 package pngfile
@@ -89,11 +92,12 @@ func cutChunk(data []byte) (c chunk, rest []byte, err error) {
 	return data[:n], data[n:], nil
 }
 
-// chunks yields a file's chunks, as far as IEND or the first that is cut short.
-func chunks(data []byte) iter.Seq[chunk] {
-	return func(yield func(chunk) bool) {
+// chunks yields a file's chunks and their offsets, as far as IEND or the first
+// that is cut short.
+func chunks(data []byte) iter.Seq2[int, chunk] {
+	return func(yield func(int, chunk) bool) {
 		c, rest, err := cutChunk(data[len(Signature):])
-		for err == nil && yield(c) && !c.is("IEND") {
+		for err == nil && yield(len(data)-len(rest)-len(c), c) && !c.is("IEND") {
 			c, rest, err = cutChunk(rest)
 		}
 	}

@@ -1,8 +1,11 @@
 package pngfile
 
 import (
+	"bufio"
 	"errors"
 	"io"
+
+	"github.com/klauspost/compress/flate"
 )
 
 // The filter types, one of which begins each row.
@@ -17,6 +20,17 @@ type rowReader struct {
 	row, above         []uint8 // each begins with its filter type
 	line               []uint8 // the row in 8 bits, premultiplied
 	err                error
+}
+
+// newRowReader takes a zlib stream. It passes over the stream's header and ignores
+// its checksum, both of which validation has checked.
+func newRowReader(stream io.Reader, width, sampleLen, samples int) *rowReader {
+	buffered, rowLen := bufio.NewReaderSize(stream, 32<<10), 1+sampleLen*samples*width
+	_, err := buffered.Discard(2)
+	return &rowReader{
+		inflated: flate.NewReader(buffered), sampleLen: sampleLen, samples: samples, err: err,
+		row: make([]uint8, rowLen), above: make([]uint8, rowLen), line: make([]uint8, samples*width),
+	}
 }
 
 // at returns row y in 8-bit samples. It cannot go back to an earlier row. After

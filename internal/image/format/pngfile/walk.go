@@ -67,7 +67,7 @@ func (c chunk) verify() error {
 		}
 	}
 	// Some editors wrote wrong checksums on their own chunks for years. Viewers
-	// skip such a chunk, and [Parts] lets a sender leave it out.
+	// skip such a chunk, and [Open] lets a sender leave it out.
 	if !c.isDispensable() && !c.matchesChecksum() {
 		return fmt.Errorf("its %s chunk fails its checksum", c[4:8])
 	}

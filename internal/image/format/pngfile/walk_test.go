@@ -13,7 +13,7 @@ import (
 	"github.com/pannier/pannier/internal/testing/testimage"
 )
 
-type verdict formattest.Verdict
+type verdict = formattest.Verdict
 
 var be32, chunk = testimage.BigEndian, testimage.PNGChunk
 

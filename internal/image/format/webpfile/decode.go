@@ -1,80 +1,81 @@
 package webpfile
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"image"
+	"sync"
 
 	"golang.org/x/image/webp"
 
+	"github.com/pannier/pannier/internal/base/budget"
 	"github.com/pannier/pannier/internal/image/format"
 	"github.com/pannier/pannier/internal/image/raster"
 )
 
-// A Decoder decodes the first frame of a file with golang.org/x/image/webp,
-// which knows no animation and cannot decode at a smaller size.
-type Decoder struct {
-	first  frame
-	canvas image.Point
-}
-
-// NewDecoder finds a file's first frame.
-func NewDecoder(data []byte, h format.Header) (*Decoder, error) {
-	d := &Decoder{canvas: h.Size()}
-	return d, eachFrame(data, func(f frame) error {
-		if d.first.stream == nil {
-			d.first = f
+// Open finds a file's first frame, its metadata and its end. The frame is decoded
+// by golang.org/x/image/webp, which knows no animation and cannot decode at a
+// smaller size. Working out what that takes needs some memory, which comes from mem.
+func Open(ctx context.Context, data []byte, h format.Header, mem *budget.Budget) (format.File, error) {
+	var first frame
+	err := eachFrame(data, func(f frame) error {
+		if first.stream == nil {
+			first = f
 		}
 		return nil
 	})
-}
-
-// Lossy reports whether the frame was stored with loss.
-func (d *Decoder) Lossy() bool { return !d.first.lossless }
-
-// Colors returns the colour model of the decoded image. It is YCbCr if the
-// picture cannot have transparency, and otherwise RGB.
-func (d *Decoder) Colors() raster.Colors {
-	if d.Lossy() && d.first.alpha == nil && d.first.bounds.Size() == d.canvas {
-		return raster.YCbCr
+	end, colors := 8+int(binary.LittleEndian.Uint32(data[4:])), raster.RGB
+	if !first.lossless && first.alpha == nil && first.bounds.Size() == h.Size() {
+		colors = raster.YCbCr // no pixel can be transparent
 	}
-	return raster.RGB
+	// This decodes part of a lossless file, so it waits until a conversion needs it.
+	memory := sync.OnceValue(func() int64 { return first.decoderMemory(ctx, colors, mem) })
+	return format.File{
+		Parts: func(visit func(format.Part)) { eachPart(data[:end], visit) }, End: end,
+		WrapEXIF: func(tiff []byte) []byte { return appendChunk(nil, "EXIF", tiff) }, Mend: mend,
+		Colors: colors, Lossy: !first.lossless, HasAlpha: colors == raster.RGB,
+		Memory: func(raster.View) (int64, int64) { return memory(), 0 },
+		Render: func(ctx context.Context, v raster.View, backdrop *raster.Backdrop) (raster.Image, error) {
+			decoded, err := webp.Decode(format.WithContext(ctx, bytes.NewReader(first.still())))
+			if err != nil {
+				return raster.Image{}, err
+			}
+			switch m := decoded.(type) {
+			case *image.NYCbCrA:
+				widenVideoRange(&m.YCbCr)
+			case *image.YCbCr:
+				if widenVideoRange(m); colors == raster.YCbCr {
+					return raster.HalfChromaImage(m).Render(ctx, v)
+				}
+			}
+			return backdrop.FlattenFrame(decoded, first.bounds.Min, h.Size()).Render(ctx, v)
+		},
+	}, err
 }
 
-// Memory returns the most bytes that decoding holds.
-func (d *Decoder) Memory(ctx context.Context) int64 {
-	size := d.first.bounds.Size()
-	pixels, file := raster.Area(size), int64(len(d.first.stream)+len(d.first.alpha))
-	switch {
-	case d.Colors() == raster.YCbCr:
+// decoderMemory returns the most bytes that x/image holds while it decodes f.
+func (f frame) decoderMemory(ctx context.Context, colors raster.Colors, mem *budget.Budget) int64 {
+	const perGroup = 56 << 10 // the trees of the five largest codes
+	size := f.bounds.Size()
+	pixels, file := raster.Area(size), int64(len(f.stream)+len(f.alpha))
+	if colors == raster.YCbCr {
 		return pixels*3/2 + 2*file
-	case d.Lossy():
-		return pixels*8 + 2*file
+	}
+	w := newVP8LWalker(f.losslessStream(), mem)
+	defer w.close()
+	coded, tiles, _ := w.readCodes(ctx, size) // if the stream is broken, decoding fails too
+	trees := perGroup * int64(len(tiles.groups))
+	if !f.lossless {
+		return pixels*8 + 2*file + trees
 	}
 	// Beside the pixels there are three helper images, each of at most a sixteenth
 	// as many. Pixels that a small palette packs are unpacked into a second buffer.
-	bytes := 4*(pixels+3*pixels/16) + file
-	if coded, _ := newVP8LWalker(d.first.stream[vp8lHeaderLen:], nil).skipTransforms(ctx, size); coded != size.X {
-		bytes += 4 * int64(coded) * int64(size.Y)
+	total := 4*(pixels+3*pixels/16) + file + trees
+	if coded != size {
+		total += 4 * raster.Area(coded)
 	}
-	return bytes
-}
-
-// Decode returns the frame on its canvas.
-func (d *Decoder) Decode(ctx context.Context, backdrop *raster.Backdrop) (raster.Image, error) {
-	decoded, err := webp.Decode(format.NewReader(ctx, d.first.still()))
-	if err != nil {
-		return raster.Image{}, err
-	}
-	switch m := decoded.(type) {
-	case *image.NYCbCrA:
-		widenVideoRange(&m.YCbCr)
-	case *image.YCbCr:
-		if widenVideoRange(m); d.Colors() == raster.YCbCr {
-			return raster.HalfChromaImage(m), nil
-		}
-	}
-	return backdrop.FlattenFrame(decoded, d.first.bounds.Min, d.canvas), nil
+	return total
 }
 
 // widenVideoRange corrects a lossy frame. Its samples span 16 to 235 or 240,
@@ -109,6 +110,6 @@ func (f frame) still() []byte {
 	} else {
 		out = appendChunk(out, "VP8 ", f.stream)
 	}
-	binary.LittleEndian.PutUint32(out[4:], uint32(len(out)-8))
+	mend(out)
 	return out
 }

@@ -27,14 +27,7 @@ func (f Frame) Still(n int) []byte {
 }
 
 func (f Frame) HasUnsortedCode(t *testing.T) bool {
-	stream := f.stream[vp8lHeaderLen:]
-	if !f.lossless {
-		if len(f.alpha) == 0 || f.alpha[0]&1 == 0 {
-			return false
-		}
-		stream = f.alpha[1:]
-	}
-	w := newVP8LWalker(stream, budget.New(1<<30))
+	w := newVP8LWalker(f.losslessStream(), budget.New(1<<30))
 	_ = w.walk(t.Context(), f.bounds.Size())
 	return w.sawUnsortedCode
 }

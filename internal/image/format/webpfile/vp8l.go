@@ -9,6 +9,7 @@ import (
 
 	"github.com/pannier/pannier/internal/base/budget"
 	"github.com/pannier/pannier/internal/image/format"
+	"github.com/pannier/pannier/internal/image/raster"
 )
 
 const (
@@ -28,7 +29,8 @@ type codeGroup struct{ green, red, blue, alpha, distance prefixCode }
 // value affects how the bits are parsed.
 type vp8lWalker struct {
 	vp8lBits
-	memory *budget.Budget
+	memory  *budget.Budget
+	release func() // nil until the walk takes memory
 
 	spare      codeGroup // for a picture with one group, and groups that no tile uses
 	lengthCode prefixCode
@@ -43,9 +45,20 @@ func newVP8LWalker(stream []byte, mem *budget.Budget) *vp8lWalker {
 	return &vp8lWalker{vp8lBits: vp8lBits{data: stream}, memory: mem}
 }
 
-func (w *vp8lWalker) walk(ctx context.Context, size image.Point) (err error) {
-	if size.X, err = w.skipTransforms(ctx, size); err == nil {
-		err = w.walkPicture(ctx, size)
+func (w *vp8lWalker) close() {
+	if w.release != nil {
+		w.release()
+	}
+}
+
+func (w *vp8lWalker) walk(ctx context.Context, size image.Point) error {
+	defer w.close()
+	coded, t, err := w.readCodes(ctx, size)
+	if err == nil {
+		if last := len(t.groups) - 1; last >= 0 && int(slices.Min(t.index)) == last { // one group codes every tile
+			w.spare, t = *t.groups[last], tiling{}
+		}
+		err = w.skipPixels(ctx, coded, t)
 	}
 	if w.overrun() { // Zeros read past the end may have caused err.
 		return format.ErrShortData
@@ -132,36 +145,31 @@ type tiling struct {
 	groups       []*codeGroup
 }
 
-func (w *vp8lWalker) walkPicture(ctx context.Context, size image.Point) error {
+// readCodes reads all that comes before a picture's pixels. It returns the size at
+// which they are coded, and the codes of each tile. The caller must close the walker.
+func (w *vp8lWalker) readCodes(ctx context.Context, size image.Point) (coded image.Point, t tiling, err error) {
+	coded = size
+	if coded.X, err = w.skipTransforms(ctx, size); err != nil {
+		return coded, t, err
+	}
 	cacheBits, err := w.readCacheBits()
 	if err != nil {
-		return err
+		return coded, t, err
 	}
 	if w.read(1) == 0 {
-		if err := w.readGroup(&w.spare, cacheBits); err != nil {
-			return err
-		}
-		return w.skipPixels(ctx, size, tiling{})
+		return coded, t, w.readGroup(&w.spare, cacheBits)
 	}
-	t := tiling{bits: 2 + w.read(3)}
-	tiles := tilesOf(size, t.bits)
+	t.bits = 2 + w.read(3)
+	tiles := tilesOf(coded, t.bits)
 	count := tiles.X * tiles.Y
-	release, err := w.memory.Acquire(ctx, int64(4*count+min(count, vp8lMaxGroups)*vp8lGroupMemory))
-	if err != nil {
-		return err
+	if w.release, err = w.memory.AcquireFairly(ctx, int64(4*count+min(count, vp8lMaxGroups)*vp8lGroupMemory), raster.Area(size)); err != nil {
+		return coded, t, err
 	}
-	defer release()
 	t.across, t.index = tiles.X, make([]uint32, count)
-	if err := w.walkSubimage(ctx, tiles, t.index); err != nil {
-		return err
+	if err = w.walkSubimage(ctx, tiles, t.index); err == nil {
+		t.groups, err = w.readGroups(ctx, t.index, cacheBits)
 	}
-	if t.groups, err = w.readGroups(ctx, t.index, cacheBits); err != nil {
-		return err
-	}
-	if last := len(t.groups) - 1; int(slices.Min(t.index)) == last { // one group codes every tile
-		w.spare, t = *t.groups[last], tiling{}
-	}
-	return w.skipPixels(ctx, size, t)
+	return coded, t, err
 }
 
 // readGroups turns the entropy image into indexes, and reads the groups.

@@ -17,7 +17,7 @@ import (
 	"github.com/pannier/pannier/internal/testing/testimage"
 )
 
-type verdict formattest.Verdict
+type verdict = formattest.Verdict
 
 const flagAnimated, flagAlpha = 1 << 1, 1 << 4
 
@@ -162,11 +162,11 @@ func TestTimeAndMemory(t *testing.T) {
 func decode(t *testing.T, data []byte, backdrop *raster.Backdrop) *image.RGBA {
 	h, err := webpfile.ReadHeader(data)
 	formattest.Must(t, err)
-	d, err := webpfile.NewDecoder(data, h)
+	file, err := webpfile.Open(t.Context(), data, h, budget.New(1<<30))
 	formattest.Must(t, err)
-	m, err := d.Decode(t.Context(), backdrop)
+	m, err := file.Render(t.Context(), formattest.Whole(h.Size()), backdrop)
 	formattest.Must(t, err)
-	return formattest.Render(t, m, formattest.Whole(m.Size))
+	return formattest.RGBA(m)
 }
 
 func TestTheFirstFrameIsDecodedInItsPlace(t *testing.T) {
