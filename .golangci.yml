@@ -71,13 +71,14 @@ linters:
         admission:
           list-mode: lax
           deny: *upward
-          files: ["${base-path}/admission/**", "${base-path}/charset/**", "!$test"]
+          files: ["${base-path}/admission/**", "${base-path}/charset/**", "${base-path}/internal/mediatype/**", "!$test"]
           allow:
             - github.com/pannier/pannier/errcode
             - github.com/pannier/pannier/observe
             - github.com/pannier/pannier/internal/base
             - github.com/pannier/pannier/internal/image
-            - github.com/pannier/pannier/admission
+            - github.com/pannier/pannier/internal/mediatype
+            - github.com/pannier/pannier/charset
         stores:
           list-mode: lax
           deny: *upward

@@ -6,7 +6,7 @@
 // every changed byte: of the four formats only PNG has checksums.
 //
 // The package opens no file or connection. Of Pannier's packages it may import
-// errcode and the internal base and image packages, and never a store.
+// errcode, charset and the internal packages below them, and never a store.
 package admission
 
 import (

@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/mediatype"
 )
 
 // documentTypes are the files besides images and text that model providers take.
 var documentTypes = allowList{
-	pdf, "audio/*", "video/*", docx, xlsx, pptx,
+	mediatype.PDF, "audio/*", "video/*", mediatype.DOCX, mediatype.XLSX, mediatype.PPTX,
 	"application/msword", "application/vnd.ms-excel", "application/vnd.ms-powerpoint", "application/rtf",
 	"application/vnd.oasis.opendocument.text", "application/vnd.oasis.opendocument.spreadsheet", "application/vnd.oasis.opendocument.presentation",
 }
@@ -21,7 +22,7 @@ type allowList []string
 func parseAllowList(entries []string) (allowList, error) {
 	var list allowList
 	for _, entry := range entries {
-		t := canonical(entry)
+		t := mediatype.Canonical(entry)
 		if !typeSyntax().MatchString(t) {
 			return nil, errcode.New(errcode.StoreMisconfigured, "the allowed type %.80q is not a media type; write it like application/zip or image/*", entry)
 		}
@@ -41,7 +42,7 @@ func (a allowList) has(mediaType string) bool {
 // text is often an error page that was saved in place of a download.
 func (a allowList) allows(mediaType string, declared bool) bool {
 	return IsImage(mediaType) || documentTypes.has(mediaType) || a.has(mediaType) ||
-		declared && isText(mediaType) && mediaType != svg
+		declared && mediatype.IsText(mediaType) && mediaType != mediatype.SVG
 }
 
 // resolve returns the type to admit data as. Every declaration must agree
@@ -51,11 +52,11 @@ func (a allowList) resolve(item label, data []byte, declarations ...string) (str
 	if len(data) == 0 {
 		return "", item.refuse(errcode.AttachmentUnsupportedType, "is an empty file (0 bytes); check that it was saved or downloaded in full")
 	}
-	found, declared := sniff(data), ""
+	found, declared := mediatype.Sniff(data), ""
 	for _, spelling := range declarations {
-		t := canonical(spelling)
+		t := mediatype.Canonical(spelling)
 		switch {
-		case t == "" || t == unknownType:
+		case t == "" || t == mediatype.Unknown:
 			continue
 		case !typeSyntax().MatchString(t):
 			return "", item.refuse(errcode.AttachmentUnsupportedType, "is declared as something that is not a media type, and its content is %s; declare that type or none", describeType(found))
@@ -83,14 +84,14 @@ func (a allowList) resolve(item label, data []byte, declarations ...string) (str
 // tell CSV from Markdown, or a note that opens with a tag from a web page, so
 // text is taken as plain if the list has that, or else as its only kind of text.
 func (a allowList) undeclared(found string) string {
-	if a.has(found) || !isText(found) {
+	if a.has(found) || !mediatype.IsText(found) {
 		return found
 	}
-	if a.has(plainText) {
-		return plainText
+	if a.has(mediatype.PlainText) {
+		return mediatype.PlainText
 	}
-	kinds := slices.DeleteFunc(slices.Clone(a), func(t string) bool { return !isText(t) })
-	if len(kinds) == 1 && found != svg && kinds[0] != svg {
+	kinds := slices.DeleteFunc(slices.Clone(a), func(t string) bool { return !mediatype.IsText(t) })
+	if len(kinds) == 1 && found != mediatype.SVG && kinds[0] != mediatype.SVG {
 		return kinds[0]
 	}
 	return found
@@ -103,7 +104,7 @@ func (l label) unsupported(mediaType string) error {
 		advice = "convert it to PNG or JPEG"
 	case mediaType == "text/html":
 		advice = "if it was downloaded, the server probably sent an error or sign-in page"
-	case isText(mediaType):
+	case mediatype.IsText(mediaType):
 		advice = "if it is meant to be text, declare its type"
 	}
 	return l.refuse(errcode.AttachmentUnsupportedType, "is %s; %s; to admit it as it is, use --allow %s (AllowTypes in Go)",

@@ -5,14 +5,15 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
-	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/base/budget"
 	"github.com/pannier/pannier/internal/base/ordered"
 	"github.com/pannier/pannier/internal/image/format"
 	"github.com/pannier/pannier/internal/image/imagecheck"
+	"github.com/pannier/pannier/internal/mediatype"
 )
 
 const defaultDecodeMemory = 256 << 20
@@ -75,8 +76,8 @@ func (c *Checker) Inspect(inputs []Input) ([]Item, error) {
 		if item.MediaType, err = append(more, c.allowed...).resolve(item.label, data, in.MediaType, urlType); err != nil {
 			return nil, err
 		}
-		if isText(item.MediaType) {
-			if data, err = toUTF8(item.label, data, cmp.Or(urlType, in.MediaType)); err == nil {
+		if mediatype.IsText(item.MediaType) {
+			if data, err = toUTF8(item.label, data, urlType, in.MediaType); err == nil {
 				err = c.limits.checkSize(item.label, int64(len(data)), total, true)
 			}
 			if err != nil {
@@ -128,48 +129,30 @@ func (item Item) broken(why error) error {
 // However the work is scheduled, the error is that of the first item that
 // fails. If ctx ends first, the work stops and the error is ctx's.
 func (c *Checker) Validate(ctx context.Context, items []Item) error {
-	type job struct {
-		ctx    context.Context
-		cancel context.CancelFunc
-		err    error
-	}
-	jobs := make([]job, len(items))
-	order := make([]int, len(items))
-	for i := range jobs {
-		jobs[i].ctx, jobs[i].cancel = context.WithCancel(ctx)
-		order[i] = i
+	// Once an item has failed, only earlier ones can change the result. Each item's
+	// context is a child of the one before, so cancelling it stops all later items.
+	contexts, cancels, order := make([]context.Context, len(items)), make([]context.CancelFunc, len(items)), make([]int, len(items))
+	for i := range items {
+		ctx, cancels[i] = context.WithCancel(ctx)
+		defer cancels[i]()
+		contexts[i], order[i] = ctx, i
 	}
 	// The slowest start first, so that the cores finish together.
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(items[b].cost(), items[a].cost()) })
 
-	var taken atomic.Int64
-	work := func() {
-		for n := taken.Add(1); n <= int64(len(order)); n = taken.Add(1) {
-			i := order[n-1]
-			j := &jobs[i]
-			j.err = c.validate(j.ctx, items[i], i)
-			if j.err != nil && j.ctx.Err() == nil {
-				// Only earlier items can still change the result.
-				for later := i + 1; later < len(jobs); later++ {
-					jobs[later].cancel()
-				}
+	errs := make([]error, len(items))
+	var workers errgroup.Group
+	workers.SetLimit(ordered.Cores())
+	for _, i := range order {
+		workers.Go(func() error {
+			if errs[i] = c.validate(contexts[i], items[i], i); errs[i] != nil {
+				cancels[i]()
 			}
-			j.cancel()
-		}
+			return nil
+		})
 	}
-	var workers sync.WaitGroup
-	for range min(ordered.Cores(), len(items)) - 1 {
-		workers.Go(work)
-	}
-	work()
-	workers.Wait()
-
-	for _, j := range jobs {
-		if j.err != nil {
-			return j.err
-		}
-	}
-	return nil
+	_ = workers.Wait() // the first error in time is not the one to report
+	return cmp.Or(errs...)
 }
 
 // cost estimates validation time, in no unit. WebP's arithmetic coding is the
@@ -188,7 +171,7 @@ func (c *Checker) validate(ctx context.Context, item Item, index int) error {
 	}
 	item.label.position = cmp.Or(item.label.position, index+1)
 	if found := imagecheck.Sniff(item.Data); found != item.MediaType && (found != "" || IsImage(item.MediaType)) {
-		return item.label.mismatch(item.MediaType, sniff(item.Data))
+		return item.label.mismatch(item.MediaType, mediatype.Sniff(item.Data))
 	}
 	if !IsImage(item.MediaType) {
 		return nil

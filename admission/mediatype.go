@@ -2,12 +2,13 @@ package admission
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/image/format"
+	"github.com/pannier/pannier/internal/image/imagecheck"
+	"github.com/pannier/pannier/internal/mediatype"
 )
 
 // The image types, which are always allowed and always validated.
@@ -18,66 +19,35 @@ const (
 	WebP = format.WebP
 )
 
-const (
-	unknownType = "application/octet-stream"
-	plainText   = "text/plain"
-	pdf         = "application/pdf"
-	svg         = "image/svg+xml"
-	zip         = "application/zip"
-
-	openXML = "application/vnd.openxmlformats-officedocument."
-	docx    = openXML + "wordprocessingml.document"
-	xlsx    = openXML + "spreadsheetml.sheet"
-	pptx    = openXML + "presentationml.presentation"
-)
-
 // IsImage reports whether mediaType is exactly [PNG], [JPEG], [GIF] or [WebP].
 func IsImage(mediaType string) bool {
 	return mediaType == PNG || mediaType == JPEG || mediaType == GIF || mediaType == WebP
 }
 
-// spellings maps what browsers, phones and file(1) call a type to one name.
-var spellings = map[string]string{
-	"image/jpg":                    JPEG,
-	"image/jpe":                    JPEG,
-	"image/jfif":                   JPEG,
-	"image/pjpeg":                  JPEG,
-	"image/mpo":                    JPEG,
-	"image/x-png":                  PNG,
-	"image/apng":                   PNG,
-	"image/vnd.mozilla.apng":       PNG,
-	"image/x-webp":                 WebP,
-	"image/heif":                   "image/heic",
-	"image/tif":                    "image/tiff",
-	"image/x-bmp":                  "image/bmp",
-	"image/x-ms-bmp":               "image/bmp",
-	"image/vnd.microsoft.icon":     "image/x-icon",
-	"audio/mp3":                    "audio/mpeg",
-	"audio/x-mp3":                  "audio/mpeg",
-	"audio/x-mpeg":                 "audio/mpeg",
-	"audio/wave":                   "audio/wav",
-	"audio/x-wav":                  "audio/wav",
-	"audio/vnd.wave":               "audio/wav",
-	"audio/x-flac":                 "audio/flac",
-	"audio/x-aiff":                 "audio/aiff",
-	"audio/m4a":                    "audio/mp4",
-	"audio/x-m4a":                  "audio/mp4",
-	"application/ogg":              "audio/ogg",
-	"application/x-pdf":            pdf,
-	"application/x-gzip":           "application/gzip",
-	"application/x-zip-compressed": zip,
-	"binary/octet-stream":          unknownType,
+// Describe returns the type of bytes that were admitted earlier and, for an
+// image, its size. It reads headers only and validates nothing.
+//
+// Other files get the type their first bytes suggest, without parameters,
+// such as application/pdf or text/plain, or else application/octet-stream.
+// That can be less exact than the type they were admitted under. All text,
+// HTML and SVG included, is text/plain, so that no browser is told to run it.
+func Describe(data []byte) Info {
+	mediaType := mediatype.Sniff(data)
+	if mediatype.IsText(mediaType) {
+		return Info{MediaType: mediatype.PlainText}
+	}
+	if !IsImage(mediaType) {
+		return Info{MediaType: mediaType}
+	}
+	h, err := imagecheck.ReadHeader(data)
+	if err != nil {
+		return Info{MediaType: mediatype.Unknown}
+	}
+	return Info{h.MediaType, h.Width, h.Height}
 }
 
 // typeSyntax is RFC 6838's, in lower case, and the two forms of wildcard.
 var typeSyntax = lazy.Regexp(`^(\*/\*|[a-z0-9][a-z0-9!#$&^_.+-]{0,126}/(\*|[a-z0-9][a-z0-9!#$&^_.+-]{0,126}))$`)
-
-// canonical drops parameters and case, and settles on one spelling.
-func canonical(mediaType string) string {
-	mediaType, _, _ = strings.Cut(mediaType, ";")
-	mediaType = strings.ToLower(strings.TrimSpace(mediaType))
-	return cmp.Or(spellings[mediaType], mediaType)
-}
 
 func matches(pattern, mediaType string) bool {
 	family, wild := strings.CutSuffix(pattern, "*")
@@ -93,27 +63,49 @@ func contradicts(declared, found string) bool {
 		return false
 	case declared == "image/*":
 		return !matches(declared, found)
-	case IsImage(declared) || IsImage(found) || found == pdf:
+	case IsImage(declared) || IsImage(found) || found == mediatype.PDF:
 		return true
-	case declared == pdf:
-		return found != unknownType
-	case isText(found): // typically an error page saved in place of a download
+	case declared == mediatype.PDF:
+		return found != mediatype.Unknown
+	case mediatype.IsText(found): // typically an error page saved in place of a download
 		return isMedia(declared)
 	}
-	return isMedia(found) && isText(declared)
+	return isMedia(found) && mediatype.IsText(declared)
 }
 
 func isMedia(mediaType string) bool {
 	family, _, _ := strings.Cut(mediaType, "/")
-	return (family == "image" || family == "audio" || family == "video") && !isText(mediaType)
-}
-
-func isText(mediaType string) bool {
-	return strings.HasPrefix(mediaType, "text/") || strings.HasSuffix(mediaType, "+xml") || strings.HasSuffix(mediaType, "+json") ||
-		slices.Contains([]string{"application/json", "application/x-ndjson", "application/xml", "application/yaml", "application/x-yaml", "application/toml",
-			"application/csv", "application/javascript", "application/x-javascript", "application/typescript", "application/x-python", "application/x-python-code", "application/sql"}, mediaType)
+	return (family == "image" || family == "audio" || family == "video") && !mediatype.IsText(mediaType)
 }
 
 func (l label) mismatch(declared, found string) error {
 	return l.refuse(errcode.AttachmentTypeMismatch, "is declared as %.255s but its content is %s; declare that type or none", declared, describeType(found))
+}
+
+var formatNames = map[string]string{
+	PNG:                         "PNG",
+	JPEG:                        "JPEG",
+	GIF:                         "GIF",
+	WebP:                        "WebP",
+	mediatype.SVG:               "SVG",
+	"image/avif":                "AVIF",
+	"image/bmp":                 "BMP",
+	"image/heic":                "HEIC",
+	"image/jp2":                 "JPEG 2000",
+	"image/jxl":                 "JPEG XL",
+	"image/tiff":                "TIFF",
+	"image/vnd.adobe.photoshop": "Photoshop",
+	mediatype.PDF:               "PDF",
+	"text/html":                 "an HTML page",
+	mediatype.PlainText:         "text",
+	mediatype.Unknown:           "data of no known format",
+}
+
+func formatName(mediaType string) string { return cmp.Or(formatNames[mediaType], mediaType) }
+
+func describeType(mediaType string) string {
+	if name, ok := formatNames[mediaType]; ok {
+		return name + " (" + mediaType + ")"
+	}
+	return mediaType
 }

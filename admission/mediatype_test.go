@@ -84,6 +84,8 @@ func TestTextIsConvertedFromItsDeclaredCharset(t *testing.T) {
 	} {
 		for _, in := range []admission.Input{
 			{Data: []byte(c.data), MediaType: c.declared}, {Base64: "data:" + c.declared + ";base64," + base64.StdEncoding.EncodeToString([]byte(c.data))},
+			{Base64: "data:;base64," + base64.StdEncoding.EncodeToString([]byte(c.data)), MediaType: c.declared},
+			{Base64: "data:application/octet-stream;base64," + base64.StdEncoding.EncodeToString([]byte(c.data)), MediaType: c.declared},
 		} {
 			if items, err := admit(t, admission.Limits{}, in); err != nil || string(items[0].Data) != c.want {
 				t.Errorf("%q: got %v, %v", c, items, err)
@@ -113,6 +115,7 @@ func TestOtherFiles(t *testing.T) {
 		{"text/plain", "", "\xff\xfen\x00o\x00", "text/plain"},
 		{"text/plain", "", "caf\xe9\r\n", "text/plain"},
 		{"text/plain", "", "BMW service notes", "text/plain"},
+		{"text/plain", "", "Cafe tickets, and how I can get HELP", "text/plain"},
 		{"text/plain", "", "ID3 tags to fix", "text/plain"},
 		{"text/plain", "", "<!-- draft -->\n# Notes", "text/plain"},
 		{"text/plain; charset=utf-8", "text/plain", "a\x00b", "text/plain"},

@@ -1,20 +1,19 @@
 // Package charset converts text to UTF-8 on its way into a store, so that it
-// can be searched and sent to a model. It is a package of its own because its
-// tables are large. Of Pannier's packages it may import errcode and admission.
+// can be searched and sent to a model. Of Pannier's packages it may import errcode
+// and the internal mediatype.
 package charset
 
 import (
 	"bytes"
 	"io"
-	"net/http"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/internal/mediatype"
 )
 
 // NewReader returns r's text, converted from the named charset to UTF-8. The
@@ -55,18 +54,10 @@ func (r *reader) Read(p []byte) (int, error) {
 			return 0, err
 		}
 		r.src, r.started = io.MultiReader(bytes.NewReader(start), r.src), true
-		if !isKnownBinary(start) {
+		// UTF-16 with no byte order mark is of no known type.
+		if found := mediatype.Sniff(start); found == mediatype.Unknown || mediatype.IsText(found) {
 			r.src = transform.NewReader(r.src, unicode.BOMOverride(r.from.NewDecoder()))
 		}
 	}
 	return r.src.Read(p)
-}
-
-func isKnownBinary(start []byte) bool {
-	found := admission.Describe(start).MediaType
-	if found == "application/octet-stream" {
-		// This is UTF-16 with no byte order mark, or an image whose header goes on past start.
-		return admission.IsImage(http.DetectContentType(start))
-	}
-	return found != "text/plain"
 }

@@ -43,6 +43,8 @@ func TestTextBecomesUTF8(t *testing.T) {
 		{"Shift_JIS", strings.Repeat("\x93\x8c\x8b\x9e,1\r\n", 500), strings.Repeat("東京,1\r\n", 500)},
 		{"gbk", "\xb4\xed\xce\xf3", "错误"},
 		{"cp1252", "BMW,\x805", "BMW,€5"},
+		{"cp1252", "Caf\xe9 tickets, and how I can get HELP with them", "Café tickets, and how I can get HELP with them"},
+		{"cp1252", "ttcf,\x805", "ttcf,€5"},
 		{"utf-16", "\xff\xfeo\x00k\x00", "ok"},
 		{"utf-16", "\xfe\xff\x00o\x00k", "ok"},
 		{"utf-16le", "o\x00k\x00", "ok"},

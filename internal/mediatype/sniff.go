@@ -1,35 +1,12 @@
-package admission
+package mediatype
 
 import (
 	"bytes"
-	"cmp"
 	"net/http"
 
 	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/internal/image/imagecheck"
 )
-
-// Describe returns the type of bytes that were admitted earlier and, for an
-// image, its size. It reads headers only and validates nothing.
-//
-// Other files get the type their first bytes suggest, without parameters,
-// such as application/pdf or text/plain, or else application/octet-stream.
-// That can be less exact than the type they were admitted under. All text,
-// HTML and SVG included, is text/plain, so that no browser is told to run it.
-func Describe(data []byte) Info {
-	mediaType := sniff(data)
-	if isText(mediaType) {
-		return Info{MediaType: plainText}
-	}
-	if !IsImage(mediaType) {
-		return Info{MediaType: mediaType}
-	}
-	h, err := imagecheck.ReadHeader(data)
-	if err != nil {
-		return Info{MediaType: unknownType}
-	}
-	return Info{h.MediaType, h.Width, h.Height}
-}
 
 // signatures are the formats users attach that net/http does not know. A '.'
 // stands for any byte.
@@ -67,13 +44,13 @@ var svgStart = lazy.Regexp(`(?s)^\x{feff}?\s*(<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTY
 // pdfStart allows for the byte order mark or blank line that a careless server puts first.
 var pdfStart = lazy.Regexp(`^\x{feff}?\s*%PDF-\d`)
 
-// sniff names the type of data by its first bytes.
-func sniff(data []byte) string {
+// Sniff returns the canonical type that the first bytes of data suggest.
+func Sniff(data []byte) string {
 	if t := imagecheck.Sniff(data); t != "" {
 		return t
 	}
 	if len(data) == 0 {
-		return unknownType
+		return Unknown
 	}
 	head := data[:min(len(data), 1024)]
 	for _, s := range signatures {
@@ -81,15 +58,15 @@ func sniff(data []byte) string {
 			return s.mediaType
 		}
 	}
-	switch t := canonical(http.DetectContentType(head)); {
+	switch t := Canonical(http.DetectContentType(head)); {
 	case svgStart().Match(head):
-		return svg
+		return SVG
 	case pdfStart().Match(head):
-		return pdf
+		return PDF
 	case t == zip:
 		return officeType(data)
 	case shortSignatures[t] && !bytes.Contains(head, []byte{0}):
-		return plainText
+		return PlainText
 	default:
 		return t
 	}
@@ -99,7 +76,7 @@ func sniff(data []byte) string {
 // the name of their main part in the archive's directory.
 func officeType(archive []byte) string {
 	const entrySignature, nameOffset = "PK\x01\x02", 46
-	for _, part := range []struct{ name, mediaType string }{{"word/document.xml", docx}, {"xl/workbook.xml", xlsx}, {"ppt/presentation.xml", pptx}} {
+	for _, part := range []struct{ name, mediaType string }{{"word/document.xml", DOCX}, {"xl/workbook.xml", XLSX}, {"ppt/presentation.xml", PPTX}} {
 		if i := bytes.LastIndex(archive, []byte(part.name)); i >= nameOffset && bytes.HasPrefix(archive[i-nameOffset:], []byte(entrySignature)) {
 			return part.mediaType
 		}
@@ -107,9 +84,13 @@ func officeType(archive []byte) string {
 	return zip
 }
 
-// shortSignatures are binary formats whose signature is only a few letters.
-// Plain text can begin with those too, as a note about a BMW or ID3 tags does.
-var shortSignatures = map[string]bool{"image/bmp": true, "audio/mpeg": true, "font/otf": true}
+// shortSignatures are binary formats that net/http knows by only a few letters.
+// Plain text can have those too, as a note that begins with BMW or ID3 does, or
+// one that has the LP of an embedded font at byte 34.
+var shortSignatures = map[string]bool{
+	"image/bmp": true, "audio/mpeg": true, "application/vnd.ms-fontobject": true,
+	"font/otf": true, "font/collection": true, "font/woff": true, "font/woff2": true,
+}
 
 func hasSignature(data []byte, prefix string) bool {
 	for i := range len(prefix) {
@@ -118,32 +99,4 @@ func hasSignature(data []byte, prefix string) bool {
 		}
 	}
 	return true
-}
-
-var formatNames = map[string]string{
-	PNG:                         "PNG",
-	JPEG:                        "JPEG",
-	GIF:                         "GIF",
-	WebP:                        "WebP",
-	svg:                         "SVG",
-	"image/avif":                "AVIF",
-	"image/bmp":                 "BMP",
-	"image/heic":                "HEIC",
-	"image/jp2":                 "JPEG 2000",
-	"image/jxl":                 "JPEG XL",
-	"image/tiff":                "TIFF",
-	"image/vnd.adobe.photoshop": "Photoshop",
-	pdf:                         "PDF",
-	"text/html":                 "an HTML page",
-	plainText:                   "text",
-	unknownType:                 "data of no known format",
-}
-
-func formatName(mediaType string) string { return cmp.Or(formatNames[mediaType], mediaType) }
-
-func describeType(mediaType string) string {
-	if name, ok := formatNames[mediaType]; ok {
-		return name + " (" + mediaType + ")"
-	}
-	return mediaType
 }
