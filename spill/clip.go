@@ -2,6 +2,7 @@ package spill
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/pannier/pannier/internal/text/shown"
 )
@@ -16,9 +17,8 @@ const (
 // eachPart calls take with what a result shows of a matching line: the line, the
 // parts of it around its matches, or the matches alone.
 func (c *collector) eachPart(at span, take func(Line) error) error {
-	s := c.search
-	if s.OnlyMatching {
-		return s.eachOccurrence(at, func(o occurrence) error {
+	if c.OnlyMatching {
+		return c.eachOccurrence(at, func(o occurrence) error {
 			match := Line{Number: at.number, Match: true, Offset: o.start}
 			match.Text, match.Lossy, match.Clipped = c.view.match(o, c.width)
 			err := take(match)
@@ -32,13 +32,13 @@ func (c *collector) eachPart(at span, take func(Line) error) error {
 	switch {
 	case err != nil:
 		return err
-	case s.Invert:
+	case c.Invert:
 		return take(line)
-	case line.Clipped || at.start < s.Offset:
+	case line.Clipped || at.start < c.Offset:
 		return c.allParts(at, line, take)
 	}
 	var count int64
-	if err := s.eachOccurrence(at, func(occurrence) error { count++; return nil }); err != nil {
+	if err := c.eachOccurrence(at, func(occurrence) error { count++; return nil }); err != nil {
 		return err
 	}
 	if err = take(line); err == nil {
@@ -52,13 +52,13 @@ func (c *collector) eachPart(at span, take func(Line) error) error {
 // text, it takes the line's start.
 func (c *collector) allParts(at span, start Line, take func(Line) error) error {
 	count := 0
-	err := c.search.eachOccurrence(at, func(occurrence) error {
+	err := c.eachOccurrence(at, func(occurrence) error {
 		if count++; count == sharedWidth/leastWidth {
 			return errEnough
 		}
 		return nil
 	})
-	if err := unlessEnough(err); err != nil {
+	if err != nil && !errors.Is(err, errEnough) {
 		return err
 	}
 	if count == 0 {
@@ -66,7 +66,7 @@ func (c *collector) allParts(at span, start Line, take func(Line) error) error {
 		return take(start)
 	}
 	shownTo := at.start
-	return c.search.eachOccurrence(at, func(o occurrence) error {
+	return c.eachOccurrence(at, func(o occurrence) error {
 		if o.end > shownTo {
 			rest := at
 			rest.start = min(shownTo, o.start)
@@ -87,8 +87,8 @@ func (c *collector) allParts(at span, start Line, take func(Line) error) error {
 // lineStart returns a line, or its start if it is long. Of a line that was
 // redrawn, that is the last state.
 func (c *collector) lineStart(at span) (Line, error) {
-	if !c.search.AsStored && at.end-at.start <= c.view.reach(c.width) {
-		raw, err := c.search.text.bytes(at.start, at.end)
+	if !c.AsStored && at.end-at.start <= c.view.reach(c.width) {
+		raw, err := c.text.appendBytes(nil, at.start, at.end)
 		if text, loss := shown.Line(raw); len(text) <= c.width || err != nil {
 			return Line{Number: at.number, Match: at.match, Text: text, Offset: at.start, Clipped: loss.Redrawn, Lossy: loss.Replaced}, err
 		}
@@ -102,7 +102,7 @@ func (c *collector) lineStart(at span) (Line, error) {
 func (c *collector) clip(at span, o occurrence, width int) (Line, int64, error) {
 	reach := c.view.reach(width)
 	from, to := max(at.start, o.start-reach), min(at.end, o.start+reach)
-	raw, err := c.search.text.bytes(from, to)
+	raw, err := c.text.appendBytes(nil, from, to)
 	if err != nil {
 		return Line{}, 0, err
 	}
@@ -112,7 +112,7 @@ func (c *collector) clip(at span, o occurrence, width int) (Line, int64, error) 
 	whole := len(raw)
 	start, end := min(int(o.start-from), whole), int(min(o.end-from, int64(whole)))
 	skip := 0
-	if !c.search.AsStored { // as shown, a carriage return ends a line
+	if !c.AsStored { // as shown, a carriage return ends a line
 		skip = bytes.LastIndexByte(raw[:start], '\r') + 1
 		if i := bytes.IndexByte(raw[end:], '\r'); i >= 0 && end+i > 0 {
 			raw = raw[:end+i]

@@ -13,15 +13,13 @@ const (
 
 // A collector turns a search's lines into a result that fits a budget.
 type collector struct {
-	search *search
-	view   view
-	room   int // what is left of the budget
-	width  int // the most that is shown of a line in one piece
+	*search
+	view  view
+	room  int // what is left of the budget
+	width int // the most that is shown of a line in one piece
 
 	result SearchResult
 	parts  int64 // how many of the result's Lines match
-	cursor int64 // the offset after the last match taken
-	full   bool  // a line did not fit
 }
 
 func newCollector(s *search, room int) *collector {
@@ -29,31 +27,18 @@ func newCollector(s *search, room int) *collector {
 	return &collector{
 		search: s, view: view{dropEscapes: !s.AsStored},
 		room: room, width: max(8, min(maxLineWidth, room/2-lineCost)),
-		result: SearchResult{Lines: []Line{}, Skipped: s.skipped}, cursor: s.Offset,
+		result: SearchResult{Lines: []Line{}, Skipped: s.skipped},
 	}
 }
 
 // collect runs the search until the result is full.
 func (c *collector) collect() (SearchResult, error) {
-	s := c.search
-	err := s.run(c.add)
-	result := c.result
-	switch {
-	case s.timedOut(err):
-		result.TimedOut, result.NextOffset = true, max(c.cursor, s.reached)
-		if result.Matches > 0 || result.NextOffset > s.Offset {
-			err = nil
-		}
-	case err != nil:
+	next, timedOut, err := c.next(c.run(c.add))
+	if err != nil && !timedOut {
 		return SearchResult{}, err
-	case c.full || s.limited():
-		result.NextOffset = c.cursor
-	default:
-		result.NextOffset = s.text.size
 	}
-	result.NextOffset = min(result.NextOffset, s.text.size)
-	result.EOF = result.NextOffset == s.text.size
-	return result, err
+	c.result.NextOffset, c.result.EOF, c.result.TimedOut = next, next == c.text.size, timedOut
+	return c.result, err
 }
 
 // add takes a matching line with the context before it, or a line of context
@@ -84,8 +69,8 @@ func (c *collector) add(before []span, at span) error {
 // its context gives way to leave half the budget for what follows.
 func (c *collector) addMatch(before []span, match Line) error {
 	first := c.parts == 0
-	if !c.spend(match) && !first || c.parts == c.search.MaxMatches {
-		return c.stop()
+	if !c.spend(match) && !first || c.parts == c.MaxMatches {
+		return errEnough
 	}
 	group := []Line{match}
 	reserve := c.room / 2
@@ -100,7 +85,7 @@ func (c *collector) addMatch(before []span, match Line) error {
 			break
 		}
 		if !c.spend(context) {
-			return c.stop()
+			return errEnough
 		}
 		group = append(group, context)
 	}
@@ -117,7 +102,7 @@ func (c *collector) addAfter(at span) error {
 	}
 	if !c.spend(context) {
 		c.result.ContextCut = true
-		return c.stop()
+		return errEnough
 	}
 	c.result.Lines = append(c.result.Lines, context)
 	return nil
@@ -129,11 +114,6 @@ func (c *collector) passed(o occurrence) {
 	c.cursor = o.end
 }
 
-func (c *collector) stop() error {
-	c.full = true
-	return errEnough
-}
-
 // spend charges a line to the budget, and reports whether there was room.
 func (c *collector) spend(line Line) bool {
 	c.room -= c.cost(line)
@@ -142,7 +122,7 @@ func (c *collector) spend(line Line) bool {
 
 func (c *collector) cost(line Line) int {
 	printed := len(GrepFormat{LineNumbers: true}.Format([]Line{line}))
-	if c.search.hasContext() {
+	if c.hasContext() {
 		printed += len(separator)
 	}
 	return max(printed, leastCost)

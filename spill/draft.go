@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/objects"
-	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/spillfile"
 	"github.com/pannier/pannier/store"
 )
@@ -28,7 +28,7 @@ func forTurn(ctx context.Context) context.Context {
 type Draft struct {
 	Ref // its locator has the namespace [Own]
 
-	id        layout.Digest
+	summary   spillfile.Summary
 	text      string // as it is to be stored
 	converted bool
 }
@@ -36,29 +36,24 @@ type Draft struct {
 // Draft prepares a text as [Store.Save] would, and makes no request. Its error is
 // SPILL_TOO_LARGE.
 func (s *Store) Draft(text string) (Draft, error) {
-	d := Draft{text: text}
-	if s.limits.Redact || bom.IsUTF16([]byte(text[:min(2, len(text))])) {
-		var prepared io.Reader
-		var stored strings.Builder
-		prepared, d.converted = s.prepare(strings.NewReader(text))
-		_, _ = io.Copy(&stored, prepared) // cannot fail
-		d.text = stored.String()
+	prepared, converted := s.prepare(strings.NewReader(text))
+	if converted || s.limits.Redact {
+		changed, _ := io.ReadAll(prepared) // cannot fail
+		text = string(changed)
 	}
-	if int64(len(d.text)) > s.limits.MaxBytes {
+	if int64(len(text)) > s.limits.MaxBytes {
 		return Draft{}, spillfile.TooLarge(s.limits.MaxBytes)
 	}
-	index := spillfile.Describe(d.text)
-	d.id, d.Ref = index.ID(), newRef(Own, index, d.text != "" && !strings.HasSuffix(d.text, "\n"))
-	return d, nil
+	summary := spillfile.Describe(text)
+	return Draft{newRef(Own, summary), summary, text, converted}, nil
 }
 
 // Notice returns what [Store.Spill] would for a draft's text under a namespace,
 // which may be [Own]. It makes no request.
 func (s *Store) Notice(ns string, d Draft) Output {
-	o := &outcome{text: strings.NewReader(d.text), seen: s.newPreview(), converted: d.converted, ref: d.Ref, status: -1}
-	o.ref.Locator = newLocator(ns, d.id)
-	_, _ = io.Copy(io.Discard, o) // cannot fail
-	out, _ := s.output(o)
+	o := s.observe(strings.NewReader(d.text), d.converted)
+	o.drain()
+	out, _ := s.output(o, newRef(ns, d.summary), nil)
 	return out
 }
 
@@ -72,13 +67,11 @@ func (s *Store) SaveDrafts(ctx context.Context, ns string, drafts ...Draft) erro
 	}
 	ctx = forTurn(ctx)
 	held := s.inventoryOf(ns)
-	for _, d := range drafts {
-		// A recent listing is enough, since saving a text twice does no harm.
-		if !held.listed && !held.has(d.id) {
-			var err error
-			if held, err = s.takeInventory(ctx, ns); err != nil {
-				return err
-			}
+	// A recent listing is enough, since saving a text twice does no harm.
+	if !held.listed && slices.ContainsFunc(drafts, func(d Draft) bool { return !held.has(d.summary.ID) }) {
+		var err error
+		if held, err = s.takeInventory(ctx, ns); err != nil {
+			return err
 		}
 	}
 	saving, savingCtx := errgroup.WithContext(ctx)
@@ -86,12 +79,12 @@ func (s *Store) SaveDrafts(ctx context.Context, ns string, drafts ...Draft) erro
 	var renewals []objects.Content
 	started := make(map[layout.Digest]bool)
 	for _, d := range drafts {
-		if held.has(d.id) {
-			renewals = append(renewals, s.stored(ns, d.id))
-		} else if !started[d.id] {
-			started[d.id] = true
+		if id := d.summary.ID; held.has(id) {
+			renewals = append(renewals, s.stored(ns, id))
+		} else if !started[id] {
+			started[id] = true
 			saving.Go(func() error {
-				_, err := s.saveExactly(savingCtx, ns, strings.NewReader(d.text))
+				_, err := s.save(savingCtx, ns, strings.NewReader(d.text), nil)
 				return err
 			})
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/pannier/pannier/errcode"
@@ -159,6 +160,27 @@ func TestUTF16IsConvertedAsItIsSaved(t *testing.T) {
 	}
 	if got, _ := f.readAll(f.save("\uFEFFkept")); got != "\uFEFFkept" {
 		t.Errorf("UTF-8 must stay exact: got %q", got)
+	}
+}
+
+func TestBinaryOutputThatStartsLikeUTF16IsStoredExactly(t *testing.T) {
+	f := newFixture(t, spill.Options{})
+	for name, output := range map[string]string{
+		"compressed data": "\xff\xfe" + string(testtext.Noise(20_000, 1)),
+		"quiet audio":     strings.Repeat("\xfe\xff\x00\x00\x01\x00\xff\xff", 2000),
+		"UTF-32":          "\xff\xfe\x00\x00a\x00\x00\x00",
+		"three bytes":     "\xff\xfe\x01",
+	} {
+		out, err := f.Spill(background, "s", iotest.OneByteReader(strings.NewReader(output)))
+		must(t, err)
+		if got, err := f.readAll(out.Ref.Locator); got != output || err != nil || strings.Contains(out.Text, "converted") {
+			t.Errorf("%s: got %d bytes of %d, %v, and %.100q", name, len(got), len(output), err, out.Text)
+		}
+	}
+	// One broken character does not make a log binary.
+	log := strings.Repeat("o\x00k\x00\n\x00", 100)
+	if got, _ := f.readAll(f.save("\xff\xfe\x00\xd8" + log)); got != "\uFFFD"+strings.Repeat("ok\n", 100) {
+		t.Errorf("got %.100q", got)
 	}
 }
 

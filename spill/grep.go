@@ -69,9 +69,8 @@ func (s *Store) Grep(ctx context.Context, w io.Writer, as Scope, loc Locator, q 
 	if err != nil {
 		return 0, err
 	}
-	defer search.text.release()
 	format.Separators = format.Separators || search.hasContext()
-	p := printer{out: bufio.NewWriterSize(w, 64<<10), search: search, format: format}
+	p := printer{search: search, out: bufio.NewWriterSize(w, 64<<10), format: format}
 	err = search.run(func(before []span, line span) error {
 		for _, context := range before {
 			if err := p.print(context); err != nil {
@@ -85,40 +84,27 @@ func (s *Store) Grep(ctx context.Context, w io.Writer, as Scope, loc Locator, q 
 
 // A printer writes the lines of a search whole, as they are stored.
 type printer struct {
+	*search
 	out      *bufio.Writer // keeps its first error, and returns it from every later write
-	search   *search
 	format   GrepFormat
 	previous int64 // the number of the line printed last
 }
 
 func (p *printer) print(line span) error {
-	prefix := p.format.appendSeparator(p.out.AvailableBuffer(), p.previous, line.number)
+	_, _ = p.out.Write(p.format.appendSeparator(p.out.AvailableBuffer(), p.previous, line.number))
 	p.previous = line.number
-	if p.search.OnlyMatching {
-		return cmp.Or(p.write(prefix), p.printMatches(line))
+	printPart := func(start, end int64) error {
+		_, _ = p.out.Write(p.format.appendNumber(p.out.AvailableBuffer(), line.number, line.match))
+		if err := p.text.writeTo(p.out, start, end); err != nil {
+			return err
+		}
+		return p.out.WriteByte('\n')
 	}
-	if err := p.write(p.format.appendNumber(prefix, line.number, line.match)); err != nil {
-		return err
-	}
-	if err := p.search.text.visit(line.start, line.end, p.write); err != nil {
-		return err
-	}
-	return p.write(newline)
-}
-
-// printMatches prints each match on a line of its own. When a search is
-// inverted, it is the lines of context that hold matches.
-func (p *printer) printMatches(line span) error {
-	if line.match == p.search.Invert {
+	switch {
+	case !p.OnlyMatching:
+		return printPart(line.start, line.end)
+	case line.match == p.Invert: // when a search is inverted, it is the lines of context that hold matches
 		return nil
 	}
-	return p.search.eachOccurrence(line, func(o occurrence) error {
-		prefix := p.format.appendNumber(p.out.AvailableBuffer(), line.number, line.match)
-		return cmp.Or(p.write(prefix), p.write(o.stored), p.write(newline))
-	})
-}
-
-func (p *printer) write(b []byte) error {
-	_, err := p.out.Write(b)
-	return err
+	return p.eachOccurrence(line, func(o occurrence) error { return printPart(o.start, o.end) })
 }

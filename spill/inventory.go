@@ -10,36 +10,24 @@ import (
 // An inventory is the texts that this node has lately seen a session hold. It lets
 // a turn that names hundreds of spills make one request for them all, or none.
 type inventory struct {
-	listed bool // it began with a listing, so what it lacks is absent or newer than that
-
-	mu  sync.Mutex
-	ids map[layout.Digest]bool
+	listed bool     // it began with a listing, so what it lacks is absent or newer than that
+	size   int      // what the listing held
+	ids    sync.Map // a set of layout.Digest
 }
 
 func (v *inventory) has(id layout.Digest) bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.ids[id]
+	_, ok := v.ids.Load(id)
+	return ok
 }
 
-func (v *inventory) add(id layout.Digest) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.ids[id] = true
-}
-
-func (v *inventory) len() int {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return len(v.ids)
-}
+func (v *inventory) add(id layout.Digest) { v.ids.Store(id, nil) }
 
 // inventoryOf returns what is known of a session without a request, which may be nothing.
 func (s *Store) inventoryOf(ns string) *inventory {
 	key := s.tenant.Session(ns)
 	v, known := s.inventories.Lookup(key)
 	if !known {
-		v = &inventory{ids: make(map[layout.Digest]bool)}
+		v = new(inventory)
 		s.inventories.Put(key, v)
 	}
 	return v
@@ -52,9 +40,9 @@ func (s *Store) takeInventory(ctx context.Context, ns string) (*inventory, error
 	if err != nil {
 		return nil, err
 	}
-	v := &inventory{listed: true, ids: make(map[layout.Digest]bool, len(newest))}
+	v := &inventory{listed: true, size: len(newest)}
 	for base := range newest {
-		v.ids[idOf(base)] = true
+		v.add(idOf(base))
 	}
 	s.inventories.Put(key, v)
 	return v, nil

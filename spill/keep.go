@@ -1,15 +1,12 @@
 package spill
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"io"
 
-	"github.com/pannier/pannier/internal/base/spool"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/objects"
 	"github.com/pannier/pannier/internal/text/spillfile"
-	"github.com/pannier/pannier/store"
 )
 
 // Keep renews spills for a session that is resumed or forked, with the same
@@ -41,73 +38,31 @@ func (s *Store) Adopt(ctx context.Context, from Scope, ns string, locs ...Locato
 		if err != nil {
 			return err
 		}
-		own := s.stored(ns, at.id)
-		own.Write = func(ctx context.Context, put objects.Put) error {
-			sp := s.newSpool()
-			defer sp.Close()
-			if err := s.rebuild(ctx, sp, at, ns); err != nil {
-				return err
-			}
-			return put(bodyOf(sp))
-		}
-		return s.publish(ctx, ns, at.id, own)
+		return s.publish(ctx, ns, at.id, s.copied(at, ns))
 	})
 }
 
-// stored describes a spill that is copied from its own stored bytes.
+// stored describes a spill that a session holds already, so that it can be renewed or repaired.
 func (s *Store) stored(ns string, id layout.Digest) objects.Content {
-	base := s.tenant.Spill(ns, id)
+	return s.copied(address{id: id, sessions: []string{ns}}, ns)
+}
+
+// copied describes a session's object that is made of a text's stored chunks, each
+// verified and none compressed again. Several copies that are each damaged
+// somewhere make one sound copy.
+func (s *Store) copied(from address, ns string) objects.Content {
 	write := func(ctx context.Context, put objects.Put) error {
+		t, err := s.load(ctx, from)
+		if err != nil {
+			return err
+		}
 		sp := s.newSpool()
 		defer sp.Close()
-		err := s.objects.Fetch(ctx, base, func(key string) error { return s.download(ctx, sp, key) })
-		if errors.Is(err, objects.ErrDamaged) {
-			err = s.rebuild(ctx, sp, address{id: id, sessions: []string{ns}}, ns)
-		}
-		if err != nil {
-			return coded(err)
+		object := spillfile.NewBuilder(sp, ns)
+		if err := cmp.Or(t.fetch(0, t.object.Chunks(), nil, object.Add), object.Finish()); err != nil {
+			return err
 		}
 		return put(bodyOf(sp))
 	}
-	return objects.Content{Base: base, Check: spillfile.Check, TrustFor: s.trustFor, Write: write}
-}
-
-// download fills a spool with an object as it is stored, and verifies it there.
-func (s *Store) download(ctx context.Context, sp *spool.Spool, key string) error {
-	sp.Close()
-	r, _, err := s.objects.Backend.Get(ctx, key, store.Range{})
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	// No sound object is this large, so junk is cut short, and then fails the check.
-	if _, err := io.Copy(sp, io.LimitReader(r, spillfile.MaxSize+spillfile.MaxSize/32)); err != nil {
-		return err
-	}
-	return spillfile.Check(ctx, spooled{body: bodyOf(sp)}, key)
-}
-
-// spooled is a backend whose every key holds one body. It has only Get.
-type spooled struct {
-	store.Backend
-	body store.Body
-}
-
-func (b spooled) Get(_ context.Context, key string, r store.Range) (io.ReadCloser, store.Info, error) {
-	offset, length := r.Within(b.body.Size())
-	return io.NopCloser(io.NewSectionReader(b.body.Reader(), offset, length)), store.Info{Key: key, Size: b.body.Size()}, nil
-}
-
-// rebuild fills a spool with a session's object, by reading a text and compressing
-// it again. That also makes one sound copy out of several that are each damaged somewhere.
-func (s *Store) rebuild(ctx context.Context, sp *spool.Spool, from address, ns string) error {
-	sp.Close()
-	t, err := s.load(ctx, from)
-	if err != nil {
-		return err
-	}
-	text := &reader{run: run{text: t, to: t.object.Chunks()}}
-	defer text.Close()
-	_, err = encode(ctx, sp, ns, text, spillfile.MaxSize)
-	return err
+	return objects.Content{Base: s.tenant.Spill(ns, from.id), Check: spillfile.Check, TrustFor: s.trustFor, Write: write}
 }

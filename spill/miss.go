@@ -50,7 +50,6 @@ func (s *Store) ExplainMiss(ctx context.Context, as Scope, loc Locator, q Query)
 	}
 	hints := q.syntaxHints()
 	if t, err := s.open(ctx, as, loc); err == nil {
-		defer t.release()
 		// ASCII is spelt the same in most encodings, and the others, such as
 		// UTF-16, show at once. Other characters may first appear anywhere.
 		end := min(t.size, chunkSize)

@@ -11,9 +11,9 @@ type ToolNames struct {
 
 func (n ToolNames) withDefaults() ToolNames {
 	return ToolNames{
-		Read:  cmp.Or(n.Read, readToolName),
-		Grep:  cmp.Or(n.Grep, grepToolName),
-		List:  cmp.Or(n.List, listToolName),
+		Read:  cmp.Or(n.Read, "read_spill"),
+		Grep:  cmp.Or(n.Grep, "grep_spill"),
+		List:  cmp.Or(n.List, "list_spills"),
 		Query: cmp.Or(n.Query, "query_spill"),
 	}
 }

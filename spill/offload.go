@@ -1,11 +1,10 @@
 package spill
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/text/preview"
@@ -29,14 +28,11 @@ type Output struct {
 // Output.Text is fit to give the model even when there is an error. Output that cannot
 // be saved is lost, so Offload waits for a store that is down as long as ctx lets it retry.
 func (s *Store) Offload(ctx context.Context, ns string, output io.Reader) (Output, error) {
-	var start bytes.Buffer
-	n, err := start.ReadFrom(io.LimitReader(output, int64(s.limits.Threshold)+1))
-	if err != nil {
-		output = failedReader{err}
-	} else if n <= int64(s.limits.Threshold) {
-		return Output{Text: start.String()}, nil
+	start, output, err := peek(output, int64(s.limits.Threshold)+1)
+	if err == nil && len(start) <= s.limits.Threshold {
+		return Output{Text: string(start)}, nil
 	}
-	return s.Spill(ctx, ns, io.MultiReader(&start, output))
+	return s.Spill(ctx, ns, output)
 }
 
 // OffloadString is [Store.Offload] for output that is already in memory.
@@ -54,27 +50,28 @@ func (s *Store) OffloadString(ctx context.Context, ns, output string) (Output, e
 // If saving fails, the error comes with a notice that shows what it can, says
 // that the rest was not kept, and holds no locator.
 func (s *Store) Spill(ctx context.Context, ns string, output io.Reader) (Output, error) {
-	o := s.newOutcome(output)
-	if o.err = checkNamespace(ns); o.err == nil {
-		o.ref, o.err = s.saveExactly(ctx, ns, o)
-	} else {
-		_, _ = io.CopyN(io.Discard, o, int64(s.limits.NoticeBytes)) // there is still a start to show
+	o := s.observe(s.prepare(output))
+	ref, err := s.save(ctx, ns, o, nil)
+	// What a failure left unread is previewed if it is in memory. Other output may
+	// never end, so only a start is read of it, and only if none was.
+	if _, inMemory := output.(interface{ Len() int }); inMemory {
+		o.drain()
+	} else if o.seen.Size() == 0 {
+		_, _ = io.CopyN(io.Discard, o, int64(s.limits.NoticeBytes))
 	}
-	if _, inMemory := output.(*strings.Reader); inMemory {
-		_, _ = io.Copy(io.Discard, o) // what a failure left unread can be previewed without waiting
-	}
-	return s.output(o.explained(ctx))
+	return s.output(o, ref, explain(ctx, err))
 }
 
 // A Command describes the program whose output [Store.SpillCommand] saves.
 type Command struct {
-	// Ending is called when the output has ended, before any request to the store.
-	// It returns the exit status, or -1 if that is unknown, and a sentence that
-	// opens the notice.
+	// Ending is required. It is called once, when the output has ended and before
+	// any request to the store, and may wait for the program. It returns the exit
+	// status, or -1 if that is unknown, and a sentence that opens the notice.
 	Ending func() (status int, words string)
 
 	// Commands, unless it is nil, returns the end of the notice, in place of the
-	// tool call to make next.
+	// tool call to make next. It is called only if the output was saved, perhaps
+	// more than once, and what it returns counts toward NoticeBytes.
 	Commands func(Ref, Next) string
 }
 
@@ -87,34 +84,21 @@ type Next = preview.Next
 // contacts the store. Of output that is over the limit it saves the start, and the
 // notice says so.
 func (s *Store) SpillCommand(ctx context.Context, ns string, output io.Reader, c Command) (Output, error) {
-	o := s.newOutcome(output)
-	sp := s.newSpool()
-	defer sp.Close()
-	if o.err = checkNamespace(ns); o.err == nil {
-		o.ref, o.err = encode(ctx, sp, ns, io.LimitReader(o, s.limits.MaxBytes), s.limits.MaxBytes)
-	}
-	_, _ = io.Copy(io.Discard, o) // this part is only previewed, so a failure to read it loses nothing
-	o.status, o.ending = c.Ending()
+	o := s.observe(s.prepare(output))
 	o.commands = c.Commands
-	o.err = cmp.Or(o.err, ctx.Err())
-	if o.err == nil {
-		o.err = s.upload(ctx, o.ref.Locator, sp)
-	}
-	return s.output(o.explained(ctx))
+	end := sync.OnceFunc(func() {
+		o.drain()
+		o.status, o.ending = c.Ending()
+	})
+	ref, err := s.save(ctx, ns, io.LimitReader(o, s.limits.MaxBytes), end)
+	end()
+	return s.output(o, ref, explain(ctx, err))
 }
 
-// explained replaces the bare error of a context by its cause, if that has a code.
-func (o *outcome) explained(ctx context.Context) *outcome {
-	if cause := context.Cause(ctx); o.err != nil && errcode.Of(o.err) == "" && errcode.Of(cause) != "" {
-		o.err = cause
+// explain replaces the bare error of a context by its cause, if that has a code.
+func explain(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); err != nil && errcode.Of(err) == "" && errcode.Of(cause) != "" {
+		return cause
 	}
-	return o
-}
-
-func (s *Store) output(o *outcome) (Output, error) {
-	if o.err != nil {
-		return Output{Text: s.notice(o)}, o.err
-	}
-	ref := o.ref // a copy, so that the preview's memory can be freed
-	return Output{Text: s.notice(o), Ref: &ref}, nil
+	return err
 }

@@ -83,87 +83,62 @@ func (r PageRequest) check() error {
 	return errcode.New(errcode.SpillBadRequest, "%s", problem)
 }
 
-// page reads the page that a checked request asks for, and releases the text.
+// page reads the page that a checked request asks for.
 func (t *text) page(req PageRequest) (Page, error) {
-	defer t.release()
-	budget := min(req.MaxBytes, maxPageBytes)
-	v := view{dropEscapes: req.ForModel}
-	reach := v.reach(budget)
-	t.hold = chunkAt(reach) + 4
+	v, budget := view{dropEscapes: req.ForModel}, min(req.MaxBytes, maxPageBytes)
 	if req.Tail > 0 {
 		return t.lastPage(v, req.Tail, budget)
 	}
-
-	var start int64
-	var err error
-	if req.Line > 1 {
-		start, err = t.seekLine(req.Line, reach, req.Lines)
-	} else {
-		start, err = t.seekOffset(req.Offset, reach, req.Lines)
-	}
+	w, err := t.seek(req, v.reach(budget))
 	if err != nil {
 		return Page{}, err
 	}
-	newlines, err := t.newlinesBefore(start)
-	if err != nil {
-		return Page{}, err
+	n := v.fitHead(w.raw, budget)
+	if int64(len(w.raw)) == v.reach(budget) && w.end() < t.size {
+		n = min(n, v.safeEnd(w.raw))
 	}
-	raw, err := t.bytes(start, min(start+reach, t.endBound(newlines, req.Lines)))
-	if err != nil {
-		return Page{}, err
+	// End with a whole line, unless that would waste most of the page.
+	if i := bytes.LastIndexByte(w.raw[:n], '\n'); n < len(w.raw) && i >= n/2 {
+		n = i + 1
+	} else if n == 0 {
+		_, n = utf8.DecodeRune(w.raw)
 	}
-	if req.Lines > 0 {
-		raw = raw[:afterNewlines(raw, req.Lines)]
-	}
-	n := v.fitHead(raw, budget)
-	if int64(len(raw)) == reach && start+reach < t.size {
-		n = min(n, v.safeEnd(raw))
-	}
-	if n < len(raw) {
-		// End with a whole line, unless that would waste most of the page.
-		if i := bytes.LastIndexByte(raw[:n], '\n'); i >= n/2 {
-			n = i + 1
-		} else if n == 0 {
-			_, n = utf8.DecodeRune(raw)
-		}
-	}
-	return t.newPage(v, start, newlines, raw[:n], n < len(raw)), nil
+	return t.newPage(v, window{w.raw[:n], w.start, w.newlines}, n < len(w.raw)), nil
 }
 
 // lastPage returns the last lines, or as much of their end as fits.
 func (t *text) lastPage(v view, lines int64, budget int) (Page, error) {
-	total := t.object.NewlinesBefore(t.object.Chunks())
 	from := max(0, t.size-v.reach(budget))
-	if total > lines {
+	if total := t.object.NewlinesBefore(t.object.Chunks()); total > lines {
 		from = max(from, chunkStart(t.object.ChunkOfNewline(total-lines)))
 	}
-	raw, err := t.bytes(from, t.size)
+	w, err := t.window(chunkAt(from), t.size)
 	if err != nil {
 		return Page{}, err
 	}
-	body := bytes.TrimSuffix(raw, newline) // the last newline starts no line
-	raw = raw[afterNewlines(body, int64(bytes.Count(body, newline))-lines+1):]
+	w = w.skip(int(from - w.start))
+	body := bytes.TrimSuffix(w.raw, newline) // the last newline starts no line
+	w = w.skip(afterNewlines(body, int64(bytes.Count(body, newline))-lines+1))
 
-	skip := v.fitTail(raw, budget)
-	if from > 0 && int64(len(raw)) == v.reach(budget) {
-		skip = max(skip, v.safeStart(raw))
+	skip := v.fitTail(w.raw, budget)
+	if from > 0 && int64(len(w.raw)) == v.reach(budget) {
+		skip = max(skip, v.safeStart(w.raw))
 	}
 	if skip > 0 {
 		// Start with a whole line, unless that would waste most of the page.
-		if i := bytes.IndexByte(raw[skip-1:], '\n'); i >= 0 && i < (len(raw)-skip)/2 {
+		if i := bytes.IndexByte(w.raw[skip-1:], '\n'); i >= 0 && i < (len(w.raw)-skip)/2 {
 			skip += i
-		} else if skip == len(raw) {
-			_, size := utf8.DecodeLastRune(raw)
+		} else if skip == len(w.raw) {
+			_, size := utf8.DecodeLastRune(w.raw)
 			skip -= size
 		}
 	}
-	raw = raw[skip:]
-	return t.newPage(v, t.size-int64(len(raw)), total-int64(bytes.Count(raw, newline)), raw, skip > 0), nil
+	return t.newPage(v, w.skip(skip), skip > 0), nil
 }
 
-func (t *text) newPage(v view, start, newlinesBefore int64, raw []byte, cut bool) Page {
-	p := Page{Line: newlinesBefore + 1, Offset: start, NextOffset: start + int64(len(raw)), Raw: raw, Cut: cut}
-	p.Text, p.Lossy = v.text(raw)
-	p.EOF = p.NextOffset == t.size
+func (t *text) newPage(v view, w window, cut bool) Page {
+	// A copy, so that a small page does not keep a whole chunk in memory.
+	p := Page{Line: w.newlines + 1, Offset: w.start, NextOffset: w.end(), EOF: w.end() == t.size, Raw: bytes.Clone(w.raw), Cut: cut}
+	p.Text, p.Lossy = v.text(w.raw)
 	return p
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"unicode/utf8"
 
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/text/match"
@@ -59,11 +60,14 @@ type search struct {
 	Query
 	text    *text
 	pattern *match.Pattern
-	paged   bool  // the result has a budget, so a long line comes in parts
-	mayStop bool  // the search is likely to end before the text does
+	paged   bool // the result has a budget, so a long line comes in parts
+	mayStop bool // the search is likely to end before the text does
+
 	matches int64 // the matching lines so far
 	skipped int64 // the matches that Last has left out
+	cursor  int64 // the offset after the last match that was used, which run's caller keeps
 	reached int64 // after run, every match before this offset has been emitted
+	stopped bool  // after run, it ended early because it had enough
 }
 
 // newSearch checks a query, and returns a search that has no text yet.
@@ -89,14 +93,14 @@ func newSearch(q Query, paged bool) (search, error) {
 	return s, nil
 }
 
-// over returns the same search over a text, which the caller releases.
+// over returns the same search over a text.
 func (s search) over(t *text) *search {
-	t.hold = wholeLine/chunkSize + 3 // so that a line just matched need not be fetched again
+	t.history = wholeLine/chunkSize + 2 // so that a line just matched need not be fetched again
 	s.text = t
 	return &s
 }
 
-// search checks a query and opens its text, which the caller releases.
+// search checks a query and opens its text.
 func (s *Store) search(ctx context.Context, as Scope, loc Locator, q Query, paged bool) (*search, error) {
 	checked, err := newSearch(q, paged)
 	if err != nil {
@@ -107,13 +111,7 @@ func (s *Store) search(ctx context.Context, as Scope, loc Locator, q Query, page
 		return nil, err
 	}
 	search := checked.over(t)
-	if q.Last > 0 {
-		if err := search.skipToLast(); err != nil {
-			t.release()
-			return nil, err
-		}
-	}
-	return search, nil
+	return search, search.skipToLast()
 }
 
 func (s *search) hasContext() bool { return s.Before > 0 || s.After > 0 }
@@ -125,9 +123,18 @@ func (s *search) limited() bool { return s.matches == s.MaxMatches }
 // a cursor may point inside a line.
 func (s *search) splitsLines() bool { return (s.OnlyMatching || s.paged) && !s.Invert }
 
-// timedOut reports whether err came of the deadline of the search's context.
-func (s *search) timedOut(err error) bool {
-	return err != nil && errors.Is(s.text.ctx.Err(), context.DeadlineExceeded)
+// next returns where to search on, given the error of run. Reaching the deadline of
+// the search's context is no error, as long as the search has moved.
+func (s *search) next(err error) (offset int64, timedOut bool, _ error) {
+	offset = s.text.size
+	if timedOut = err != nil && errors.Is(s.text.ctx.Err(), context.DeadlineExceeded); timedOut {
+		if offset = max(s.Offset, s.cursor, s.reached); offset > s.Offset {
+			err = nil
+		}
+	} else if s.stopped || s.limited() {
+		offset = max(s.Offset, s.cursor)
+	}
+	return min(offset, s.text.size), timedOut, err
 }
 
 // run calls emit for each line to show, in order. A match comes with the
@@ -162,7 +169,10 @@ func (s *search) run(emit func(before []span, line span) error) error {
 	if s.reached = scanner.line.start; s.splitsLines() {
 		s.reached = scanner.line.from
 	}
-	return unlessEnough(err)
+	if s.stopped = errors.Is(err, errEnough); s.stopped {
+		return nil
+	}
+	return err
 }
 
 // scanStart returns where to start reading. To resume inside a line, that is a
@@ -172,15 +182,19 @@ func (s *search) scanStart() (int64, error) {
 		return s.Offset, nil
 	}
 	start := max(0, s.Offset-lookBack)
-	lead, err := s.text.bytes(start, s.Offset)
-	if i := bytes.LastIndexByte(lead, '\n'); i >= 0 || err != nil {
-		return start + int64(i+1), err
+	lead, err := s.text.appendBytes(nil, start, s.Offset)
+	skip := bytes.LastIndexByte(lead, '\n') + 1
+	if skip == 0 && start > 0 {
+		skip = characterStart(lead, utf8.UTFMax-1)
 	}
-	return s.text.characterStart(start)
+	return start + int64(skip), err
 }
 
-// skipToLast moves Offset to just before the last matches and their context.
+// skipToLast moves Offset to just before the last matches and their context, if only those are wanted.
 func (s *search) skipToLast() error {
+	if s.Last == 0 {
+		return nil
+	}
 	var starts []int64 // an offset to search from for each of the latest matches
 	var total int64
 	remember := func(start int64) {
@@ -227,7 +241,7 @@ func (s *search) eachOccurrence(line span, f func(occurrence) error) error {
 	t := s.text
 	for from := line.from; from < line.end; {
 		at, end := max(line.start, from-lookBack), min(line.end, from+wholeLine+pieceOverlap)
-		piece, err := t.bytes(at, end)
+		piece, err := t.appendBytes(nil, at, end)
 		if err != nil {
 			return err
 		}
@@ -252,12 +266,4 @@ func (s *search) eachOccurrence(line span, f func(occurrence) error) error {
 		from = at + int64(resume)
 	}
 	return nil
-}
-
-// unlessEnough returns err, or nil if it only says that a scan stopped early.
-func unlessEnough(err error) error {
-	if errors.Is(err, errEnough) {
-		return nil
-	}
-	return err
 }

@@ -1,12 +1,12 @@
 package spill
 
 import (
+	"bufio"
 	"context"
 	"io"
-	"os"
 	"strings"
+	"sync"
 
-	"github.com/pannier/pannier/internal/text/spillfile"
 	"github.com/pannier/pannier/store"
 )
 
@@ -30,60 +30,38 @@ func (s *Store) ReadRange(ctx context.Context, as Scope, loc Locator, part store
 	if err != nil {
 		return nil, 0, err
 	}
-	offset, length := part.Within(t.size)
-	// The index may be cached, so only reading a chunk shows that the spill is there.
+	size = t.size
+	offset, length := part.Within(size)
 	if length == 0 {
-		defer t.release()
-		if err := t.prefetch(t.size-1, t.size); err != nil {
-			return nil, 0, err
-		}
-		return io.NopCloser(strings.NewReader("")), t.size, nil
+		return io.NopCloser(strings.NewReader("")), size, t.confirm()
 	}
-	r := &reader{run: run{text: t, next: chunkAt(offset), to: chunkAt(offset+length-1) + 1}}
-	if r.advance(); r.err != nil {
-		return nil, 0, r.err
+	var cancel context.CancelFunc
+	t.ctx, cancel = context.WithCancel(ctx)
+	out, in := io.Pipe()
+	var fetching sync.WaitGroup
+	fetching.Go(func() { in.CloseWithError(t.writeTo(in, offset, offset+length)) })
+	r := reader{bufio.NewReader(out), func() {
+		out.Close()
+		cancel()
+		fetching.Wait()
+	}}
+	// A spill that is gone, or damaged where the part starts, is this call's error.
+	if _, err := r.text.Peek(1); err != nil {
+		r.stop()
+		return nil, 0, err
 	}
-	r.rest = r.rest[offset%chunkSize:]
-	return struct {
-		io.Reader
-		io.Closer
-	}{io.LimitReader(r, length), r}, t.size, nil
+	return r, size, nil
 }
 
-// A reader is a run of chunks as an [io.ReadCloser].
+// A reader gives the bytes that a goroutine fetches.
 type reader struct {
-	run         run
-	chunk, rest []byte
-	err         error
+	text *bufio.Reader
+	stop func() // ends the goroutine, and waits for it
 }
 
-func (r *reader) advance() {
-	spillfile.Recycle(r.chunk)
-	r.chunk = nil
-	if !r.run.more() {
-		r.err = io.EOF
-		return
-	}
-	c, err := r.run.read()
-	if r.err = err; err == nil {
-		r.chunk, r.rest = c.Text, c.Text
-	}
-}
+func (r reader) Read(p []byte) (int, error) { return r.text.Read(p) }
 
-func (r *reader) Read(p []byte) (int, error) {
-	if len(r.rest) == 0 && r.err == nil {
-		r.advance()
-	}
-	if r.err != nil {
-		return 0, r.err
-	}
-	n := copy(p, r.rest)
-	r.rest = r.rest[n:]
-	return n, nil
-}
-
-func (r *reader) Close() error {
-	r.run.close()
-	r.err = os.ErrClosed
+func (r reader) Close() error {
+	r.stop()
 	return nil
 }

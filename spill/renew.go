@@ -108,7 +108,7 @@ func (s *Store) listSessions(ctx context.Context, sessions map[string]bool, know
 			if err != nil {
 				return err
 			}
-			if v.len() == 0 {
+			if v.size == 0 {
 				empty.Add(1)
 			}
 			mu.Lock()

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"strings"
 
-	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/base/spool"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/objects"
@@ -19,29 +19,25 @@ import (
 // in bounded memory. The same text in the same namespace gives the same locator
 // and is not uploaded again; if it is damaged, Save repairs it.
 //
-// The text is stored exactly, with two exceptions: text that starts with a
-// UTF-16 byte order mark is converted to UTF-8, and [Limits.Redact] masks secrets.
+// The text is stored exactly, with two exceptions: UTF-16 text with a byte order
+// mark is converted to UTF-8, and [Limits.Redact] masks secrets.
 //
 // Nothing is published unless text is read to its end. If reading it fails, the
 // error is SPILL_BAD_REQUEST and wraps the cause. Cancellation is noticed
 // between reads, so a source that can block should end with ctx too.
 func (s *Store) Save(ctx context.Context, ns string, text io.Reader) (Ref, error) {
-	if err := checkNamespace(ns); err != nil {
-		return Ref{}, err
-	}
 	text, _ = s.prepare(text)
-	return s.saveExactly(ctx, ns, text)
+	return s.save(ctx, ns, text, nil)
 }
 
 // prepare returns the text that is to be stored for an output, and whether it is
 // converted from UTF-16.
 func (s *Store) prepare(output io.Reader) (text io.Reader, converted bool) {
-	start, err := io.ReadAll(io.LimitReader(output, 2))
-	if err != nil {
-		output = failedReader{err}
+	start, text, _ := peek(output, 2)
+	if bom.IsUTF16(start) {
+		start, text, _ = peek(text, 4<<10)
 	}
-	text = io.MultiReader(bytes.NewReader(start), output)
-	if converted = bom.IsUTF16(start); converted {
+	if converted = isUTF16Text(start); converted {
 		text = bom.Reader(text)
 	}
 	if s.limits.Redact {
@@ -50,34 +46,54 @@ func (s *Store) prepare(output io.Reader) (text io.Reader, converted bool) {
 	return text, converted
 }
 
+// isUTF16Text reports whether output with this start is UTF-16 with a byte order mark.
+// Binary data and UTF-32 can begin with the same two bytes, and converting them would
+// lose some of the rest. About 3% of random data does not convert, and text has no NULs.
+func isUTF16Text(start []byte) bool {
+	if !bom.IsUTF16(start) {
+		return false
+	}
+	text := string(bom.Bytes(start))
+	return 100*(strings.Count(text, "\x00")+strings.Count(text, "\uFFFD")) <= len(start)/2
+}
+
+// peek returns up to n bytes from the start of r, and a reader that gives all that r
+// would have, its error included.
+func peek(r io.Reader, n int64) (start []byte, whole io.Reader, err error) {
+	if start, err = io.ReadAll(io.LimitReader(r, n)); err != nil {
+		r = failedReader{err}
+	}
+	return start, io.MultiReader(bytes.NewReader(start), r), err
+}
+
 type failedReader struct{ err error }
 
 func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 
-func (s *Store) saveExactly(ctx context.Context, ns string, text io.Reader) (Ref, error) {
+// save stores a prepared text. It calls beforeUpload, unless that is nil, once it has read
+// the whole text and before it makes any request.
+func (s *Store) save(ctx context.Context, ns string, text io.Reader, beforeUpload func()) (Ref, error) {
+	if err := checkNamespace(ns); err != nil {
+		return Ref{}, err
+	}
 	sp := s.newSpool()
 	defer sp.Close()
-	ref, err := encode(ctx, sp, ns, text, s.limits.MaxBytes)
-	if err == nil {
-		err = s.upload(ctx, ref.Locator, sp)
-	}
+	written, err := spillfile.Write(ctx, sp, ns, text, s.limits.MaxBytes)
 	if err != nil {
 		return Ref{}, err
 	}
-	return ref, nil
-}
-
-// upload publishes the object in a spool.
-func (s *Store) upload(ctx context.Context, loc Locator, sp *spool.Spool) error {
-	ns, id, err := loc.split()
-	if err != nil {
-		return err
+	if beforeUpload != nil {
+		beforeUpload()
 	}
-	return s.publish(ctx, ns, id, objects.Content{
-		Base:  s.tenant.Spill(ns, id),
+	err = s.publish(ctx, ns, written.ID, objects.Content{
+		Base:  s.tenant.Spill(ns, written.ID),
 		Check: spillfile.Check,
 		Write: func(_ context.Context, put objects.Put) error { return put(bodyOf(sp)) },
 	})
+	if err != nil {
+		return Ref{}, err
+	}
+	return newRef(ns, written), nil
 }
 
 // publish makes sure that a session holds a text, and remembers that it does.
@@ -89,52 +105,8 @@ func (s *Store) publish(ctx context.Context, ns string, id layout.Digest, conten
 	return err
 }
 
-// encode writes text to dst in the stored format.
-func encode(ctx context.Context, dst io.Writer, ns string, text io.Reader, limit int64) (Ref, error) {
-	w := spillfile.NewWriter(dst, ns)
-	defer w.Abort()
-	var size int64
-	lastLineOpen := false
-	// Not io.ReadFull: it would pass a source's own io.ErrUnexpectedEOF, such as
-	// a cut upload's, for the end of the text.
-	for end := false; !end; {
-		space := w.Space()
-		n, err := text.Read(space)
-		end = err == io.EOF
-		switch size += int64(n); {
-		case ctx.Err() != nil:
-			return Ref{}, ctx.Err()
-		case size > limit:
-			return Ref{}, spillfile.TooLarge(limit)
-		case err != nil && !end:
-			return Ref{}, sourceFailed(err)
-		case n > 0:
-			lastLineOpen = space[n-1] != '\n'
-		}
-		if err := w.Commit(n); err != nil {
-			return Ref{}, err
-		}
-	}
-	index, err := w.Finish()
-	if err != nil {
-		return Ref{}, err
-	}
-	return newRef(ns, index, lastLineOpen), nil
-}
-
-func newRef(ns string, index *spillfile.Index, lastLineOpen bool) Ref {
-	ref := Ref{Locator: newLocator(ns, index.ID()), Bytes: index.Size(), Lines: index.NewlinesBefore(index.Chunks())}
-	if lastLineOpen {
-		ref.Lines++
-	}
-	return ref
-}
-
-func sourceFailed(err error) error {
-	if errcode.Of(err) != "" {
-		return err
-	}
-	return errcode.Wrap(errcode.SpillBadRequest, err, "the text could not be read to its end, so none of it was kept")
+func newRef(ns string, text spillfile.Summary) Ref {
+	return Ref{Locator: newLocator(ns, text.ID), Bytes: text.Bytes, Lines: text.Lines}
 }
 
 // newSpool returns a spool that holds an object until it is complete. A spill's key

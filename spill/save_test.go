@@ -185,6 +185,19 @@ func TestAnEmptyRangeAlsoNoticesThatTheSpillIsGone(t *testing.T) {
 	}
 }
 
+func TestClosingAReaderEarlyEndsItsFetch(t *testing.T) {
+	f := newFixture(t, spill.Options{})
+	text := testtext.Noise(40*chunk, 1)
+	r, _, err := f.ReadRange(background, f.as, f.save(string(text)), store.Range{Offset: chunk - 1})
+	must(t, err)
+	got := make([]byte, 2)
+	_, err = io.ReadFull(r, got)
+	must(t, errors.Join(err, r.Close()))
+	if rest, err := io.ReadAll(r); !bytes.Equal(got, text[chunk-1:chunk+1]) || len(rest) > chunk || err == nil {
+		t.Errorf("got %x, and after closing %d bytes and %v", got, len(rest), err)
+	}
+}
+
 func TestKeepReportsWhatIsGoneAndKeepsTheRest(t *testing.T) {
 	f := newFixture(t, spill.Options{})
 	kept, gone := f.save("kept"), spill.Locator("spill://s/"+strings.Repeat("0", 64))

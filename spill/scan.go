@@ -50,27 +50,25 @@ type scanner struct {
 func (s *scanner) scan(from, matchFrom int64) error {
 	t := s.text
 	if matchFrom >= t.size {
-		return t.prefetch(t.size-1, t.size)
+		return t.confirm()
 	}
-	r := run{text: t, next: chunkAt(from), to: t.object.Chunks(), scan: s.matchInside}
-	if s.mayStop {
-		r.step = 4
-	}
-	defer r.close()
-	for r.more() {
-		i := r.next
-		c, err := r.read()
-		if err != nil {
-			return err
-		}
-		t.scanning = i
-		t.keep(i, c.Text)
-		skip := int(max(0, from-chunkStart(i)))
-		if i == chunkAt(from) {
-			s.begin(t.object.NewlinesBefore(i)+int64(bytes.Count(c.Text[:skip], newline))+1, from)
+	use := func(c spillfile.Chunk) error {
+		t.scanning = c.Number
+		skip := int(max(0, from-chunkStart(c.Number)))
+		if c.Number == chunkAt(from) {
+			s.begin(t.object.NewlinesBefore(c.Number)+int64(bytes.Count(c.Text[:skip], newline))+1, from)
 			s.line.from = matchFrom
 		}
-		if err := s.chunk(c, chunkStart(i), skip); err != nil {
+		return s.chunk(c, skip)
+	}
+	// Requests that grow spare a search that stops early from fetching much more
+	// than it used, and one that does not from making many.
+	chunks := t.object.Chunks()
+	for first, end, step := chunkAt(from), chunks, 4; first < chunks; first, step = end, min(4*step, 256) {
+		if s.mayStop {
+			end = min(chunks, first+step)
+		}
+		if err := t.fetch(first, end, s.matchInside, use); err != nil {
 			return err
 		}
 	}
@@ -93,10 +91,9 @@ func (s *scanner) matchInside(chunk []byte) []int32 {
 	return starts
 }
 
-// chunk reports the lines that end in a chunk, which starts at offset in the
-// text, from position at in the chunk on.
-func (s *scanner) chunk(c spillfile.Chunk, offset int64, at int) error {
-	data, matches := c.Text, c.Found
+// chunk reports the lines that end in a chunk, from position at in it on.
+func (s *scanner) chunk(c spillfile.Chunk, at int) error {
+	data, matches, offset := c.Text, c.Found, chunkStart(c.Number)
 	n := bytes.IndexByte(data[at:], '\n')
 	if n < 0 {
 		s.extend(data[at:])

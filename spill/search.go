@@ -48,7 +48,6 @@ func (s *Store) Search(ctx context.Context, as Scope, loc Locator, q Query) (Sea
 	if err != nil {
 		return SearchResult{}, err
 	}
-	defer search.text.release()
 	return newCollector(search, s.budget(q)).collect()
 }
 
@@ -66,7 +65,6 @@ func (s *Store) Count(ctx context.Context, as Scope, loc Locator, q Query) (int6
 	if err != nil {
 		return 0, err
 	}
-	defer search.text.release()
 	err = search.run(func([]span, span) error { return nil })
 	return search.matches, err
 }

@@ -75,7 +75,6 @@ func (s *Store) SearchAll(ctx context.Context, as Scope, q Query, cursor string)
 			search.Offset = at.offset
 			c := newCollector(search.over(at.text), room-heading)
 			found, err = c.collect()
-			at.text.release()
 			if found.Matches > 0 {
 				result.Spills = append(result.Spills, Matches{at.locator, found.Lines})
 				result.Matches += found.Matches

@@ -168,12 +168,16 @@ func TestGiantLine(t *testing.T) {
 }
 
 // Printing a long line fetches it again, which pushes out the chunk that the scan is in.
+// If that chunk's memory were reused, the short lines in it would be overwritten.
 func TestLinesAfterAGiantMatchAreIntact(t *testing.T) {
 	f := newFixture(t, spill.Options{})
-	giant := "needle" + strings.Repeat("x", 24*chunk)
-	loc := f.save(giant + "\nhay\nneedle 2\nhay\nneedle 3\n")
-	if got := strings.TrimPrefix(f.grep(loc, spill.Query{Pattern: "needle"}), "1:"+giant); got != "\n3:needle 2\n5:needle 3\n" {
-		t.Errorf("got %.100q", got)
+	giant, text, want := "needle"+strings.Repeat("x", 24*chunk), "", ""
+	for i := range 4 {
+		text += giant + "\nhay\nneedle 2\nhay\nneedle 3\n"
+		want += fmt.Sprintf("%d:GIANT\n%d:needle 2\n%d:needle 3\n", 5*i+1, 5*i+3, 5*i+5)
+	}
+	if got := strings.ReplaceAll(f.grep(f.save(text), spill.Query{Pattern: "needle"}), giant, "GIANT"); got != want {
+		t.Errorf("got %.200q", got)
 	}
 }
 

@@ -5,41 +5,69 @@ import (
 	"unicode/utf8"
 )
 
-// seekLine returns the offset of a line after the first, or the end of the text
-// if there is no such line. It makes one request, which also fetches what the
-// page is likely to need: up to reach bytes, or that many lines if fewer.
-func (t *text) seekLine(line, reach, lines int64) (int64, error) {
+// A window is some of a text's stored bytes, and where they are.
+type window struct {
+	raw      []byte
+	start    int64 // the offset of raw
+	newlines int64 // how many come before raw
+}
+
+func (w window) end() int64 { return w.start + int64(len(w.raw)) }
+
+// skip returns the window without its first n bytes.
+func (w window) skip(n int) window {
+	return window{w.raw[n:], w.start + int64(n), w.newlines + int64(bytes.Count(w.raw[:n], newline))}
+}
+
+// window reads chunk i, and on to end if that is further, in one request.
+func (t *text) window(i int, end int64) (window, error) {
+	raw, err := t.appendBytes(nil, chunkStart(i), max(chunkStart(i+1), end))
+	return window{raw, chunkStart(i), t.object.NewlinesBefore(i)}, err
+}
+
+// seek returns the bytes from which a page is cut. There are reach of them, unless
+// the request's lines or the text end sooner.
+func (t *text) seek(req PageRequest, reach int64) (w window, err error) {
+	if req.Line > 1 {
+		w, err = t.seekLine(req.Line, reach, req.Lines)
+	} else {
+		w, err = t.seekOffset(min(req.Offset, t.size), reach, req.Lines)
+	}
+	if err != nil {
+		return window{}, err
+	}
+	// This makes another request only if seekLine guessed badly.
+	w.raw, err = t.appendBytes(w.raw, w.end(), min(w.start+reach, t.endBound(w.newlines, req.Lines)))
+	if w.raw = w.raw[:min(int64(len(w.raw)), reach)]; req.Lines > 0 {
+		w.raw = w.raw[:afterNewlines(w.raw, req.Lines)]
+	}
+	return w, err
+}
+
+// seekLine returns a window that starts with a line after the first, or at the end
+// of the text if there is no such line. It holds what the page is likely to need:
+// reach bytes, or so many lines if that is less.
+func (t *text) seekLine(line, reach, lines int64) (window, error) {
 	newlines := line - 1
 	i := t.object.ChunkOfNewline(newlines)
 	if i == t.object.Chunks() {
-		return t.size, t.prefetch(t.size-1, t.size)
+		return t.seekOffset(t.size, reach, lines)
 	}
 	// Guess where the line is as if the chunk's lines were equally long, and allow a margin.
 	before, through := t.object.NewlinesBefore(i), t.object.NewlinesBefore(i+1)
 	guess := chunkStart(i) + min(chunkSize, (newlines-before)*chunkSize/(through-before)+chunkSize/8)
-	if err := t.prefetch(chunkStart(i), min(guess+reach, t.endBound(newlines, lines))); err != nil {
-		return 0, err
-	}
-	return chunkStart(i) + int64(afterNewlines(t.lookUp(i), newlines-before)), nil
+	w, err := t.window(i, min(guess+reach, t.endBound(newlines, lines)))
+	return w.skip(afterNewlines(w.raw, newlines-before)), err
 }
 
 // seekOffset is seekLine for the character that holds the byte at offset.
-func (t *text) seekOffset(offset, reach, lines int64) (int64, error) {
-	if offset >= t.size {
-		return t.size, t.prefetch(t.size-1, t.size)
+func (t *text) seekOffset(offset, reach, lines int64) (window, error) {
+	mostNewlines := min(offset, t.object.NewlinesBefore(min(chunkAt(offset)+1, t.object.Chunks())))
+	w, err := t.window(chunkAt(max(0, offset-utf8.UTFMax+1)), min(offset+reach, t.endBound(mostNewlines, lines)))
+	if err != nil {
+		return window{}, err
 	}
-	mostNewlines := min(offset, t.object.NewlinesBefore(chunkAt(offset)+1))
-	if err := t.prefetch(offset, min(offset+reach, t.endBound(mostNewlines, lines))); err != nil {
-		return 0, err
-	}
-	return t.characterStart(offset)
-}
-
-// prefetch fetches and holds the chunks from start to end. Callers that need no
-// bytes prefetch the last one, because the index may come from the cache, and
-// only a fetch shows that the spill is still in the store.
-func (t *text) prefetch(start, end int64) error {
-	return t.visit(max(0, start), end, func([]byte) error { return nil })
+	return w.skip(characterStart(w.raw, int(offset-w.start))), nil
 }
 
 // endBound returns an offset that is not before the end of a run of lines, using
@@ -50,28 +78,6 @@ func (t *text) endBound(newlines, lines int64) int64 {
 		return t.size
 	}
 	return min(t.size, chunkStart(t.object.ChunkOfNewline(newlines+lines)+1))
-}
-
-// characterStart returns the start of the character that holds the byte at offset.
-func (t *text) characterStart(offset int64) (int64, error) {
-	first, err := t.bytes(offset, min(t.size, offset+1))
-	if err != nil || len(first) == 0 || utf8.RuneStart(first[0]) {
-		return offset, err
-	}
-	from := max(0, offset-utf8.UTFMax+1)
-	around, err := t.bytes(from, min(t.size, offset+utf8.UTFMax))
-	return from + int64(characterStart(around, int(offset-from))), err
-}
-
-// newlinesBefore counts the newlines before an offset.
-func (t *text) newlinesBefore(offset int64) (int64, error) {
-	i := chunkAt(offset)
-	n := t.object.NewlinesBefore(i)
-	err := t.visit(chunkStart(i), offset, func(piece []byte) error {
-		n += int64(bytes.Count(piece, newline))
-		return nil
-	})
-	return n, err
 }
 
 // afterNewlines returns the position after b's nth newline, or len(b) if it has fewer.

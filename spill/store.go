@@ -76,7 +76,7 @@ func New(backend store.Backend, o Options) (*Store, error) {
 		}),
 		inventories: cache.New(cache.Config[*inventory]{
 			MaxBytes: eachCache, MaxAge: min(cacheAge, cache.DefaultAge), // renewal goes by it, so it must not be old
-			Size: func(v *inventory) int64 { return 64 * int64(v.len()) }, Now: o.Now,
+			Size: func(v *inventory) int64 { return 160 * int64(v.size) }, Now: o.Now,
 		}),
 	}
 	s.renewer = objects.NewRenewer(s.objects, o.NoRenew)

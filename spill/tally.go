@@ -46,10 +46,7 @@ type TallyValue struct {
 // Tally counts how often each distinct match occurs, as grep -o | sort | uniq -c
 // would. If ctx reaches its deadline, it returns the counts so far and a cursor.
 func (s *Store) Tally(ctx context.Context, as Scope, loc Locator, q Query) (Tally, error) {
-	if q.Invert {
-		return Tally{}, errInvertedMatches()
-	}
-	tally, err := s.tally(ctx, as, loc, q, tallyMemory)
+	tally, err := s.tally(ctx, as, loc, q, true)
 	room := s.budget(q)
 	for i, value := range tally.Values {
 		if room -= len(value.Text) + lineCost; room < 0 && i > 0 {
@@ -60,73 +57,70 @@ func (s *Store) Tally(ctx context.Context, as Scope, loc Locator, q Query) (Tall
 	return tally, err
 }
 
-// tally counts matches, and keeps as many distinct ones as fit in memory bytes.
-func (s *Store) tally(ctx context.Context, as Scope, loc Locator, q Query, memory int) (Tally, error) {
+// tally counts matches. Only if byValue is set does it also count each distinct one.
+func (s *Store) tally(ctx context.Context, as Scope, loc Locator, q Query, byValue bool) (Tally, error) {
+	if byValue && q.Invert {
+		return Tally{}, errInvertedMatches()
+	}
 	q.Context, q.Before, q.After, q.OnlyMatching = 0, 0, 0, true
 	search, err := s.search(ctx, as, loc, q, false)
 	if err != nil {
 		return Tally{}, err
 	}
-	defer search.text.release()
-	c := counter{search: search, memory: memory, index: map[string]int{}}
-	c.Values, c.NextOffset = []TallyValue{}, search.Offset
-	switch err := search.run(c.addLine); {
-	case search.timedOut(err) && max(c.NextOffset, search.reached) > q.Offset:
-		c.NextOffset = max(c.NextOffset, search.reached)
-	case err != nil:
+	c := counter{search: search, byValue: byValue, memory: tallyMemory, index: map[string]int{}, tally: Tally{Values: []TallyValue{}}}
+	next, _, err := c.next(c.run(c.addLine))
+	if err != nil {
 		return Tally{}, err
-	case !search.limited():
-		c.NextOffset = search.text.size
 	}
-	c.NextOffset = min(c.NextOffset, search.text.size)
-	c.EOF, c.Lines, c.Distinct = c.NextOffset == search.text.size, search.matches, int64(len(c.Values))
-	slices.SortFunc(c.Values, func(a, b TallyValue) int {
+	tally := c.tally
+	tally.NextOffset, tally.EOF, tally.Lines, tally.Distinct = next, next == c.text.size, c.matches, int64(len(tally.Values))
+	slices.SortFunc(tally.Values, func(a, b TallyValue) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Text, b.Text))
 	})
-	return c.Tally, nil
+	return tally, nil
 }
 
 // A counter builds a tally from a search's lines.
 type counter struct {
-	Tally
-	search *search
-	memory int            // what is left for new values
-	index  map[string]int // of each text in Values
+	*search
+	tally   Tally
+	byValue bool
+	memory  int            // what is left for new values
+	index   map[string]int // of each text in the tally's values
 }
 
 func (c *counter) addLine(_ []span, line span) (err error) {
-	if !c.search.Invert {
-		err = c.search.eachOccurrence(line, func(o occurrence) error {
-			c.add(o, line.number)
+	if !c.Invert {
+		err = c.eachOccurrence(line, func(o occurrence) error {
+			c.tally.Occurrences++
+			c.cursor = o.end
+			if c.byValue && !c.add(o, line.number) {
+				c.tally.Untallied++
+			}
 			return nil
 		})
 	}
 	if err == nil {
-		c.NextOffset = line.end + 1
+		c.cursor = line.end + 1
 	}
 	return err
 }
 
-func (c *counter) add(o occurrence, line int64) {
-	c.Occurrences++
-	c.NextOffset = o.end
-	if c.memory <= 0 && len(c.Values) == 0 { // a mere count needs no match's text
-		c.Untallied++
-		return
-	}
-	text, _, clipped := view{dropEscapes: !c.search.AsStored}.match(o, maxLineWidth)
+// add counts an occurrence under its text, and reports whether there was room to.
+func (c *counter) add(o occurrence, line int64) bool {
+	text, _, clipped := view{dropEscapes: !c.AsStored}.match(o, maxLineWidth)
 	if clipped {
 		text += "…"
 	}
 	i, known := c.index[text]
 	if !known {
 		if c.memory -= len(text) + tallyOverhead; c.memory < 0 {
-			c.Untallied++
-			return
+			return false
 		}
-		i, c.index[text] = len(c.Values), len(c.Values)
-		c.Values = append(c.Values, TallyValue{Text: text, FirstLine: line})
+		i, c.index[text] = len(c.index), len(c.index)
+		c.tally.Values = append(c.tally.Values, TallyValue{Text: text, FirstLine: line})
 	}
-	c.Values[i].Count++
-	c.Values[i].LastLine = line
+	c.tally.Values[i].Count++
+	c.tally.Values[i].LastLine = line
+	return true
 }

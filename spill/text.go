@@ -3,6 +3,7 @@ package spill
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 
@@ -23,15 +24,10 @@ type text struct {
 	at     address
 	object *spillfile.Object
 	size   int64
-	held   []heldChunk // oldest first
-	hold   int         // how many chunks to keep in held
 
-	scanning int // the number of the chunk that a search is reading, whose memory must not be reused
-}
-
-type heldChunk struct {
-	number int
-	data   []byte
+	held     []spillfile.Chunk // the latest chunks fetched, oldest first
+	history  int               // how many of them there may be besides the newest
+	scanning int               // the number of the chunk that a search is reading
 }
 
 // open starts to read a spill, and renews it.
@@ -49,7 +45,7 @@ func (s *Store) open(ctx context.Context, as Scope, loc Locator) (*text, error) 
 
 // load gets a text's index, from the cache if it can.
 func (s *Store) load(ctx context.Context, at address) (*text, error) {
-	t := &text{ctx: ctx, store: s, at: at, hold: 4}
+	t := &text{ctx: ctx, store: s, at: at}
 	cached, err := s.indexes.Get(ctx, t.cacheKey(), func() (*spillfile.Object, error) {
 		if err := t.find(nil); err != nil {
 			return nil, err
@@ -105,121 +101,84 @@ func coded(err error) error {
 	return err
 }
 
+// fetch calls use with each chunk from first up to but not including end. It makes
+// one request, unless it has to move to another copy.
+func (t *text) fetch(first, end int, scan spillfile.Scan, use func(spillfile.Chunk) error) error {
+	var useErr error
+	take := func(c spillfile.Chunk) error {
+		t.hold(c)
+		first, useErr = c.Number+1, use(c)
+		return useErr
+	}
+	for first < end && useErr == nil {
+		err := t.object.Each(t.ctx, first, end, scan, take)
+		if useErr != nil || !errors.Is(err, objects.ErrDamaged) && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		c, err := t.rescue(first, scan)
+		if err != nil {
+			return err
+		}
+		useErr = take(c)
+	}
+	return useErr
+}
+
 // rescue gets chunk i after the current copy has failed to supply it. That copy
 // is tried again too, since the cached index may be what was wrong: a key that
 // expired can hold the same text again, compressed differently.
-func (t *text) rescue(i int, scan spillfile.Scan) (c spillfile.Chunk, err error) {
+func (t *text) rescue(i int, scan spillfile.Scan) (rescued spillfile.Chunk, err error) {
 	t.store.indexes.Remove(t.cacheKey())
-	err = t.find(func(o *spillfile.Object) (err error) {
-		one := o.Stream(t.ctx, i, i+1, scan)
-		defer one.Close()
-		c, err = one.Next()
-		return err
+	err = t.find(func(o *spillfile.Object) error {
+		return o.Each(t.ctx, i, i+1, scan, func(c spillfile.Chunk) error {
+			rescued = c
+			return nil
+		})
 	})
 	if err == nil {
 		t.store.indexes.Put(t.cacheKey(), t.object.IndexOnly())
 	}
-	return c, err
+	return rescued, err
 }
 
-// A run reads consecutive chunks of a text.
-type run struct {
-	text     *text
-	next, to int
-	scan     spillfile.Scan
-
-	// step, unless it is 0, is the number of chunks to ask for in the next
-	// request. It grows, so that a caller who stops early has not fetched much
-	// more than it used, and one who does not has made few requests.
-	step int
-
-	stream    *spillfile.Stream
-	streamEnd int
-}
-
-func (r *run) more() bool { return r.next < r.to }
-
-func (r *run) read() (spillfile.Chunk, error) {
-	if r.stream == nil {
-		r.streamEnd = r.to
-		if r.step > 0 {
-			r.streamEnd = min(r.to, r.next+r.step)
-			r.step = min(4*r.step, 256)
-		}
-		r.stream = r.text.object.Stream(r.text.ctx, r.next, r.streamEnd, r.scan)
-	}
-	i := r.next
-	c, err := r.stream.Next()
-	if r.next++; err != nil || r.next == r.streamEnd {
-		r.close()
-	}
-	if errors.Is(err, objects.ErrDamaged) || errors.Is(err, store.ErrNotFound) {
-		return r.text.rescue(i, r.scan)
-	}
-	return c, err
-}
-
-func (r *run) close() {
-	if r.stream != nil {
-		r.stream.Close()
-		r.stream = nil
-	}
-}
-
-func (t *text) lookUp(i int) []byte {
-	if at := slices.IndexFunc(t.held, func(h heldChunk) bool { return h.number == i }); at >= 0 {
-		return t.held[at].data
-	}
-	return nil
-}
-
-// keep holds a chunk, in place of the oldest if there is no room.
-func (t *text) keep(i int, data []byte) {
-	if len(t.held) >= t.hold {
-		// The chunk that a scan is in is still in use, even once it is not held.
-		if oldest := t.held[0]; oldest.number != t.scanning {
-			spillfile.Recycle(oldest.data)
+// hold remembers a chunk, in place of the oldest if there is no room.
+func (t *text) hold(c spillfile.Chunk) {
+	if len(t.held) > t.history {
+		// A search that shows a long line fetches it again, which pushes out the
+		// chunk that it will go on reading. That one's memory must not be reused.
+		if oldest := t.held[0]; oldest.Number != t.scanning {
+			spillfile.Recycle(oldest.Text)
 		}
 		t.held = slices.Delete(t.held, 0, 1)
 	}
-	t.held = append(t.held, heldChunk{i, data})
+	t.held = append(t.held, c)
 }
 
-// visit calls f with the bytes from start to end, piece by piece. It takes at
-// most one request for each stretch of chunks that are not held.
+// visit calls f with the bytes from start to end, a chunk's worth at most each time.
+// They are valid only during the call. From the first chunk that is not held, it fetches.
 func (t *text) visit(start, end int64, f func([]byte) error) error {
-	if start >= end {
-		return nil
+	end = min(end, t.size)
+	give := func(c spillfile.Chunk) error {
+		at := chunkStart(c.Number)
+		piece := c.Text[start-at : min(int64(len(c.Text)), end-at)]
+		start += int64(len(piece))
+		return f(piece)
 	}
-	r := run{text: t}
-	defer r.close()
-	last := chunkAt(end - 1)
-	for i := chunkAt(start); i <= last; i++ {
-		data := t.lookUp(i)
-		if data == nil {
-			if !r.more() {
-				for r.next, r.to = i, i+1; r.to <= last && t.lookUp(r.to) == nil; {
-					r.to++
-				}
-			}
-			c, err := r.read()
-			if err != nil {
-				return err
-			}
-			data = c.Text
-			t.keep(i, data)
+	for start < end {
+		i := slices.IndexFunc(t.held, func(c spillfile.Chunk) bool { return c.Number == chunkAt(start) })
+		if i < 0 {
+			return t.fetch(chunkAt(start), chunkAt(end-1)+1, nil, give)
 		}
-		at := chunkStart(i)
-		if err := f(data[max(0, start-at):min(int64(len(data)), end-at)]); err != nil {
+		if err := give(t.held[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// bytes returns a copy of the bytes from start to end.
-func (t *text) bytes(start, end int64) ([]byte, error) {
-	b := make([]byte, 0, max(0, end-start))
+// appendBytes appends the bytes from start to end to b.
+func (t *text) appendBytes(b []byte, start, end int64) ([]byte, error) {
+	b = slices.Grow(b, int(max(0, min(end, t.size)-start)))
 	err := t.visit(start, end, func(piece []byte) error {
 		b = append(b, piece...)
 		return nil
@@ -227,13 +186,17 @@ func (t *text) bytes(start, end int64) ([]byte, error) {
 	return b, err
 }
 
+// writeTo writes the bytes from start to end.
+func (t *text) writeTo(w io.Writer, start, end int64) error {
+	return t.visit(start, end, func(piece []byte) error {
+		_, err := w.Write(piece)
+		return err
+	})
+}
+
+// confirm is for callers that need no bytes. The index may have come from the
+// cache, so only fetching a chunk shows that the spill is still in the store.
+func (t *text) confirm() error { return t.writeTo(io.Discard, max(0, t.size-1), t.size) }
+
 func chunkAt(offset int64) int { return int(offset / chunkSize) }
 func chunkStart(i int) int64   { return int64(i) * chunkSize }
-
-// release lets other calls use the memory of the chunks that are held.
-func (t *text) release() {
-	for _, h := range t.held {
-		spillfile.Recycle(h.data)
-	}
-	t.held = nil
-}

@@ -58,8 +58,6 @@ func (t tools) grep(ctx context.Context, args grepArguments) (string, error) {
 		return t.searchAll(ctx, q, args.Cursor)
 	case args.Cursor != "":
 		return "", errcode.New(errcode.SpillBadRequest, "a cursor is for a search with no locator; with one, use offset")
-	case args.Tally && args.Invert:
-		return "", errInvertedMatches()
 	case args.Tally:
 		return t.tally(ctx, args.Locator, q, most)
 	case args.Count:
@@ -81,31 +79,13 @@ func (t tools) search(ctx context.Context, loc Locator, q Query) (string, error)
 	if result.Matches == 0 && result.EOF {
 		return t.noMatch(ctx, loc, q), nil
 	}
-	reply := replyFormat(q).Format(result.Lines)
-	if slices.ContainsFunc(result.Lines, func(line Line) bool { return line.Lossy }) {
-		reply += replacedNote
-	}
-	var notes []string
-	if result.Skipped > 0 {
-		notes = append(notes, fmt.Sprintf("Earlier matches not shown: %d.", result.Skipped))
-	}
-	if result.ContextCut {
-		notes = append(notes, "Some context did not fit.")
-	}
-	if result.TimedOut && !result.EOF {
-		notes = append(notes, "The search ran out of time.")
-	}
-	switch {
-	case !result.EOF:
-		notes = append(notes, searchOn(result.NextOffset))
-	case result.Skipped == 0:
-		notes = append(notes, "There are no more.")
-	}
-	return reply + summary(q, result.Matches, result.Occurrences, result.EOF, notes), nil
-}
-
-func replyFormat(q Query) GrepFormat {
-	return GrepFormat{LineNumbers: true, Separators: max(q.Context, q.Before, q.After) > 0 && !q.OnlyMatching}
+	notes := counts(q, result.Matches, result.Occurrences, result.EOF)
+	notes.add(result.Skipped > 0, "Earlier matches not shown: %d.", result.Skipped)
+	notes.add(result.ContextCut, contextCutNote)
+	notes.add(result.TimedOut && !result.EOF, timedOutNote)
+	notes.add(!result.EOF, searchOnNote, result.NextOffset)
+	notes.add(result.EOF && result.Skipped == 0, "There are no more.")
+	return notes.after(replyFormat(q).Format(result.Lines), anyLossy(result.Lines)), nil
 }
 
 func (t tools) searchAll(ctx context.Context, q Query, cursor string) (string, error) {
@@ -113,35 +93,29 @@ func (t tools) searchAll(ctx context.Context, q Query, cursor string) (string, e
 	if err != nil {
 		return "", err
 	}
-	reply := replyFormat(q).FormatAll(result.Spills)
-	if strings.Contains(reply, "�") {
-		reply += replacedNote
-	}
-	notes := []string{fmt.Sprintf("Matching lines: %d. Outputs searched: %d of %d, newest first.", result.Matches, result.Searched, result.Total)}
-	if len(result.Damaged) > 0 {
-		notes = append(notes, fmt.Sprintf("Too damaged to search: %d.", len(result.Damaged)))
-	}
-	if result.ContextCut {
-		notes = append(notes, "Some context did not fit.")
-	}
-	if result.TimedOut {
-		notes = append(notes, "The search ran out of time.")
-	}
-	if result.Cursor != "" {
-		notes = append(notes, fmt.Sprintf(`To search on, repeat the call with "cursor":%q.`, result.Cursor))
-	} else if result.Matches == 0 {
+	notes := footer{fmt.Sprintf("Matching lines: %d. Outputs searched: %d of %d, newest first.", result.Matches, result.Searched, result.Total)}
+	notes.add(len(result.Damaged) > 0, "Too damaged to search: %d.", len(result.Damaged))
+	notes.add(result.ContextCut, contextCutNote)
+	notes.add(result.TimedOut, timedOutNote)
+	notes.add(result.Cursor != "", `To search on, repeat the call with "cursor":%q.`, result.Cursor)
+	if result.Cursor == "" && result.Matches == 0 {
 		notes = append(notes, q.syntaxHints()...)
 	}
-	return reply + "[" + strings.Join(notes, " ") + "]", nil
+	lossy := slices.ContainsFunc(result.Spills, func(m Matches) bool { return anyLossy(m.Lines) })
+	return notes.after(replyFormat(q).FormatAll(result.Spills), lossy), nil
+}
+
+func replyFormat(q Query) GrepFormat {
+	return GrepFormat{LineNumbers: true, Separators: max(q.Context, q.Before, q.After) > 0 && !q.OnlyMatching}
+}
+
+func anyLossy(lines []Line) bool {
+	return slices.ContainsFunc(lines, func(line Line) bool { return line.Lossy })
 }
 
 // tally counts matches, and lists up to so many rows of distinct ones.
 func (t tools) tally(ctx context.Context, loc Locator, q Query, rows int64) (string, error) {
-	memory := 0
-	if rows > 0 {
-		memory = tallyMemory
-	}
-	tally, err := t.store.tally(ctx, t.as, loc, q, memory)
+	tally, err := t.store.tally(ctx, t.as, loc, q, rows > 0)
 	if err != nil {
 		return "", err
 	}
@@ -149,50 +123,22 @@ func (t tools) tally(ctx context.Context, loc Locator, q Query, rows int64) (str
 		return t.noMatch(ctx, loc, q), nil
 	}
 	var b strings.Builder
-	var notes []string
+	notes := counts(q, tally.Lines, tally.Occurrences, tally.EOF)
 	for i, value := range tally.Values {
 		row := fmt.Sprintf("%d %s [lines %d to %d]\n", value.Count, value.Text, value.FirstLine, value.LastLine)
 		if value.FirstLine == value.LastLine {
 			row = fmt.Sprintf("%d %s [line %d]\n", value.Count, value.Text, value.FirstLine)
 		}
 		if int64(i) == rows || b.Len()+len(row) > q.MaxBytes {
-			notes = append(notes, fmt.Sprintf("Distinct matches not shown: %d, with counts up to %d.", len(tally.Values)-i, value.Count))
+			notes.add(true, "Distinct matches not shown: %d, with counts up to %d.", len(tally.Values)-i, value.Count)
 			break
 		}
 		b.WriteString(row)
 	}
-	if strings.Contains(b.String(), "�") {
-		b.WriteString(replacedNote)
-	}
-	if rows > 0 && tally.Untallied > 0 {
-		notes = append(notes, fmt.Sprintf("There were too many to tally: %d occurrences of others are left out.", tally.Untallied))
-	}
-	if !tally.EOF {
-		notes = append(notes, searchOn(tally.NextOffset))
-	}
-	if q.Last > 0 {
-		notes = append(notes, "Only the last matches were counted.")
-	}
-	return b.String() + summary(q, tally.Lines, tally.Occurrences, tally.EOF, notes), nil
-}
-
-func searchOn(offset int64) string {
-	return fmt.Sprintf(`To search on, repeat the call with "offset":%d.`, offset)
-}
-
-// summary returns the last line of a reply.
-func summary(q Query, lines, occurrences int64, complete bool, notes []string) string {
-	counts := fmt.Sprintf("Matching lines: %d.", lines)
-	if !complete {
-		counts = fmt.Sprintf("Matching lines so far: %d.", lines)
-	}
-	if occurrences > lines {
-		counts += fmt.Sprintf(" Occurrences in them: %d.", occurrences)
-	}
-	if q.Offset > 0 {
-		counts += fmt.Sprintf(" This is from offset %d on.", q.Offset)
-	}
-	return "[" + strings.Join(append([]string{counts}, notes...), " ") + "]"
+	notes.add(tally.Untallied > 0, "There were too many to tally: %d occurrences of others are left out.", tally.Untallied)
+	notes.add(!tally.EOF, searchOnNote, tally.NextOffset)
+	notes.add(q.Last > 0, "Only the last matches were counted.")
+	return notes.after(b.String(), strings.Contains(b.String(), "�")), nil
 }
 
 func (t tools) noMatch(ctx context.Context, loc Locator, q Query) string {
@@ -201,4 +147,36 @@ func (t tools) noMatch(ctx context.Context, loc Locator, q Query) string {
 		reply = fmt.Sprintf("No line matches from offset %d on.", q.Offset)
 	}
 	return "[" + strings.TrimSpace(reply+" "+t.store.ExplainMiss(ctx, t.as, loc, q)) + "]"
+}
+
+// A footer is the sentences of a reply's last line.
+type footer []string
+
+const (
+	contextCutNote = "Some context did not fit."
+	timedOutNote   = "The search ran out of time."
+	searchOnNote   = `To search on, repeat the call with "offset":%d.`
+)
+
+// counts starts the footer of a search of one spill.
+func counts(q Query, lines, occurrences int64, complete bool) (f footer) {
+	f.add(complete, "Matching lines: %d.", lines)
+	f.add(!complete, "Matching lines so far: %d.", lines)
+	f.add(occurrences > lines, "Occurrences in them: %d.", occurrences)
+	f.add(q.Offset > 0, "This is from offset %d on.", q.Offset)
+	return f
+}
+
+func (f *footer) add(applies bool, format string, args ...any) {
+	if applies {
+		*f = append(*f, fmt.Sprintf(format, args...))
+	}
+}
+
+// after returns a whole reply. If its body is lossy, the reply explains U+FFFD.
+func (f footer) after(body string, lossy bool) string {
+	if lossy {
+		body += replacedNote
+	}
+	return body + "[" + strings.Join(f, " ") + "]"
 }

@@ -8,12 +8,6 @@ import (
 	"github.com/pannier/pannier/internal/modeltool"
 )
 
-const (
-	readToolName = "read_spill"
-	grepToolName = "grep_spill"
-	listToolName = "list_spills"
-)
-
 // replacedNote goes with a reply in which some bytes could not be shown.
 const replacedNote = "[� stands for a byte that is not text. " + notUTF8 + "]\n"
 
@@ -26,9 +20,11 @@ type Tool struct {
 	// parameters field included. For strict mode, see [Tool.StrictSchema].
 	InputSchema json.RawMessage
 
-	// Call runs the tool on the model's JSON arguments. The reply is always fit
-	// to give the model, and never longer than the store's PageBytes. If there
-	// is an error, the reply explains it; mark it as the framework marks errors.
+	// Call runs the tool on the model's JSON arguments, which the host passes on
+	// unchecked. It is safe for concurrent use, and the host bounds its time with ctx.
+	// The reply is always fit to give the model, and never longer than the store's
+	// PageBytes. If there is an error, the reply explains it; mark it as the framework
+	// marks errors. The error itself is for the host's log, since it can name hosts and paths.
 	Call func(ctx context.Context, arguments json.RawMessage) (reply string, err error)
 }
 

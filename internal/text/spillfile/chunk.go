@@ -25,35 +25,51 @@ var (
 	})
 )
 
-// A buffer holds a chunk or its frame.
+// A Chunk is a piece of a text, with the frame that stores it.
+type Chunk struct {
+	Number int // counting from 0
+	Text   []byte
+	Found  []int32 // what a [Scan] returned for Text
+
+	frame []byte
+	entry entry
+}
+
+// A buffer holds a chunk's text or its frame.
 type buffer = [maxFrame]byte
 
 var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
-func newBuffer() []byte { return buffers.Get().(*buffer)[:] }
+func newBuffer() []byte { return buffers.Get().(*buffer)[:0] }
 
-// Recycle takes back a chunk's text, which must not be used again.
+// Recycle lets a later chunk use the memory of a chunk's text, which must not be
+// read again. It spares the garbage collector, and is never required.
 func Recycle(b []byte) {
 	if cap(b) == maxFrame {
 		buffers.Put((*buffer)(b[:maxFrame]))
 	}
 }
 
-// describe returns a chunk's entry for the index, without its frame's position.
-func describe(text []byte) chunk {
-	return chunk{sum: sha256.Sum256(text), length: uint32(len(text)), newlines: uint32(bytes.Count(text, []byte{'\n'}))}
+// describe returns what the index says of a chunk's text.
+func describe(text []byte) entry {
+	return entry{sum: sha256.Sum256(text), length: uint32(len(text)), newlines: uint32(bytes.Count(text, []byte{'\n'}))}
 }
 
-// decode returns the text of chunk i once it has matched the index. It takes
-// over the frame, and is safe for concurrent use.
-func (x *Index) decode(i int, frame []byte) ([]byte, error) {
-	defer Recycle(frame)
-	text, err := decoder().DecodeAll(frame, newBuffer()[:0])
+// decode returns chunk i, given its frame, once its text has matched the index.
+func (x *Index) decode(i int, frame []byte) (Chunk, error) {
+	want := x.chunks[i].entry
+	var text []byte
+	if want.length == ChunkSize {
+		text = newBuffer()
+	} else { // most spills are far smaller than a buffer
+		text = make([]byte, 0, want.length)
+	}
+	text, err := decoder().DecodeAll(frame, text)
 	if err != nil {
-		return nil, damaged("chunk %d does not decompress: %v", i, err)
+		return Chunk{}, damaged("chunk %d does not decompress: %v", i, err)
 	}
-	if got, want := describe(text), x.chunks[i]; got.sum != want.sum || got.length != want.length || got.newlines != want.newlines {
-		return nil, damaged("chunk %d does not match its SHA-256", i)
+	if describe(text) != want {
+		return Chunk{}, damaged("chunk %d does not match its SHA-256", i)
 	}
-	return text, nil
+	return Chunk{Number: i, Text: text, frame: frame, entry: want}, nil
 }

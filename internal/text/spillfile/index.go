@@ -37,27 +37,29 @@ func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", objects.ErrDamaged, fmt.Sprintf(format, args...))
 }
 
-// A chunk is one piece of the text. Its digest, length and count of newlines go
-// into the spill's id. Its frame's position does not, because another object can
-// hold the same text compressed differently.
-type chunk struct {
+// An entry describes a chunk's text, and goes into the spill's id.
+type entry struct {
 	sum              layout.Digest
 	length, newlines uint32
-	frameEnd         int64 // the offset in the object where its frame ends
-	newlinesThrough  int64 // in this chunk and all before it
+}
+
+// A placed entry also says where its chunk is. That is no part of the id, because
+// another object can hold the same text compressed differently.
+type placed struct {
+	entry
+	frameEnd        int64 // the offset in the object where its frame ends
+	newlinesThrough int64 // in this chunk and all before it
 }
 
 // An Index describes a text and one object that holds it.
 type Index struct {
 	NS     string
-	chunks []chunk
+	chunks []placed
 }
 
-func (x *Index) add(c chunk, frameSize int) {
+func (x *Index) add(e entry, frameSize int) {
 	n := len(x.chunks)
-	c.frameEnd = x.frameStart(n) + int64(frameSize)
-	c.newlinesThrough = x.NewlinesBefore(n) + int64(c.newlines)
-	x.chunks = append(x.chunks, c)
+	x.chunks = append(x.chunks, placed{e, x.frameStart(n) + int64(frameSize), x.NewlinesBefore(n) + int64(e.newlines)})
 }
 
 // Chunks returns the number of chunks.
@@ -156,13 +158,13 @@ func parseIndex(tail []byte, objectSize int64) (*Index, error) {
 	}
 	table := b[headerSize:]
 	sizes := table[count*entrySize:]
-	x := &Index{NS: string(sizes[4*count:][:nsLength]), chunks: make([]chunk, 0, count)}
+	x := &Index{NS: string(sizes[4*count:][:nsLength]), chunks: make([]placed, 0, count)}
 	for i := range count {
-		entry := table[i*entrySize:]
-		c := chunk{
-			sum:      layout.Digest(entry),
-			length:   binary.BigEndian.Uint32(entry[sha256.Size:]),
-			newlines: binary.BigEndian.Uint32(entry[sha256.Size+4:]),
+		row := table[i*entrySize:]
+		c := entry{
+			sum:      layout.Digest(row),
+			length:   binary.BigEndian.Uint32(row[sha256.Size:]),
+			newlines: binary.BigEndian.Uint32(row[sha256.Size+4:]),
 		}
 		frameSize := binary.BigEndian.Uint32(sizes[4*i:])
 		if c.length == 0 || c.length > ChunkSize || c.length < ChunkSize && i < count-1 ||

@@ -14,15 +14,10 @@ import (
 
 func encode(t testing.TB, text []byte) ([]byte, *Index) {
 	var object bytes.Buffer
-	w := NewWriter(&object, "ns")
-	for len(text) > 0 {
-		n := copy(w.Space(), text)
-		if err := w.Commit(n); err != nil {
-			t.Fatal(err)
-		}
-		text = text[n:]
+	if _, err := Write(t.Context(), &object, "ns", bytes.NewReader(text), MaxSize); err != nil {
+		t.Fatal(err)
 	}
-	x, err := w.Finish()
+	x, err := parseIndex(object.Bytes(), int64(object.Len()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,9 +55,9 @@ func TestIndexLongerThanTheFirstRead(t *testing.T) {
 	frame := object[:one.frameStart(1)]
 	// Only the first frame is read, so the others need only take up room.
 	x := &Index{NS: "ns"}
-	x.add(one.chunks[0], len(frame))
+	x.add(one.chunks[0].entry, len(frame))
 	for range maxChunks - 1 {
-		x.add(one.chunks[0], 1)
+		x.add(one.chunks[0].entry, 1)
 	}
 	var b memstore.Backend
 	key := layout.Tenant("default").Spill("ns", x.ID())
@@ -72,10 +67,9 @@ func TestIndexLongerThanTheFirstRead(t *testing.T) {
 	if err != nil || o.Size() != MaxSize || b.TakeCounts().Get != 2 {
 		t.Fatalf("got %v", err)
 	}
-	first := o.Stream(t.Context(), 0, 1, nil)
-	defer first.Close()
-	if c, err := first.Next(); err != nil || len(c.Text) != ChunkSize {
-		t.Errorf("got %d bytes and %v", len(c.Text), err)
+	read := 0
+	if err := o.Each(t.Context(), 0, 1, nil, func(c Chunk) error { read += len(c.Text); return nil }); err != nil || read != ChunkSize {
+		t.Errorf("got %d bytes and %v", read, err)
 	}
 }
 

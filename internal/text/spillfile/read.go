@@ -2,9 +2,11 @@ package spillfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 
+	"github.com/pannier/pannier/internal/base/ordered"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/store"
 )
@@ -75,35 +77,56 @@ func (o *Object) IndexOnly() *Object {
 	return &bare
 }
 
-// frames reads consecutive frames of one object.
-type frames struct {
-	index *Index
-	next  int
-	src   io.Reader
-	io.Closer
-}
+// A Scan looks through a chunk's text. It runs on the core that has just
+// decompressed the chunk, and for several chunks at once.
+type Scan func(text []byte) []int32
 
-// frames starts reading the frames of chunks from up to but not including to,
-// in at most one request. The caller closes the result.
-func (o *Object) frames(ctx context.Context, from, to int) (*frames, error) {
-	start, end := o.frameStart(from), o.frameStart(to)
-	tailStart := o.size - int64(len(o.tail))
-	inTail := bytes.NewReader(o.tail[max(0, start-tailStart):max(0, end-tailStart)])
-	f := &frames{index: o.Index, next: from, src: inTail, Closer: io.NopCloser(nil)}
-	if length := min(end, tailStart) - start; length > 0 {
+// Each calls use with each verified chunk from first up to but not including end,
+// until something fails. It makes at most one request. Decompressing, verifying and
+// scan, which may be nil, run a few chunks ahead of use. The chunks are use's to keep.
+func (o *Object) Each(ctx context.Context, first, end int, scan Scan, use func(Chunk) error) error {
+	start, stop, tailStart := o.frameStart(first), o.frameStart(end), o.size-int64(len(o.tail))
+	var frames io.Reader = bytes.NewReader(o.tail[max(0, start-tailStart):max(0, stop-tailStart)])
+	if length := min(stop, tailStart) - start; length > 0 {
 		r, _, err := o.backend.Get(ctx, o.key, store.Range{Offset: start, Length: length})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		f.src, f.Closer = io.MultiReader(r, inTail), r
+		defer r.Close()
+		frames = io.MultiReader(r, frames)
 	}
-	return f, nil
+	var queue ordered.Queue[decoded]
+	defer queue.Drain()
+	var readErr error // returned after the chunks that were read before it
+	for next := first; ; {
+		for ; next < end && readErr == nil && !queue.Full(); next++ {
+			i, frame := next, make([]byte, o.frameStart(next+1)-o.frameStart(next))
+			if readErr = fill(frames, frame); readErr == nil {
+				queue.Go(func() (d decoded) {
+					if d.Chunk, d.err = o.decode(i, frame); d.err == nil && scan != nil {
+						d.Found = scan(d.Text)
+					}
+					return d
+				})
+			}
+		}
+		if queue.Len() == 0 {
+			return readErr
+		}
+		d := queue.Next()
+		// A scan that is cancelled returns early with part of its findings.
+		if err := cmp.Or(ctx.Err(), d.err); err != nil {
+			return err
+		}
+		if err := use(d.Chunk); err != nil {
+			return err
+		}
+	}
 }
 
-func (f *frames) read() ([]byte, error) {
-	frame := newBuffer()[:f.index.frameStart(f.next+1)-f.index.frameStart(f.next)]
-	f.next++
-	return frame, fill(f.src, frame)
+type decoded struct {
+	Chunk
+	err error
 }
 
 // Check reads a whole object and verifies it against its key. Damage is an
@@ -113,14 +136,8 @@ func Check(ctx context.Context, b store.Backend, key string) error {
 	if err != nil {
 		return err
 	}
-	chunks := o.Stream(ctx, 0, o.Chunks(), nil)
-	defer chunks.Close()
-	for range o.Chunks() {
-		c, err := chunks.Next()
-		if err != nil {
-			return err
-		}
+	return o.Each(ctx, 0, o.Chunks(), nil, func(c Chunk) error {
 		Recycle(c.Text)
-	}
-	return nil
+		return nil
+	})
 }
