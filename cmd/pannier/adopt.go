@@ -1,12 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -25,7 +24,6 @@ type adoptReport struct {
 }
 
 func (a *app) adoptCommand() *cobra.Command {
-	ns := environmentSession()
 	var from []string
 	cmd := &cobra.Command{
 		Use:   "adopt --ns NS [FILE]",
@@ -40,55 +38,47 @@ another session holds: a spill://_/ locator, or one that the parent itself adopt
 		Example: `  pannier adopt --ns fork-2 --from chat-1 history.jsonl
   pannier adopt --ns chat-1 < sub-agent-answer.txt`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if ns == "" {
+		RunE: a.withStores(func(ctx context.Context, args []string) error {
+			if a.namedSession() == "" {
 				return usagef("adopt needs --ns, the session that is to hold the copies")
 			}
-			ctx, file := cmd.Context(), cmp.Or(strings.Join(args, ""), "-")
-			scope, err := scopeOf(append([]string{ns}, from...))
+			scope, err := scopeOf(append([]string{a.namedSession()}, from...))
 			if err != nil {
 				return err
 			}
-			in, err := a.openInput(ctx, file)
+			in, err := a.openInput(ctx, args, "", errcode.MessageInvalid)
 			if err != nil {
-				return errcode.Wrap(errcode.MessageInvalid, err, "%q cannot be read", file)
+				return err
 			}
 			defer in.close()
-			p, err := a.open(ctx, pannier.Options{})
-			if err != nil {
-				return err
-			}
 			bar := a.countProgress("adopting", -1)
-			report, err := adopt(ctx, p, scope, in)
-			bar.finish()
-			if report == nil {
+			done, failures, err := adopt(ctx, a.stores, scope, in)
+			if bar.finish(); err != nil {
 				return err
 			}
-			return cmp.Or(err, a.printAdopted(ns, report))
-		},
+			return a.printAdopted(done, failures)
+		}),
 	}
-	addSessionFlag(cmd, &ns, "the session that adopts, by its `id` (default: $PANNIER_NS)")
+	a.addSessionFlag(cmd, "the session that adopts, by its `id` (default: $PANNIER_NS)")
 	cmd.Flags().StringArrayVar(&from, "from", nil, "also look for spills in the session with this `id` (repeatable)")
 	return cmd
 }
 
-// adopt returns a report, unless it could not go through the items. It also returns an
-// error if any of them failed or is gone.
-func adopt(ctx context.Context, p *pannier.Pannier, as spill.Scope, document io.Reader) (*adoptReport, error) {
+// adopt is [pannier.Pannier.Adopt] for a user who may read every session: a locator
+// that is outside the scope is adopted from the session that it names.
+func adopt(ctx context.Context, p *pannier.Pannier, as spill.Scope, document io.Reader) (pannier.Adoption, []errcode.Failure, error) {
+	first, second := new(errcode.Partial), new(errcode.Partial)
 	done, err := p.Adopt(ctx, as, document)
-	first := new(errcode.Partial)
 	if err != nil && !errors.As(err, &first) {
-		return nil, err
+		return done, nil, err
 	}
-	// Whoever runs the command may read every session, so a locator that is outside
-	// the scope is adopted from the session that it names.
 	var outside []spill.Locator
-	var failed errcode.Partial
+	var failures []errcode.Failure
 	for _, f := range first.Failures {
 		if errors.Is(f.Err, errcode.SpillForbidden) {
 			outside = append(outside, spill.Locator(f.Item))
 		} else {
-			failed.Failures = append(failed.Failures, f)
+			failures = append(failures, f)
 		}
 	}
 	err = objects.Each(ctx, outside, func(loc spill.Locator) error {
@@ -98,43 +88,31 @@ func adopt(ctx context.Context, p *pannier.Pannier, as spill.Scope, document io.
 		}
 		return errors.Unwrap(p.Spills().Adopt(ctx, owner, as.Session(), loc)) // the one failure of a Partial
 	})
-	second := new(errcode.Partial)
-	if err = cmp.Or(ctx.Err(), err); err != nil && !errors.As(err, &second) {
-		return nil, err
-	}
+	errors.As(err, &second) // its only other error is ctx's
 	done.Spills += len(outside) - len(second.Failures)
-
-	report := &adoptReport{Adoption: done, Failures: []itemFailure{}}
-	for _, f := range append(failed.Failures, second.Failures...) {
-		if f.Gone() {
-			report.Gone = append(report.Gone, f.Item)
-		} else {
-			report.Failures = append(report.Failures, newItemFailure(f.Item, f.Err))
-		}
-	}
-	switch {
-	case len(report.Failures) > 0:
-		return report, &errcode.Partial{Failures: append(failed.Failures, second.Failures...)}
-	case len(report.Gone) == 0:
-		return report, nil
-	case layout.IsLocator(report.Gone[0]):
-		return report, errcode.New(errcode.SpillNotFound, "%s has expired or was erased; if another session holds it, name that one with --from", report.Gone[0])
-	}
-	return report, errcode.New(errcode.AttachmentNotFound, "%s has expired or was erased", report.Gone[0])
+	return done, append(failures, second.Failures...), ctx.Err()
 }
 
-func (a *app) printAdopted(ns string, r *adoptReport) error {
-	if a.json {
-		return printJSON(a.stdout, r)
+// printAdopted prints the report, and returns an error if any item failed or is gone.
+func (a *app) printAdopted(done pannier.Adoption, failures []errcode.Failure) error {
+	r := adoptReport{done, []itemFailure{}}
+	for _, f := range failures {
+		if f.Gone() {
+			r.Gone = append(r.Gone, f.Item)
+		} else {
+			r.Failures = append(r.Failures, newItemFailure(f.Item, f.Err))
+		}
 	}
-	var b strings.Builder
-	for _, item := range r.Gone {
-		fmt.Fprintln(&b, "gone   ", item)
+	lines := slices.Concat(linesOf(r.Gone, func(item string) string { return "gone    " + item }), linesOf(r.Failures, itemFailure.String))
+	err := a.print(r, append(lines, fmt.Sprintf("The session %q adopted %s and %s.",
+		a.namedSession(), english.Plural(r.Attachments, "attachment", ""), english.Plural(r.Spills, "spill", "")))...)
+	switch {
+	case len(r.Failures) > 0:
+		return &errcode.Partial{Failures: failures}
+	case len(r.Gone) == 0:
+		return err
+	case layout.IsLocator(r.Gone[0]):
+		return errcode.New(errcode.SpillNotFound, "%s has expired or was erased; if another session holds it, name that one with --from", r.Gone[0])
 	}
-	for _, f := range r.Failures {
-		fmt.Fprintln(&b, f)
-	}
-	fmt.Fprintf(&b, "The session %q adopted %s and %s.\n", ns, english.Plural(r.Attachments, "attachment", ""), english.Plural(r.Spills, "spill", ""))
-	_, err := fmt.Fprint(a.stdout, b.String())
-	return err
+	return errcode.New(errcode.AttachmentNotFound, "%s has expired or was erased", r.Gone[0])
 }

@@ -19,10 +19,17 @@ type attached struct {
 	Ref  attachment.Ref `json:"ref"`
 }
 
+func (f attached) String() string {
+	kind := f.Ref.MediaType
+	if f.Ref.Width > 0 {
+		kind += fmt.Sprintf("  %dx%d", f.Ref.Width, f.Ref.Height)
+	}
+	return fmt.Sprintf("%s  %s  %d bytes  %s", f.Ref.ID, kind, f.Ref.Bytes, f.Name)
+}
+
 func (a *app) attachCommand() *cobra.Command {
 	var mediaType, charset string
 	var limits admission.Limits
-	ns := environmentSession()
 	cmd := &cobra.Command{
 		Use:   "attach [flags] FILE...",
 		Short: "Validate and store images and other files, and print their references",
@@ -37,27 +44,15 @@ With no session they belong to the tenant.`,
   pannier attach --json --ns chat-1 report.pdf`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
-			results, err := a.attach(cmd.Context(), ns, files, mediaType, charset, limits)
+			results, err := a.attach(cmd.Context(), files, mediaType, charset, limits)
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return printJSON(a.stdout, results)
-			}
-			for _, r := range results {
-				size := ""
-				if r.Ref.Width > 0 {
-					size = fmt.Sprintf("  %dx%d", r.Ref.Width, r.Ref.Height)
-				}
-				if _, err := fmt.Fprintf(a.stdout, "%s  %s%s  %d bytes  %s\n", r.Ref.ID, r.Ref.MediaType, size, r.Ref.Bytes, r.Name); err != nil {
-					return err
-				}
-			}
-			return nil
+			return a.print(results, linesOf(results, attached.String)...)
 		},
 	}
 	cmd.Flags().StringVar(&mediaType, "type", "", "refuse files that are not of this media `type`")
-	addSessionFlag(cmd, &ns, "the session that the files belong to, by its `id` (default: $PANNIER_NS)")
+	a.addSessionFlag(cmd, "the session that the files belong to, by its `id` (default: $PANNIER_NS)")
 	addAdmissionFlags(cmd, &limits)
 	addCharsetFlag(cmd, &charset)
 	return cmd
@@ -77,12 +72,11 @@ func addAdmissionFlags(cmd *cobra.Command, l *admission.Limits) {
 	flags.Int64Var(&l.MaxAnimationPixels, "max-animation-pixels", d.MaxAnimationPixels, "most pixels in all of an animation's frames")
 }
 
-func (a *app) attach(ctx context.Context, ns string, files []string, mediaType, charset string, limits admission.Limits) ([]attached, error) {
-	p, err := a.open(ctx, pannier.Options{AttachmentLimits: limits})
-	if err != nil {
+func (a *app) attach(ctx context.Context, files []string, mediaType, charset string, limits admission.Limits) ([]attached, error) {
+	if err := a.open(ctx, pannier.Options{AttachmentLimits: limits}); err != nil {
 		return nil, err
 	}
-	attachments, err := attachmentsOf(p, ns)
+	attachments, err := a.attachmentsOf(a.namedSession())
 	if err != nil {
 		return nil, err
 	}
@@ -97,15 +91,10 @@ func (a *app) attach(ctx context.Context, ns string, files []string, mediaType, 
 		if file != "-" {
 			results[i].Name = admission.CleanName(file)
 		}
-		in, err := a.openInput(ctx, file)
+		in, err := a.openInput(ctx, files[i:], charset, errcode.AttachmentUnreadable)
 		if err == nil {
-			if err = in.convert(charset); err == nil {
-				err = batch.Add(results[i].Name, mediaType, in, in.size)
-			}
+			err = batch.Add(results[i].Name, mediaType, in, in.size)
 			in.close()
-		}
-		if err != nil && errcode.Of(err) == "" {
-			return nil, errcode.Wrap(errcode.AttachmentUnreadable, err, "%q cannot be read", file)
 		}
 		if err != nil {
 			return nil, err
@@ -127,13 +116,9 @@ func (a *app) openCommand() *cobra.Command {
 		Example:           "  pannier open sha256:5d41… > screenshot.png",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := a.open(cmd.Context(), pannier.Options{})
-			if err != nil {
-				return err
-			}
+		RunE: a.withStores(func(ctx context.Context, args []string) error {
 			bar := a.countProgress("fetching", -1)
-			content, err := p.Attachments().OpenID(cmd.Context(), attachment.ID(args[0]))
+			content, err := a.stores.Attachments().OpenID(ctx, attachment.ID(args[0]))
 			bar.finish()
 			if err != nil {
 				return err
@@ -143,6 +128,6 @@ func (a *app) openCommand() *cobra.Command {
 			}
 			_, err = content.Reader().WriteTo(a.stdout)
 			return err
-		},
+		}),
 	}
 }

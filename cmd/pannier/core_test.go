@@ -23,8 +23,9 @@ func newShell(t *testing.T) shell {
 	for _, name := range []string{"XDG_DATA_HOME", "HOME", "LocalAppData"} {
 		t.Setenv(name, t.TempDir())
 	}
-	for _, name := range []string{"PANNIER_STORE", "PANNIER_TENANT", "PANNIER_JSON", "PANNIER_NS", "PANNIER_NO_RENEW"} {
-		t.Setenv(name, "")
+	for _, name := range []string{"PANNIER_STORE", "PANNIER_TENANT", "PANNIER_JSON", "PANNIER_NS", "PANNIER_NO_RENEW", "PANNIER_AGENT_STORE", "GEMINI_CLI"} {
+		t.Setenv(name, "") // so that it is put back after the test
+		os.Unsetenv(name)
 	}
 	return shell{t}
 }

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/attachment"
-	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/spill"
 	"github.com/pannier/pannier/store"
@@ -19,17 +18,11 @@ import (
 // eraseReport is erase's JSON.
 type eraseReport struct {
 	store.Tally
-	Items    []erasedItem  `json:"items"`
+	Items    []*item       `json:"items"`
 	Failures []itemFailure `json:"failures"`
 }
 
-type erasedItem struct {
-	Item string `json:"item"`
-	store.Tally
-}
-
 func (a *app) eraseCommand() *cobra.Command {
-	var ns string
 	var all, yes bool
 	cmd := &cobra.Command{
 		Use:   "erase ID|LOCATOR... | --ns NS | --all [--yes]",
@@ -48,103 +41,80 @@ a later sweep removes them.`,
   pannier erase --tenant acme --all --yes`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, session := cmd.Context(), ns != ""
-			if named := len(args) > 0; named == (session || all) || session && all {
+			if named, session := len(args) > 0, a.ns != ""; named == (session || all) || session && all {
 				return usagef("erase needs exactly one of: ids and locators, --ns, --all")
 			}
-			items, err := checkItems(args)
-			if err != nil {
-				return err
-			}
-			backend, err := a.backend(ctx)
-			if err != nil {
-				return err
-			}
-			var bar *progress
-			p, err := pannier.New(backend, pannier.Options{Tenant: a.tenant, Hook: func(e observe.Event) {
-				if e.Kind == observe.Request && e.Name == "delete" {
-					bar.add(1)
-				}
-			}})
-			if err == nil && all && !yes {
-				err = a.confirm(ctx, fmt.Sprintf("This erases all attachments and spills of the tenant %q, and cannot be undone.", a.tenant))
-			}
-			if err != nil {
-				return err
-			}
-			bar = a.countProgress("erasing", -1)
-			report := eraseReport{Items: []erasedItem{}, Failures: []itemFailure{}}
-			switch {
-			case all:
-				report.Tally, err = p.EraseTenant(ctx)
-			case session:
-				report.Tally, err = p.EraseSession(ctx, ns)
-			default:
-				err = eraseItems(ctx, p, items, &report)
-			}
-			bar.finish()
-			if err != nil && report.Objects == 0 && len(report.Items) == 0 {
-				return err
-			}
-			defer a.warnOfVersions(ctx, backend)
-			return cmp.Or(err, a.printErased(report))
+			return a.erase(cmd.Context(), args, all && !yes)
 		},
 	}
-	addSessionFlag(cmd, &ns, "erase all that the session with this `id` holds")
+	a.addSessionFlag(cmd, "erase all that the session with this `id` holds")
 	cmd.Flags().BoolVar(&all, "all", false, "erase all the tenant's attachments and spills")
 	cmd.Flags().BoolVar(&yes, "yes", false, "never ask; only --all would")
 	return cmd
 }
 
-func eraseItems(ctx context.Context, p *pannier.Pannier, items []string, report *eraseReport) error {
-	removed := make([]store.Tally, len(items))
-	errs, err := eachItem(ctx, items, func(i int) (err error) {
-		removed[i], err = eraseItem(ctx, p, items[i])
+// erase erases the items that args name, or else the session in --ns, or else the tenant.
+func (a *app) erase(ctx context.Context, args []string, ask bool) error {
+	backend, err := a.backend(ctx)
+	if err != nil {
+		return err
+	}
+	var bar *progress
+	err = a.openIn(backend, pannier.Options{Hook: func(e observe.Event) {
+		if e.Kind == observe.Request && e.Name == "delete" {
+			bar.add(1)
+		}
+	}})
+	if err == nil && ask {
+		err = a.confirm(ctx, fmt.Sprintf("This erases all attachments and spills of the tenant %q, and cannot be undone.", a.tenant))
+	}
+	if err != nil {
+		return err
+	}
+	bar = a.countProgress("erasing", -1)
+	report := eraseReport{Items: []*item{}, Failures: []itemFailure{}}
+	switch {
+	case len(args) > 0:
+		err = a.eraseItems(ctx, args, &report)
+	case a.ns != "":
+		report.Tally, err = a.stores.EraseSession(ctx, namespaceOf(a.ns))
+	default:
+		report.Tally, err = a.stores.EraseTenant(ctx)
+	}
+	if bar.finish(); err != nil && report.Objects == 0 && len(report.Items) == 0 {
+		return err
+	}
+	defer a.warnOfVersions(ctx, backend)
+	lines := slices.Concat(linesOf(report.Items, erasedLine), linesOf(report.Failures, itemFailure.String))
+	return cmp.Or(err, a.print(report, append(lines, fmt.Sprintf("Erased %s of the tenant %q.", describeTally(report.Tally), a.tenant))...))
+}
+
+func (a *app) eraseItems(ctx context.Context, args []string, report *eraseReport) error {
+	items, err := a.eachItem(ctx, args, func(it *item) (err error) {
+		if it.isSpill() {
+			it.Tally, err = a.stores.Spills().Erase(ctx, it.owner, spill.Locator(it.Name))
+		} else {
+			it.Tally, err = a.stores.Attachments().Erase(ctx, attachment.ID(it.Name))
+		}
 		return err
 	})
-	for i, t := range removed {
-		report.Objects += t.Objects
-		report.Bytes += t.Bytes
-		switch {
-		case errs == nil: // interrupted, so only the total is known
-		case errs[i] != nil:
-			report.Failures = append(report.Failures, newItemFailure(items[i], errs[i]))
-		default:
-			report.Items = append(report.Items, erasedItem{items[i], t})
-		}
-	}
-	return err
-}
-
-func eraseItem(ctx context.Context, p *pannier.Pannier, item string) (store.Tally, error) {
-	if !layout.IsLocator(item) {
-		return p.Attachments().Erase(ctx, attachment.ID(item))
-	}
-	owner, err := spill.NewScope(ownerOf(spill.Locator(item)))
-	if err != nil {
-		return store.Tally{}, err
-	}
-	return p.Spills().Erase(ctx, owner, spill.Locator(item))
-}
-
-func (a *app) printErased(r eraseReport) error {
-	if a.json {
-		return printJSON(a.stdout, r)
-	}
-	var b strings.Builder
-	for _, item := range r.Items {
-		if item.Objects == 0 {
-			fmt.Fprintf(&b, "absent  %s\n", item.Item)
+	for _, it := range items {
+		report.Objects += it.Objects
+		report.Bytes += it.Bytes
+		if it.err != nil {
+			report.Failures = append(report.Failures, newItemFailure(it.Name, it.err))
 		} else {
-			fmt.Fprintf(&b, "erased  %s  %s\n", item.Item, describeTally(item.Tally))
+			report.Items = append(report.Items, it)
 		}
 	}
-	for _, f := range r.Failures {
-		fmt.Fprintln(&b, f)
-	}
-	fmt.Fprintf(&b, "Erased %s of the tenant %q.\n", describeTally(r.Tally), a.tenant)
-	_, err := fmt.Fprint(a.stdout, b.String())
 	return err
+}
+
+func erasedLine(it *item) string {
+	if it.Objects == 0 {
+		return "absent  " + it.Name
+	}
+	return "erased  " + it.Name + "  " + describeTally(it.Tally)
 }
 
 func (a *app) warnOfVersions(ctx context.Context, backend store.Backend) {
@@ -153,8 +123,8 @@ func (a *app) warnOfVersions(ctx context.Context, backend store.Backend) {
 		return
 	}
 	if versioned, err := bucket.Versioned(ctx); err != nil {
-		fmt.Fprintln(a.stderr, "pannier: warning: whether the bucket is versioned could not be read; if it is, the erased bytes remain as old versions")
+		a.note("warning: whether the bucket is versioned could not be read; if it is, the erased bytes remain as old versions")
 	} else if versioned {
-		fmt.Fprintln(a.stderr, "pannier: warning: the bucket is versioned, so the erased bytes remain as old versions; delete those with the provider's tools")
+		a.note("warning: the bucket is versioned, so the erased bytes remain as old versions; delete those with the provider's tools")
 	}
 }

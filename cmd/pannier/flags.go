@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,47 +12,30 @@ import (
 	"github.com/pannier/pannier/internal/storage/layout"
 )
 
-// sharedFlags says which of the flags that many commands share each one acts on. A
-// command refuses the others, so that none can seem to have had an effect.
-var sharedFlags = map[string]string{
-	// These only pass their flags on to a subcommand.
-	"pannier":   "store tenant json no-renew",
-	"retention": "store tenant json",
-
-	"attach":  "store tenant json",
-	"open":    "store tenant no-renew",
-	"prompt":  "store tenant json no-renew",
-	"run":     "store tenant json",
-	"mcp":     "store tenant no-renew",
-	"init":    "store tenant json",
-	"hook":    "store tenant",
-	"spill":   "store tenant json",
-	"cat":     "store tenant no-renew",
-	"read":    "store tenant json no-renew",
-	"grep":    "store tenant json no-renew",
-	"query":   "store tenant json no-renew",
-	"ls":      "store tenant json",
-	"stow":    "store tenant json",
-	"restore": "store tenant json no-renew",
-	"show":    "store tenant json",
-	"set":     "store tenant json",
-	"unset":   "store tenant json",
-	"sweep":   "store tenant json",
-	"keep":    "store tenant json",
-	"erase":   "store tenant json",
-	"adopt":   "store tenant json",
-	"export":  "store tenant json",
-	"doctor":  "store tenant json",
-	"verify":  "store tenant json",
-	"usage":   "store tenant json",
-	"serve":   "store json no-renew",
-	"token":   "tenant",
+// sharedFlags returns those of the flags that many commands share that a command acts
+// on. It refuses the others, so that none can seem to have had an effect.
+func sharedFlags(command string) string {
+	switch command {
+	case "pannier", "prompt", "read", "grep", "query", "restore":
+		return "store tenant json no-renew"
+	case "open", "cat", "mcp":
+		return "store tenant no-renew"
+	case "hook":
+		return "store tenant"
+	case "serve":
+		return "store json no-renew"
+	case "token":
+		return "tenant"
+	case "tenant":
+		return ""
+	}
+	return "store tenant json"
 }
 
 // addSharedFlags gives a command, and those below it, their shared flags.
 func (a *app) addSharedFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	for name := range strings.FieldsSeq(sharedFlags[cmd.Name()]) {
+	for name := range strings.FieldsSeq(sharedFlags(cmd.Name())) {
 		switch name {
 		case "store":
 			flags.StringVar(&a.store, name, "", "folder or URL of the store ($PANNIER_STORE)")
@@ -70,8 +54,11 @@ func (a *app) addSharedFlags(cmd *cobra.Command) {
 
 // readSharedFlags gives each shared flag that is not on the command line
 // the value of its PANNIER_ variable, and works out the tenant's name.
-func (a *app) readSharedFlags(cmd *cobra.Command, _ []string) error {
-	for name := range strings.FieldsSeq(sharedFlags["pannier"]) {
+func (a *app) readSharedFlags(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("ns") && a.ns == "" {
+		return usagef("--ns must not be empty")
+	}
+	for name := range strings.FieldsSeq(sharedFlags("pannier")) {
 		variable := "PANNIER_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		switch flag, value := cmp.Or(cmd.Flag(name), cmd.Root().Flag(name)), os.Getenv(variable); {
 		case flag.Changed && flag.Value.String() == "":
@@ -90,5 +77,16 @@ func (a *app) readSharedFlags(cmd *cobra.Command, _ []string) error {
 		a.tenant = pannier.Tenant(a.tenant)
 	}
 	a.namedTenant = a.tenant
+	return nil
+}
+
+// atLeast refuses any of some integer flags that is given a value under least. For
+// most of them, the library would take 0 to mean the default.
+func atLeast(least int64, cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if n, _ := strconv.ParseInt(cmd.Flag(name).Value.String(), 10, 64); cmd.Flag(name).Changed && n < least {
+			return usagef("--%s must be at least %d", name, least)
+		}
+	}
 	return nil
 }

@@ -25,7 +25,7 @@ const (
 const leastGrepBytes = 256
 
 type grepFlags struct {
-	as, patterns                 []string
+	patterns                     []string
 	query                        spill.Query
 	format                       spill.GrepFormat
 	context                      int
@@ -59,15 +59,13 @@ each one's lines under its locator.`,
 			}
 			return cobra.ExactArgs(want)(cmd, args)
 		},
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return atLeast(leastGrepBytes, cmd, "max-bytes") },
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var locator []string
-			if !g.all {
-				args, locator = args[:len(args)-1], args[len(args)-1:]
-			}
-			if err := g.complete(cmd, args); err != nil {
+			patterns := 1 - min(1, len(g.patterns))
+			if err := g.complete(cmd, args[:patterns]); err != nil {
 				return err
 			}
-			r, err := a.reading(cmd, g.as, locator...)
+			r, err := a.reading(cmd.Context(), args[patterns:])
 			if err != nil {
 				return exitError{exitGrepTrouble, err}
 			}
@@ -81,7 +79,7 @@ each one's lines under its locator.`,
 				return nil
 			case !g.quiet:
 				if hint := r.spills.ExplainMiss(cmd.Context(), r.scope, r.locator, g.query); hint != "" {
-					fmt.Fprintln(a.stderr, "pannier: no line matches.", hint)
+					a.note("no line matches. %s", hint)
 				}
 			}
 			return exitError{status: exitNoMatch}
@@ -94,7 +92,7 @@ each one's lines under its locator.`,
 	flags.BoolP("extended-regexp", "E", false, "take the pattern as a regular expression (the default)")
 	flags.BoolVarP(&g.query.Word, "word-regexp", "w", false, "match only whole words")
 	flags.BoolVarP(&g.query.Invert, "invert-match", "v", false, "select the lines that do not match")
-	flags.BoolP("perl-regexp", "P", false, "the same; lookaround and backreferences are refused")
+	flags.BoolP("perl-regexp", "P", false, "as -E; lookaround and backreferences are refused")
 	flags.BoolP("text", "a", false, "take binary data as text (the default)")
 	flags.BoolVarP(&g.wholeLine, "line-regexp", "x", false, "match only whole lines")
 	flags.BoolVar(&g.query.AsStored, "as-stored", false, "match only the stored bytes, colour codes and all")
@@ -113,16 +111,12 @@ each one's lines under its locator.`,
 	cmd.MarkFlagsMutuallyExclusive("fixed-strings", "perl-regexp")
 	cmd.MarkFlagsMutuallyExclusive("all", "offset")
 	cmd.MarkFlagsMutuallyExclusive("all", "count")
-	addAsFlag(cmd, &g.as)
-	return cmd
+	return a.readsSpills(cmd)
 }
 
 // complete fills in the parts of the query that depend on more than one flag.
 func (g *grepFlags) complete(cmd *cobra.Command, patterns []string) error {
 	given := cmd.Flags().Changed
-	if given("max-bytes") && g.query.MaxBytes < leastGrepBytes {
-		return usagef("--max-bytes must be at least %d", leastGrepBytes)
-	}
 	if given("cursor") && !g.all {
 		return usagef("--cursor needs --all; in one spill, use --offset")
 	}
@@ -158,11 +152,7 @@ func (a *app) grep(ctx context.Context, r reading, g grepFlags) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if a.json {
-			return n > 0, printJSON(a.stdout, map[string]int64{"matches": n})
-		}
-		_, err = fmt.Fprintln(a.stdout, n)
-		return n > 0, err
+		return n > 0, a.print(map[string]int64{"matches": n}, fmt.Sprint(n))
 	case a.json || g.query.MaxBytes > 0:
 		return a.grepPage(ctx, r, g.paged())
 	}
@@ -189,10 +179,10 @@ func (a *app) grepPage(ctx context.Context, r reading, g grepFlags) (bool, error
 	}
 	_, err = io.WriteString(a.stdout, g.format.Format(result.Lines))
 	if result.ContextCut {
-		fmt.Fprintln(a.stderr, "pannier: some context did not fit")
+		a.note("some context did not fit")
 	}
 	if !result.EOF {
-		fmt.Fprintf(a.stderr, "pannier: there may be more matches; to search on, repeat the command with --offset %d\n", result.NextOffset)
+		a.note("there may be more matches; to search on, repeat the command with --offset %d", result.NextOffset)
 	}
 	return result.Matches > 0, err
 }
@@ -211,13 +201,13 @@ func (a *app) grepAll(ctx context.Context, r reading, g grepFlags) (bool, error)
 	default:
 		_, err = io.WriteString(a.stdout, g.format.FormatAll(result.Spills))
 		if result.ContextCut {
-			fmt.Fprintln(a.stderr, "pannier: some context did not fit")
+			a.note("some context did not fit")
 		}
 		if result.Total == 0 {
-			fmt.Fprintf(a.stderr, "pannier: the session %s has no spills; name another with --as\n", r.scope.Session())
+			a.note("the session %s has no spills; name another with --as", r.scope.Session())
 		}
 		if result.Cursor != "" {
-			fmt.Fprintf(a.stderr, "pannier: there may be more matches; to search on, repeat the command with --cursor %s\n", result.Cursor)
+			a.note("there may be more matches; to search on, repeat the command with --cursor %s", result.Cursor)
 		}
 	}
 	if err == nil && len(result.Damaged) > 0 {

@@ -4,12 +4,17 @@ package main
 
 import (
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/pannier/pannier/cmd/internal/agent"
 )
 
 // newInitShell is a shell in a project, whose user has a new home folder with some files.
@@ -57,7 +62,7 @@ func TestInitChangesNothingTheSecondTimeAndRemoveUndoesIt(t *testing.T) {
 	for _, files := range []map[string]string{usersSettings, {".config/other": "", ".pi/other": ""}} {
 		sh, home := newInitShell(t, files)
 		before := filesIn(home, ".")
-		for _, name := range agentNames() {
+		for _, name := range agent.Names() {
 			for _, args := range [][]string{{"init", name}, {"init", name, "--project"}} {
 				planned := sh.ok("", append(args, "--dry-run")...)
 				if diff := cmp.Diff(before, filesIn(home, ".")); diff != "" {
@@ -134,5 +139,48 @@ func TestInitGivesOnlyANewStoreAPolicy(t *testing.T) {
 	sh.spill("kept for ever")
 	if out := sh.ok("", "init", "pi"); !strings.Contains(out, "has no policy") || exists("used/v1/policy.json") {
 		t.Errorf("got\n%s", out)
+	}
+}
+
+func TestUnderAnAgentTheAllowedCommandsReachOnlyTheBucketThatInitWasGiven(t *testing.T) {
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer server.Close()
+	own, other := "s3://own?region=here&endpoint="+server.URL, "s3://other?region=here&endpoint="+server.URL
+	for variable, value := range map[string]string{"GEMINI_CLI": "1", "PANNIER_AGENT_STORE": own} {
+		sh, _ := newInitShell(t, nil)
+		for name, value := range map[string]string{"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key", "AWS_EC2_METADATA_DISABLED": "true"} {
+			t.Setenv(name, value)
+		}
+		locator := sh.spill("1\n")
+		sh.ok("", "init", "gemini", "--project", "--store", own)
+		reaches := func(command, store string) bool {
+			before := requests.Load()
+			_, stderr, _ := sh.run("", append(strings.Fields(command), "--store", store, locator)...)
+			if reached := requests.Load() > before; reached == strings.Contains(stderr, "name another bucket") {
+				t.Errorf("%s: %s on %s: %s", variable, command, store, stderr)
+			}
+			return requests.Load() > before
+		}
+		if !reaches("cat", other) {
+			t.Error("a bucket is refused with no agent")
+		}
+		t.Setenv(variable, value)
+		for _, command := range []string{"read", "grep 1", "query .", "cat"} {
+			if reaches(command, other) || !reaches(command, own) {
+				t.Errorf("%s: %s reaches the wrong bucket", variable, command)
+			}
+		}
+		sh.ok("", "cat", "--store", os.Getenv("PANNIER_STORE")+"/.", locator)
+
+		// An agent's rules may take a bare assignment before the command for no command at all.
+		t.Setenv(variable, "")
+		t.Setenv("HOME", t.TempDir())
+		if reaches("cat", other) {
+			t.Errorf("an empty %s lifts the guard", variable)
+		}
 	}
 }

@@ -3,15 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -33,59 +29,34 @@ gone, the rest are still kept, and the exit status is 1.`,
 		Example:           "  pannier keep sha256:5d41… spill://build-42/9f2c…",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			items, err := checkItems(args)
-			if err != nil {
-				return err
-			}
-			p, err := a.open(cmd.Context(), pannier.Options{})
-			if err != nil {
-				return err
-			}
-			bar := a.countProgress("keeping", int64(len(items)))
-			errs, err := eachItem(cmd.Context(), items, func(i int) error {
-				defer bar.add(1)
-				return keepItem(cmd.Context(), p, items[i])
-			})
-			bar.finish()
-			if errs == nil {
-				return err
-			}
-			return cmp.Or(err, a.printKept(items, errs))
-		},
+		RunE:              a.withStores(a.keep),
 	}
 }
 
-func keepItem(ctx context.Context, p *pannier.Pannier, item string) error {
-	if !layout.IsLocator(item) {
-		return p.Attachments().Keep(ctx, attachment.Ref{ID: attachment.ID(item)})
-	}
-	owner, err := spill.NewScope(ownerOf(spill.Locator(item)))
-	if err != nil {
+func (a *app) keep(ctx context.Context, args []string) error {
+	bar := a.countProgress("keeping", int64(len(args)))
+	items, err := a.eachItem(ctx, args, func(it *item) error {
+		defer bar.add(1)
+		if it.isSpill() {
+			return a.stores.Spills().Keep(ctx, it.owner, spill.Locator(it.Name))
+		}
+		return a.stores.Attachments().Keep(ctx, attachment.Ref{ID: attachment.ID(it.Name)})
+	})
+	if bar.finish(); items == nil || err != nil && ctx.Err() != nil {
 		return err
 	}
-	return p.Spills().Keep(ctx, owner, spill.Locator(item))
-}
-
-func (a *app) printKept(items []string, errs []error) error {
 	report := keepReport{Kept: []string{}, Gone: []string{}, Failures: []itemFailure{}}
-	var text strings.Builder
-	for i, item := range items {
-		switch err := errs[i]; {
-		case err == nil:
-			report.Kept = append(report.Kept, item)
-			fmt.Fprintln(&text, "kept   ", item)
-		case (errcode.Failure{Err: err}).Gone():
-			report.Gone = append(report.Gone, item)
-			fmt.Fprintln(&text, "gone   ", item)
+	var lines []string
+	for _, it := range items {
+		switch {
+		case it.err == nil:
+			report.Kept, lines = append(report.Kept, it.Name), append(lines, "kept    "+it.Name)
+		case errcode.Failure{Err: it.err}.Gone():
+			report.Gone, lines = append(report.Gone, it.Name), append(lines, "gone    "+it.Name)
 		default:
-			report.Failures = append(report.Failures, newItemFailure(item, err))
-			fmt.Fprintln(&text, newItemFailure(item, err))
+			failure := newItemFailure(it.Name, it.err)
+			report.Failures, lines = append(report.Failures, failure), append(lines, failure.String())
 		}
 	}
-	if a.json {
-		return printJSON(a.stdout, report)
-	}
-	_, err := fmt.Fprint(a.stdout, text.String())
-	return err
+	return cmp.Or(err, a.print(report, lines...))
 }

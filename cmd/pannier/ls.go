@@ -4,19 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/spill"
 )
 
 func (a *app) lsCommand() *cobra.Command {
-	var ns string
 	var attachments bool
 	cmd := &cobra.Command{
 		Use:   "ls [--ns NS] [--attachments]",
@@ -28,66 +24,49 @@ attachments and then spills. A program gets one kind: spills, or with
 		Example: `  pannier ls --ns build-42
   pannier ls --attachments --json`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			p, err := a.open(ctx, pannier.Options{})
-			if err != nil {
-				return err
-			}
+		RunE: a.withStores(func(ctx context.Context, _ []string) error {
 			if attachments || isTerminal(a.stdout) && !a.json {
-				entries, err := listAttachments(ctx, p, ns)
+				entries, err := a.listAttachments(ctx)
 				if err == nil {
-					err = printEntries(a, entries, func(w io.Writer, e attachment.Entry) { printEntry(w, string(e.ID), e.Saved, e.Bytes) })
+					err = a.print(entries, linesOf(entries, func(e attachment.Entry) string { return entryLine(e.ID, e.Saved, e.Bytes) })...)
 				}
 				if err != nil || attachments {
 					return err
 				}
 			}
-			entries, err := listSpills(ctx, p, ns)
+			entries, err := a.listSpills(ctx)
 			if entries == nil {
 				return err
 			}
-			return cmp.Or(err, printEntries(a, entries, func(w io.Writer, e spill.Entry) { printEntry(w, string(e.Locator), e.Saved, e.StoredBytes) }))
-		},
+			return cmp.Or(err, a.print(entries, linesOf(entries, func(e spill.Entry) string { return entryLine(e.Locator, e.Saved, e.StoredBytes) })...))
+		}),
 	}
-	addSessionFlag(cmd, &ns, "list only what the session with this `id` holds")
+	a.addSessionFlag(cmd, "list only what the session with this `id` holds")
 	cmd.Flags().BoolVar(&attachments, "attachments", false, "list attachments, and no spills")
 	return cmd
 }
 
-// listAttachments lists a session's attachments, or all the tenant's if ns is empty.
-func listAttachments(ctx context.Context, p *pannier.Pannier, ns string) ([]attachment.Entry, error) {
-	attachments, err := attachmentsOf(p, ns)
+func entryLine[Item ~string](item Item, saved time.Time, bytes int64) string {
+	return fmt.Sprintf("%s  %s  %d", item, saved.Format(time.RFC3339), bytes)
+}
+
+// listAttachments lists the attachments of the session in --ns, or else all the tenant's.
+func (a *app) listAttachments(ctx context.Context) ([]attachment.Entry, error) {
+	attachments, err := a.attachmentsOf(namespaceOf(a.ns))
 	if err != nil {
 		return nil, err
 	}
 	return attachments.List(ctx)
 }
 
-// listSpills lists a session's spills, or all the tenant's if ns is empty.
-func listSpills(ctx context.Context, p *pannier.Pannier, ns string) ([]spill.Entry, error) {
-	if ns == "" {
-		return p.Spills().ListAll(ctx)
+// listSpills lists the spills of the session in --ns, or else all the tenant's.
+func (a *app) listSpills(ctx context.Context) ([]spill.Entry, error) {
+	if a.ns == "" {
+		return a.stores.Spills().ListAll(ctx)
 	}
-	scope, err := spill.NewScope(ns)
+	scope, err := a.scope("")
 	if err != nil {
 		return nil, err
 	}
-	return p.Spills().List(ctx, scope)
-}
-
-func printEntries[Entry any](a *app, entries []Entry, line func(io.Writer, Entry)) error {
-	if a.json {
-		return printJSON(a.stdout, entries)
-	}
-	var b strings.Builder
-	for _, e := range entries {
-		line(&b, e)
-	}
-	_, err := fmt.Fprint(a.stdout, b.String())
-	return err
-}
-
-func printEntry(w io.Writer, item string, saved time.Time, bytes int64) {
-	fmt.Fprintf(w, "%s  %s  %d\n", item, saved.Format(time.RFC3339), bytes)
+	return a.stores.Spills().List(ctx, scope)
 }

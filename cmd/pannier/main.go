@@ -3,15 +3,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -57,11 +56,13 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	defer a.finishRenewals(ctx)
 	root := a.rootCommand()
 	root.SetArgs(args)
-	started := false // an error before that is an error in the command line
-	beforeEach(root, func(cmd *cobra.Command) error {
-		started = true
-		return a.refuseOtherBucket(cmd)
-	})
+	accepted := false // any error before that is an error in the command line
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		// Cobra would make the first two checks only after this function.
+		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), a.readSharedFlags(cmd), a.refuseOtherBucket(cmd))
+		accepted = err == nil
+		return err
+	}
 	cmd, err := root.ExecuteContextC(ctx)
 
 	status := exitFailure
@@ -78,44 +79,12 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		fmt.Fprintln(stderr, "pannier: interrupted")
+		a.note("interrupted")
 		return exitInterrupted
-	case misused || !started:
+	case misused || !accepted:
 		fmt.Fprintf(stderr, "pannier: %s\nRun '%s --help' for usage.\n", oneLine(err.Error()), cmd.CommandPath())
 		return exitUsage
 	}
 	a.report(err)
 	return status
-}
-
-// beforeEach makes every command begin by calling first.
-func beforeEach(cmd *cobra.Command, first func(*cobra.Command) error) {
-	if run := cmd.RunE; run != nil {
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			if err := first(cmd); err != nil {
-				return err
-			}
-			return run(cmd, args)
-		}
-	}
-	for _, sub := range cmd.Commands() {
-		beforeEach(sub, first)
-	}
-}
-
-// report prints a failure as "pannier: CODE: message".
-func (a *app) report(err error) {
-	coded, ok := errors.AsType[*errcode.Error](err)
-	if !ok {
-		coded = &errcode.Error{Code: ioFailed, Message: err.Error()}
-	}
-	fmt.Fprintln(a.stderr, "pannier:", oneLine(coded.Error()))
-}
-
-// oneLine replaces control characters with spaces, so that a file's name or a
-// server's message cannot act on a terminal or forge a line of a log.
-func oneLine(s string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(s, "?"), func(r rune) bool {
-		return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
-	}), " ")
 }

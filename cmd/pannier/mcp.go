@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"slices"
 	"time"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/cmd/internal/mcp/tools"
+	"github.com/pannier/pannier/cmd/internal/mcp/wrap"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -20,15 +20,13 @@ const defaultWrapThreshold = 8000
 
 // mcpOptions are the flags of the mcp command.
 type mcpOptions struct {
-	as        []string
-	limits    spill.Limits
-	tools     tools.Options
-	keepTools []string
-	env       envOptions
-	remote    remoteOptions
+	wrap.Options
+	limits           spill.Limits
+	hideEnv, passEnv []string
 
-	scope spill.Scope // from as
-	log   *slog.Logger
+	// No error repeats these, since a user may have put a secret there by mistake.
+	url, bearerEnv string
+	headerEnv      []string
 }
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -55,36 +53,43 @@ inherit the bucket's credentials or Pannier's secrets.`,
 			if err := o.check(cmd, args); err != nil {
 				return err
 			}
-			if o.scope, err = scopeOf(o.as); err != nil {
+			if o.Scope, err = a.scope(""); err != nil {
 				return err
 			}
-			o.fillLimits(cmd)
-			o.log = slog.New(slog.NewTextHandler(a.stderr, nil))
-			o.tools.AfterCall = func(tool string, err error) {
+			// A page stays within the threshold, whichever of the two the user has set.
+			if !cmd.Flag("threshold").Changed {
+				o.limits.Threshold = max(o.limits.Threshold, o.limits.PageBytes)
+			}
+			o.limits.PageBytes = cmp.Or(o.limits.PageBytes, min(max(o.limits.Threshold/8*7, 1<<10), 16<<10))
+			o.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
+			o.Tools.AfterCall = func(tool string, err error) {
 				if err != nil {
-					o.log.Warn("tool failed", "tool", tool, "error", err)
+					o.Log.Warn("tool failed", "tool", tool, "error", err)
 				}
 			}
 			switch {
 			case len(args) > 0:
 				return a.wrapCommand(cmd.Context(), args, o)
-			case cmd.Flags().Changed("url"):
-				return a.wrapURL(cmd.Context(), o)
+			case cmd.Flag("url").Changed:
+				return a.wrapURL(cmd, o)
 			}
-			return a.serveTools(cmd.Context(), o)
+			if err := a.open(cmd.Context(), pannier.Options{SpillLimits: o.limits}); err != nil {
+				return err
+			}
+			return tools.New(a.stores, o.Scope, o.Tools).ServeStdio(cmd.Context(), version(), a.stdin, a.stdout)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&o.as, "as", []string{defaultNamespace()}, sessionFlagUsage+" ($PANNIER_NS)")
+	a.addScopeFlag(cmd, "$PANNIER_NS, or local")
 	flags.IntVar(&o.limits.Threshold, "threshold", defaultWrapThreshold, "longest result of a server's tool to pass on as it is, in bytes")
 	flags.BoolVar(&o.limits.Redact, "redact", false, "mask secrets in the saved text too, and not only in its notice")
-	flags.StringSliceVar(&o.keepTools, "keep-tools", nil, "`TOOL` whose results pass unchanged, as for a program that reads them; * is all")
-	flags.StringSliceVar(&o.env.hide, "hide-env", nil, "`VARIABLE` that the server's command must not inherit")
-	flags.StringSliceVar(&o.env.pass, "pass-env", nil, "`VARIABLE` that the server's command inherits, though it holds the store's credentials")
-	flags.StringVar(&o.remote.url, "url", "", "address of a Streamable HTTP server to wrap")
-	flags.StringVar(&o.remote.bearerEnv, "bearer-env", "", "`VARIABLE` that holds a bearer token for --url")
-	flags.StringArrayVar(&o.remote.headerEnv, "header-env", nil, "a header for --url and the variable that holds its value, as `NAME=VARIABLE`")
-	addToolFlags(cmd, &o.limits, &o.tools.SearchTimeout)
+	flags.StringSliceVar(&o.KeepTools, "keep-tools", nil, "`TOOL` whose results pass unchanged, as for a program that reads them; * is all")
+	flags.StringSliceVar(&o.hideEnv, "hide-env", nil, "`VARIABLE` that the server's command must not inherit")
+	flags.StringSliceVar(&o.passEnv, "pass-env", nil, "`VARIABLE` that the server's command inherits, though it holds the store's credentials")
+	flags.StringVar(&o.url, "url", "", "address of a Streamable HTTP server to wrap")
+	flags.StringVar(&o.bearerEnv, "bearer-env", "", "`VARIABLE` that holds a bearer token for --url")
+	flags.StringArrayVar(&o.headerEnv, "header-env", nil, "a header for --url and the variable that holds its value, as `NAME=VARIABLE`")
+	addToolFlags(cmd, &o.limits, &o.Tools.SearchTimeout)
 	cmd.Flag("page-bytes").Usage = "longest reply of a spill tool (default 7/8 of the threshold, and at most 16384)"
 	return cmd
 }
@@ -104,27 +109,10 @@ func (o mcpOptions) check(cmd *cobra.Command, args []string) error {
 		return usagef("--threshold, --redact and --keep-tools need a server to wrap: its command after --, or --url")
 	case o.limits.Threshold < 1<<10:
 		return usagef("--threshold must be at least 1024")
-	case o.tools.SearchTimeout < 0:
+	case o.Tools.SearchTimeout < 0:
 		return usagef("--search-timeout cannot be negative")
 	}
 	return nil
-}
-
-// fillLimits keeps a page within the threshold, whichever of the two the user has set.
-func (o *mcpOptions) fillLimits(cmd *cobra.Command) {
-	if !cmd.Flags().Changed("threshold") {
-		o.limits.Threshold = max(o.limits.Threshold, o.limits.PageBytes)
-	}
-	o.limits.PageBytes = cmp.Or(o.limits.PageBytes, min(max(o.limits.Threshold/8*7, 1<<10), 16<<10))
-}
-
-// serveTools offers Pannier's tools alone.
-func (a *app) serveTools(ctx context.Context, o mcpOptions) error {
-	p, err := a.open(ctx, pannier.Options{SpillLimits: o.limits})
-	if err != nil {
-		return err
-	}
-	return tools.New(p, o.scope, o.tools).ServeStdio(ctx, version(), a.stdin, a.stdout)
 }
 
 // addToolFlags adds the flags that serve and mcp share.

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pannier/pannier/cmd/internal/mcp/wrap"
 	"github.com/pannier/pannier/cmd/internal/process"
 )
 
@@ -111,7 +109,7 @@ func TestMCPWrapperRefusesBadCommandLinesWithoutRepeatingSecrets(t *testing.T) {
 	for args, want := range map[string]int{
 		"cat": exitUsage, url + " -- cat": exitUsage, "--url=": exitUsage, "--url=s3cret": exitUsage, "--url=http://s3cret:x": exitUsage,
 		"--threshold=9000": exitUsage, "--threshold=5 -- cat": exitUsage, "--hide-env=X": exitUsage, "--pass-env=X": exitUsage, "--redact": exitUsage, "--bearer-env=HOME -- cat": exitUsage,
-		url + " --bearer-env=s3cret": exitUsage, url + " --bearer-env=TWO_LINES": exitUsage,
+		url + " --bearer-env=": exitUsage, url + " --bearer-env=s3cret": exitUsage, url + " --bearer-env=TWO_LINES": exitUsage,
 		url + " --header-env=Key:s3cret=": exitUsage, url + " --header-env=s3cret": exitUsage,
 		"-- no-such-program": process.StatusNotFound, "-- ./plain": process.StatusCannotExecute,
 	} {
@@ -123,22 +121,23 @@ func TestMCPWrapperRefusesBadCommandLinesWithoutRepeatingSecrets(t *testing.T) {
 
 func TestMCPWrapperSweepsAFolderThatHasAPolicy(t *testing.T) {
 	s := newShell(t)
-	s.ok("", "retention", "set", "--store", "data", "--days", "7")
+	t.Setenv("PANNIER_STORE", "store")
+	s.ok("", "retention", "set", "--days", "1")
+	expired := s.expiredSpill("old")
 	in, held, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer held.Close()
-	wait := fmt.Sprintf("for i in $(seq 600); do test -e data/%s && exit; sleep 0.1; done; exit 1", lastSweepKey)
-	if status := run(t.Context(), []string{"mcp", "--store", "data", "--", "sh", "-c", wait}, in, io.Discard, io.Discard); status != 0 {
-		t.Error("no sweep was started")
+	wait := fmt.Sprintf("for i in $(seq 600); do test -e %s || exit 0; sleep 0.1; done; exit 1", expired)
+	if status := run(t.Context(), []string{"mcp", "--", "sh", "-c", wait}, in, io.Discard, io.Discard); status != 0 {
+		t.Error("nothing was swept")
 	}
 }
 
 func TestMCPWrapperWaitsForItsRenewalsAtExit(t *testing.T) {
-	a, stop := &app{store: t.TempDir()}, errors.New("no server")
-	err := a.relay(t.Context(), mcpOptions{}, func() (wrap.Server, error) { return nil, stop })
-	if !errors.Is(err, stop) || len(a.opened) != 1 {
-		t.Errorf("got %v, and %d stores whose renewals are waited for", err, len(a.opened))
+	a := &app{store: t.TempDir()}
+	if err := a.openForWrapper(t.Context(), mcpOptions{}); err != nil || a.stores == nil {
+		t.Errorf("got %v, and no stores whose renewals are waited for", err)
 	}
 }

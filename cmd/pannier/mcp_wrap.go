@@ -1,86 +1,92 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"io"
-	"iter"
+	"net/http"
+	"net/url"
+	"os"
 	"os/exec"
-	"runtime/debug"
-	"sync"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap"
+	"github.com/pannier/pannier/cmd/internal/mcp/wrap/remote"
 	"github.com/pannier/pannier/cmd/internal/process"
-	"github.com/pannier/pannier/store"
 )
 
-// A wrapper keeps its memory small, since an agent runs one for each of its servers.
-const (
-	wrapperCacheBytes = 64 << 20
-	wrapperGCPercent  = 25
-)
+// wrapperCacheBytes is small, since an agent runs a wrapper for each of its servers.
+const wrapperCacheBytes = 64 << 20
+
+// openForWrapper opens a.stores, even if the store is down, and sweeps a folder daily until ctx ends.
+func (a *app) openForWrapper(ctx context.Context, o mcpOptions) error {
+	backend, err := a.unattendedStore().Open(ctx)
+	if err != nil {
+		o.Log.Warn("the store cannot be opened, so long results will be cut and not saved", "error", err)
+	}
+	go a.unattendedStore().SweepDaily(ctx, backend)
+	return a.openIn(backend, pannier.Options{
+		SpillLimits: o.limits, CacheBytes: wrapperCacheBytes,
+		AttachmentLimits: admission.Limits{AllowTypes: []string{"*/*"}},
+	})
+}
 
 // wrapCommand wraps a server that it starts, and exits with that server's status.
 func (a *app) wrapCommand(ctx context.Context, args []string, o mcpOptions) error {
+	if err := a.openForWrapper(ctx, o); err != nil {
+		return err
+	}
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Stderr = a.stderr
-	cmd.Env = o.env.forServer(a.store, o.log)
-	var server *process.Server
-	err := a.relay(ctx, o, func() (_ wrap.Server, err error) {
-		server, err = process.StartServer(cmd)
-		return wrap.Command(server), err
-	})
-	if server == nil || err != nil && ctx.Err() == nil {
+	cmd.Stderr, cmd.Env = a.stderr, wrap.Environment(o.hideEnv, o.passEnv, a.unattendedStore().Folder() == "", o.Log)
+	server, err := process.StartServer(cmd)
+	if err != nil {
+		return err
+	}
+	if err := wrap.Relay(ctx, a.stdin, a.stdout, wrap.Command(server), a.stores, o.Options); err != nil && ctx.Err() == nil {
 		return err
 	}
 	return exitError{status: server.Wait().Status}
 }
 
-// relay opens the store, connects to a server, and carries messages until it ends.
-func (a *app) relay(ctx context.Context, o mcpOptions, connect func() (wrap.Server, error)) error {
-	backend, err := a.backend(ctx)
-	if err != nil {
-		o.log.Warn("the store cannot be opened, so long results will be cut and not saved", "error", err)
-		backend = brokenBackend{err}
+// wrapURL wraps a Streamable HTTP server.
+func (a *app) wrapURL(cmd *cobra.Command, o mcpOptions) error {
+	endpoint, err := url.Parse(o.url)
+	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		return usagef("--url must be an http:// or https:// address")
 	}
-	p, err := a.openIn(backend, pannier.Options{
-		SpillLimits: o.limits, CacheBytes: wrapperCacheBytes,
-		AttachmentLimits: admission.Limits{AllowTypes: []string{"*/*"}},
-	})
+	header := http.Header{}
+	if cmd.Flag("bearer-env").Changed {
+		err = addHeader(header, "Authorization", "Bearer ", o.bearerEnv)
+	}
+	for _, setting := range o.headerEnv {
+		name, variable, _ := strings.Cut(setting, "=")
+		if variable == "" || !httpguts.ValidHeaderFieldName(name) {
+			return usagef("--header-env takes NAME=VARIABLE, such as X-Api-Key=EXAMPLE_KEY")
+		}
+		err = cmp.Or(err, addHeader(header, name, "", variable))
+	}
 	if err != nil {
 		return err
 	}
-	server, err := connect()
-	if err != nil {
+	if err := a.openForWrapper(cmd.Context(), o); err != nil {
 		return err
 	}
-	// By default, the garbage of one large result could grow as large as the result.
-	defer debug.SetGCPercent(debug.SetGCPercent(wrapperGCPercent))
-	var sweeper sync.WaitGroup
-	defer sweeper.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	sweeper.Go(func() { sweepDaily(ctx, backend) })
-	return wrap.Relay(ctx, a.stdin, a.stdout, server, wrap.Options{Stores: p, Scope: o.scope, Tools: o.tools, Log: o.log, KeepTools: o.keepTools})
+	return wrap.Relay(cmd.Context(), a.stdin, a.stdout, remote.New(endpoint, header, o.Log), a.stores, o.Options)
 }
 
-// A brokenBackend stands for a store that could not be opened, so that the
-// wrapped server can still be used. Every call fails with the reason.
-type brokenBackend struct{ err error }
-
-func (b brokenBackend) Create(context.Context, string, store.Body) error { return b.err }
-
-func (b brokenBackend) Replace(context.Context, string, store.Body) error { return b.err }
-
-func (b brokenBackend) Delete(context.Context, string) error { return b.err }
-
-func (b brokenBackend) Stat(context.Context, string) (store.Info, error) { return store.Info{}, b.err }
-
-func (b brokenBackend) Get(context.Context, string, store.Range) (io.ReadCloser, store.Info, error) {
-	return nil, store.Info{}, b.err
-}
-
-func (b brokenBackend) List(context.Context, string) iter.Seq2[store.Info, error] {
-	return func(yield func(store.Info, error) bool) { yield(store.Info{}, b.err) }
+// addHeader adds a header whose value, after a prefix, is that of a variable.
+func addHeader(header http.Header, name, prefix, variable string) error {
+	value := strings.TrimSpace(os.Getenv(variable))
+	switch {
+	case value == "":
+		return usagef("the variable for the %s header is empty or not set; give the variable's name, not its value", name)
+	case !httpguts.ValidHeaderFieldValue(value):
+		return usagef("the variable for the %s header holds a line break or another control character", name)
+	}
+	header.Add(name, prefix+value)
+	return nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -18,8 +17,7 @@ import (
 )
 
 func (a *app) promptCommand() *cobra.Command {
-	var provider, overrides string
-	presets := strings.Join(history.Presets(), ", ")
+	var flags profileFlags
 	cmd := &cobra.Command{
 		Use:   "prompt --provider NAME PART...",
 		Short: "Print a model API's list of messages, with attachments fitted to its limits",
@@ -31,22 +29,17 @@ A part that is an attachment id stands for that attachment, and any other part
 is text. Parts keep their order. An image that the provider would refuse is
 converted. An attachment that is not stored, or a PDF that the provider would
 refuse, becomes a note. Each change is reported on stderr. Stored originals
-never change.
-
-Providers: ` + presets + `.`,
+never change.`,
 		Example: `  pannier prompt --provider anthropic 'Before:' sha256:5d41… 'After:' sha256:7c21…
   pannier prompt --provider gemini --profile '{"maxSide":3072}' sha256:5d41… 'Describe it.'`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, parts []string) error {
-			profile, err := presetProfile(provider)
+			profile, err := flags.profile(true)
 			if err != nil {
 				return err
 			}
-			if err := overrideProfile(&profile, overrides); err != nil {
-				return err
-			}
-			request, err := a.prompt(cmd.Context(), profile, parts)
+			request, err := a.prompt(cmd.Context(), *profile, parts)
 			if err != nil {
 				return err
 			}
@@ -60,36 +53,15 @@ Providers: ` + presets + `.`,
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&provider, "provider", "", "`name` of the API and its limits (required)")
-	cmd.Flags().StringVar(&overrides, "profile", "{}", "`JSON` object of limits that override the provider's")
-	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("provider", cobra.FixedCompletions(history.Presets(), cobra.ShellCompDirectiveNoFileComp))
+	flags.addTo(cmd)
 	return cmd
 }
 
-// presetProfile returns the profile that --provider names.
-func presetProfile(provider string) (message.Profile, error) {
-	profile, err := message.Preset(provider)
-	if err != nil {
-		return profile, usagef("--provider must be one of %s", strings.Join(history.Presets(), ", "))
-	}
-	return profile, nil
-}
-
-// overrideProfile applies the JSON of --profile.
-func overrideProfile(profile *message.Profile, overrides string) error {
-	if err := json.Unmarshal([]byte(overrides), profile); err != nil {
-		return usagef("--profile: %v", err)
-	}
-	return nil
-}
-
 func (a *app) prompt(ctx context.Context, profile message.Profile, parts []string) (*message.Request, error) {
-	p, err := a.open(ctx, pannier.Options{})
-	if err != nil {
+	if err := a.open(ctx, pannier.Options{}); err != nil {
 		return nil, err
 	}
-	refs, err := refsOf(ctx, p.Attachments(), parts)
+	refs, err := refsOf(ctx, a.stores.Attachments(), parts)
 	if err != nil {
 		return nil, err
 	}
@@ -121,11 +93,11 @@ func (a *app) prompt(ctx context.Context, profile message.Profile, parts []strin
 	}
 	bar := a.countProgress("fitting", -1)
 	defer bar.finish()
-	return p.Messages().Materialize(ctx, conversation, profile, message.RequestOptions{})
+	return a.stores.Messages().Materialize(ctx, conversation, profile, message.RequestOptions{})
 }
 
 func (a *app) reportPart(c message.Change) {
-	fmt.Fprintf(a.stderr, "pannier: part %d: %s %v: %s\n", c.Slot+1, c.Action, c.Reasons, oneLine(c.Detail))
+	a.note("part %d: %s %v: %s", c.Slot+1, c.Action, c.Reasons, c.Detail)
 }
 
 // refsOf returns each part's reference. It is zero for text, and has only an id

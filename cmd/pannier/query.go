@@ -1,15 +1,12 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/pannier/pannier/query"
 )
 
 func (a *app) queryCommand() *cobra.Command {
-	var as []string
 	var lines, csv bool
 	var req query.Request
 	var limits query.Limits
@@ -26,11 +23,9 @@ holds numbers. What was left out or assumed is said on stderr.`,
 		Example: `  pannier query -c '.items[] | select(.status == "failed")' spill://build-42/9f2c…
   pannier query -s 'group_by(.service) | map({(.[0].service): length}) | add' spill://build-42/9f2c…
   pannier query --csv -n '[inputs.amount] | add' spill://build-42/9f2c…`,
-		Args: cobra.ExactArgs(2),
+		Args:    cobra.ExactArgs(2),
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return atLeast(1, cmd, "max-bytes") },
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flag("max-bytes").Changed && req.MaxBytes < 1 {
-				return usagef("--max-bytes must be at least 1")
-			}
 			req.Expression = args[0]
 			if lines {
 				req.Format = query.Lines
@@ -40,16 +35,16 @@ holds numbers. What was left out or assumed is said on stderr.`,
 			if a.json {
 				req.Raw, req.Compact = false, true
 			}
-			r, err := a.reading(cmd, as, args[1])
+			r, err := a.reading(cmd.Context(), args[1:])
 			if err != nil {
 				return err
 			}
 			summary, err := query.New(r.spills, limits).Run(cmd.Context(), a.stdout, r.scope, r.locator, req)
 			for _, warning := range summary.Warnings {
-				fmt.Fprintln(a.stderr, "pannier:", warning)
+				a.note("%s", warning)
 			}
 			if summary.Cut {
-				fmt.Fprintf(a.stderr, "pannier: the output is cut after %d whole results; select less, or raise --max-bytes\n", summary.Results)
+				a.note("the output is cut after %d whole results; select less, or raise --max-bytes", summary.Results)
 			}
 			return err
 		},
@@ -66,6 +61,5 @@ holds numbers. What was left out or assumed is said on stderr.`,
 	flags.Int64Var(&limits.Memory, "max-memory-bytes", 0, "most memory for the query (default 4 GiB)")
 	flags.DurationVar(&limits.Timeout, "timeout", 0, "time to compute, besides 1s for each 2 MiB read (default 10s)")
 	cmd.MarkFlagsMutuallyExclusive("raw-input", "csv")
-	addAsFlag(cmd, &as)
-	return cmd
+	return a.readsSpills(cmd)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -11,7 +10,6 @@ import (
 )
 
 func (a *app) readCommand() *cobra.Command {
-	var as []string
 	var req spill.PageRequest
 	cmd := &cobra.Command{
 		Use:   "read [flags] LOCATOR",
@@ -23,13 +21,11 @@ cat gives the exact bytes.`,
 		Example: `  pannier read --line 5000 --lines 200 spill://build-42/9f2c…
   pannier read --tail 50 spill://build-42/9f2c…`,
 		Args: cobra.ExactArgs(1),
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			return atLeast(1, cmd, "line", "lines", "tail", "max-bytes")
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			for name, value := range map[string]int64{"line": req.Line, "lines": req.Lines, "tail": req.Tail, "max-bytes": int64(req.MaxBytes)} {
-				if cmd.Flag(name).Changed && value < 1 {
-					return usagef("--%s must be at least 1", name)
-				}
-			}
-			r, err := a.reading(cmd, as, args[0])
+			r, err := a.reading(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
@@ -54,25 +50,24 @@ cat gives the exact bytes.`,
 	flags.BoolVar(&req.ForModel, "plain", false, "leave out terminal escapes, such as colours")
 	cmd.MarkFlagsMutuallyExclusive("line", "offset", "tail")
 	cmd.MarkFlagsMutuallyExclusive("lines", "tail")
-	addAsFlag(cmd, &as)
-	return cmd
+	return a.readsSpills(cmd)
 }
 
 // explainPage says on stderr why a page holds less than the user may expect.
 func (a *app) explainPage(ctx context.Context, r reading, req spill.PageRequest, page spill.Page) {
 	if page.Lossy {
-		fmt.Fprintln(a.stderr, "pannier: the text is not all UTF-8: it is binary, or in another encoding such as GBK; "+
+		a.note("the text is not all UTF-8: it is binary, or in another encoding such as GBK; " +
 			"cat gives the exact bytes, and saving it with --charset NAME would convert it")
 	}
 	switch {
 	case len(page.Raw) == 0 && page.Offset > 0 && req.Line > 0:
 		if last, err := r.spills.Page(ctx, r.scope, r.locator, spill.PageRequest{Tail: 1, MaxBytes: 1}); err == nil {
-			fmt.Fprintf(a.stderr, "pannier: the text ends on line %d\n", last.Line)
+			a.note("the text ends on line %d", last.Line)
 		}
 	case !page.Cut:
 	case req.Tail > 0:
-		fmt.Fprintf(a.stderr, "pannier: the page starts only at line %d; raise --max-bytes for more\n", page.Line)
+		a.note("the page starts only at line %d; raise --max-bytes for more", page.Line)
 	default:
-		fmt.Fprintf(a.stderr, "pannier: the page is full; read on with --offset %d, or raise --max-bytes\n", page.NextOffset)
+		a.note("the page is full; read on with --offset %d, or raise --max-bytes", page.NextOffset)
 	}
 }

@@ -1,18 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/pannier/pannier/cmd/internal/admin"
 	"github.com/pannier/pannier/internal/storage/policy"
 	"github.com/pannier/pannier/lifecycle"
-	"github.com/pannier/pannier/store"
 )
 
 func (a *app) retentionCommand() *cobra.Command {
@@ -26,59 +24,45 @@ func (a *app) retentionCommand() *cobra.Command {
 	return retention
 }
 
-// retentionManager opens the whole store, whatever the tenant.
-func (a *app) retentionManager(ctx context.Context, o lifecycle.Options) (*lifecycle.Manager, error) {
-	backend, err := a.backend(ctx)
-	if err != nil {
-		return nil, err
+// withManager gives a command --tenant-prefix, and a RunE that opens the whole store. It
+// passes on the tenants that the flags name, as package lifecycle takes them: "" for all.
+func (a *app) withManager(cmd *cobra.Command, o *lifecycle.Options, run func(ctx context.Context, m *lifecycle.Manager, tenants string) error) *cobra.Command {
+	prefix := cmd.Flags().String("tenant-prefix", "", "all the tenants whose names start with this `prefix`")
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		tenants := policy.Group(a.namedTenant)
+		if cmd.Flag("tenant-prefix").Changed {
+			if cmd.Flag("tenant").Changed {
+				return usagef("give --tenant or --tenant-prefix, not both")
+			}
+			if tenants = policy.Group(*prefix + "*"); *prefix == "" || tenants.Check() != nil {
+				return usagef("--tenant-prefix must be the start of a tenant's name, such as free-: lower-case letters, digits, _ and -")
+			}
+		}
+		backend, err := a.backend(cmd.Context())
+		if err != nil {
+			return err
+		}
+		m, err := lifecycle.New(backend, *o)
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), m, string(tenants))
 	}
-	return lifecycle.New(backend, o)
-}
-
-func addTenantPrefixFlag(cmd *cobra.Command) {
-	cmd.Flags().String("tenant-prefix", "", "all the tenants whose names start with this `prefix`")
-}
-
-// chosenTenants returns the tenants that the flags name, in the form that package
-// lifecycle takes. It is empty for the whole store.
-func (a *app) chosenTenants(cmd *cobra.Command) (string, error) {
-	prefix := cmd.Flag("tenant-prefix")
-	if !prefix.Changed {
-		return a.namedTenant, nil
-	}
-	if cmd.Flag("tenant").Changed {
-		return "", usagef("give --tenant or --tenant-prefix, not both")
-	}
-	group := policy.Group(prefix.Value.String() + "*")
-	if group == policy.Everyone || group.Check() != nil {
-		return "", usagef("--tenant-prefix must be the start of a tenant's name, such as free-: lower-case letters, digits, _ and -")
-	}
-	return string(group), nil
+	return cmd
 }
 
 func (a *app) retentionShowCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return a.withManager(&cobra.Command{
 		Use:   "show [--tenant T | --tenant-prefix P]",
 		Short: "Say what the maximum ages are, and what enforces them",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			tenants, err := a.chosenTenants(cmd)
-			if err != nil {
-				return err
-			}
-			m, err := a.retentionManager(cmd.Context(), lifecycle.Options{})
-			if err != nil {
-				return err
-			}
-			status, err := m.StatusOf(cmd.Context(), tenants)
-			if err != nil {
-				return err
-			}
-			return a.printRetention(retentionReport{Status: status, tenants: tenants})
-		},
-	}
-	addTenantPrefixFlag(cmd)
-	return cmd
+	}, &lifecycle.Options{}, func(ctx context.Context, m *lifecycle.Manager, tenants string) error {
+		status, err := m.StatusOf(ctx, tenants)
+		if err != nil {
+			return err
+		}
+		return a.printRetention(retentionReport{Status: status}, tenants)
+	})
 }
 
 // retentionReport is the JSON of "retention show" and, with a change, of "retention set".
@@ -87,46 +71,30 @@ type retentionReport struct {
 	*lifecycle.Change
 	DryRun   bool     `json:"dryRun,omitzero"`
 	Warnings []string `json:"warnings"`
-
-	tenants string // whom the report is about
 }
 
-func (a *app) printRetention(r retentionReport) (err error) {
-	r.Warnings = admin.RetentionWarnings(r.Status, r.tenants)
-	if a.json {
-		err = printJSON(a.stdout, r)
-	} else {
-		_, err = fmt.Fprint(a.stdout, r.text())
-	}
-	for _, w := range r.Warnings {
-		fmt.Fprintln(a.stderr, "pannier: warning:", w)
-	}
-	return err
-}
-
-func (r retentionReport) text() string {
-	var b strings.Builder
+func (a *app) printRetention(r retentionReport, tenants string) error {
+	var lines []string
 	updated, eligible, cuts := "were updated", "Now eligible", "cuts"
 	if r.DryRun {
-		b.WriteString("Dry run: nothing was changed. This would be the result.\n")
+		lines = append(lines, "Dry run: nothing was changed. This would be the result.")
 		updated, eligible, cuts = "would be updated", "Would be eligible", "would cut"
 	}
-	b.WriteString(admin.DescribeRetention(r.Status, r.tenants))
-	if r.Change == nil {
-		return b.String()
+	lines = append(lines, strings.TrimSuffix(admin.DescribeRetention(r.Status, tenants), "\n"))
+	change := cmp.Or(r.Change, &lifecycle.Change{})
+	if change.RulesChanged {
+		lines = append(lines, fmt.Sprintf("Pannier's bucket rules %s.", updated))
 	}
-	if r.RulesChanged {
-		fmt.Fprintf(&b, "Pannier's bucket rules %s.\n", updated)
+	if change.Shortened {
+		lines = append(lines, fmt.Sprintf("%s for deletion: %s, of which %s by this change.", eligible, describeTally(r.Eligible), describeTally(r.NewlyEligible)))
 	}
-	if r.Shortened {
-		fmt.Fprintf(&b, "%s for deletion: %s, of which %s by this change.\n", eligible, describeTally(r.Eligible), describeTally(r.NewlyEligible))
+	if change.Shortened && (r.Previous != nil || r.Eligible.Objects > 0) {
+		lines = append(lines, fmt.Sprintf("This %s short promises already made, and those of the next 5 minutes, for which writers cache the policy.", cuts))
 	}
-	if r.Shortened && (r.Previous != nil || r.Eligible.Objects > 0) {
-		fmt.Fprintf(&b, "This %s short promises already made, and those of the next 5 minutes, for which writers cache the policy.\n", cuts)
+	r.Warnings = admin.RetentionWarnings(r.Status, tenants)
+	err := a.print(r, lines...)
+	for _, warning := range r.Warnings {
+		a.note("warning: %s", warning)
 	}
-	return b.String()
-}
-
-func describeTally(t store.Tally) string {
-	return fmt.Sprintf("%s (%s)", english.Plural(int(t.Objects), "object", ""), humanize.IBytes(uint64(t.Bytes)))
+	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -18,7 +19,6 @@ type policyChange struct {
 }
 
 func (c *policyChange) addFlags(cmd *cobra.Command) {
-	addTenantPrefixFlag(cmd)
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "show the effect, and change nothing")
 	cmd.Flags().BoolVar(&c.yes, "yes", false, "do not ask, even if content may be deleted")
 }
@@ -44,23 +44,6 @@ lengthened to fit. No other rule is ever changed.`,
 		Example: `  pannier retention set --days 365 --bucket-rules
   pannier retention set --tenant acme --days 7 --bucket-rules
   pannier retention set --tenant-prefix free- --days 30 --spill-days 7 --dry-run`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !cmd.Flag("spill-days").Changed {
-				c.ages.SpillDays = c.ages.AttachmentDays
-			}
-			if policy.Ages(c.ages).Check() != nil {
-				return usagef("--days and --spill-days must be 1 to %d, or 0 for ever", policy.MaxDays)
-			}
-			tenants, err := a.chosenTenants(cmd)
-			if err != nil {
-				return err
-			}
-			if tenants != "" && c.ages == (lifecycle.Policy{}) {
-				return usagef(`a tenant's age can only be shorter than the store's; "pannier retention unset" gives it the store's again`)
-			}
-			return a.changePolicy(cmd, tenants, c)
-		},
 	}
 	c.addFlags(cmd)
 	flags := cmd.Flags()
@@ -68,7 +51,18 @@ lengthened to fit. No other rule is ever changed.`,
 	flags.IntVar(&c.ages.SpillDays, "spill-days", 0, "maximum age of spills (default: the same as --days)")
 	flags.BoolVar(&c.bucketRules, "bucket-rules", false, "also install matching lifecycle rules in the bucket")
 	_ = cmd.MarkFlagRequired("days") // fails only for a flag that does not exist
-	return cmd
+	return a.withManager(cmd, &lifecycle.Options{}, func(ctx context.Context, m *lifecycle.Manager, tenants string) error {
+		if !flags.Changed("spill-days") {
+			c.ages.SpillDays = c.ages.AttachmentDays
+		}
+		if policy.Ages(c.ages).Check() != nil {
+			return usagef("--days and --spill-days must be 1 to %d, or 0 for ever", policy.MaxDays)
+		}
+		if tenants != "" && c.ages == (lifecycle.Policy{}) {
+			return usagef(`a tenant's age can only be shorter than the store's; "pannier retention unset" gives it the store's again`)
+		}
+		return a.changePolicy(ctx, m, tenants, c)
+	})
 }
 
 func (a *app) retentionUnsetCommand() *cobra.Command {
@@ -76,28 +70,17 @@ func (a *app) retentionUnsetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "unset --tenant T | --tenant-prefix P",
 		Short: "Remove the ages of a tenant or a prefix, and their bucket rules",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			tenants, err := a.chosenTenants(cmd)
-			if err != nil {
-				return err
-			}
-			if tenants == "" {
-				return usagef("unset needs --tenant or --tenant-prefix")
-			}
-			return a.changePolicy(cmd, tenants, c)
-		},
 	}
 	c.addFlags(cmd)
-	return cmd
+	return a.withManager(cmd, &lifecycle.Options{}, func(ctx context.Context, m *lifecycle.Manager, tenants string) error {
+		if tenants == "" {
+			return usagef("unset needs --tenant or --tenant-prefix")
+		}
+		return a.changePolicy(ctx, m, tenants, c)
+	})
 }
 
-func (a *app) changePolicy(cmd *cobra.Command, tenants string, c policyChange) error {
-	ctx := cmd.Context()
-	m, err := a.retentionManager(ctx, lifecycle.Options{})
-	if err != nil {
-		return err
-	}
+func (a *app) changePolicy(ctx context.Context, m *lifecycle.Manager, tenants string, c policyChange) (err error) {
 	bar := a.countProgress("counting", -1)
 	o := lifecycle.SetOptions{Tenants: tenants, BucketRules: c.bucketRules, Progress: bar.count.Store}
 	o.Confirm = func(change lifecycle.Change, status lifecycle.Status) error {
@@ -107,7 +90,7 @@ func (a *app) changePolicy(cmd *cobra.Command, tenants string, c policyChange) e
 		}
 		return nil
 	}
-	report := retentionReport{Change: new(lifecycle.Change), DryRun: c.dryRun, tenants: tenants}
+	report := retentionReport{Change: new(lifecycle.Change), DryRun: c.dryRun}
 	if c.dryRun {
 		*report.Change, report.Status, err = m.PreviewPolicy(ctx, c.ages, o)
 	} else if *report.Change, err = m.SetPolicy(ctx, c.ages, o); err == nil {
@@ -117,7 +100,7 @@ func (a *app) changePolicy(cmd *cobra.Command, tenants string, c policyChange) e
 	if err != nil {
 		return err
 	}
-	return a.printRetention(report)
+	return a.printRetention(report, tenants)
 }
 
 // riskOf says what content a change of policy would take, or may take. It is empty

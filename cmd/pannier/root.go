@@ -1,12 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,10 +19,12 @@ type app struct {
 	stdout, stderr io.Writer
 
 	store, tenant string
+	namedTenant   string // the tenant, or "" if no flag or variable names one
 	json, noRenew bool
-	namedTenant   string // the tenant, unless it is the default for lack of a flag or variable
+	ns            string   // the id in --ns, or ""
+	as            []string // the ids in --as, or nil
 
-	opened []*pannier.Pannier // whose renewals must finish before the process exits
+	stores *pannier.Pannier // nil until the command has opened them
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -43,10 +42,9 @@ Credentials come from the usual AWS_* variables, profiles and roles.`,
 		Example: `  pannier attach screenshot.png
   make 2>&1 | pannier spill --ns build-42
   pannier grep -n -i 'error|warning' spill://build-42/9f2c…`,
-		Version:           fmt.Sprintf("%s, commit %s", version(), commit()),
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		PersistentPreRunE: a.readSharedFlags,
+		Version:       fmt.Sprintf("%s, commit %s", version(), commit()),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
@@ -60,40 +58,44 @@ Credentials come from the usual AWS_* variables, profiles and roles.`,
 		}
 	}
 	group("Attachments", a.attachCommand(), a.openCommand(), a.promptCommand())
-	group("Coding agents", a.agentCommands()...)
+	group("Coding agents", a.initCommand(), a.runCommand(), a.mcpCommand(), a.hookCommand())
 	group("Spills", a.spillCommand(), a.catCommand(), a.readCommand(), a.grepCommand(), a.queryCommand(), a.lsCommand())
 	group("Histories", a.stowCommand(), a.restoreCommand())
 	group("Retention", a.retentionCommand(), a.sweepCommand())
-	group("Conversations", a.sessionCommands()...)
+	group("Conversations", a.adoptCommand(), a.keepCommand(), a.exportCommand(), a.eraseCommand())
 	group("Operations", a.doctorCommand(), a.verifyCommand(), a.usageCommand())
 	group("Services", a.serveCommand(), a.tokenCommand(), a.tenantCommand())
 	a.addSharedFlags(root)
 	return root
 }
 
-// defaultNamespace is the session of a command that is given no --ns or --as.
-func defaultNamespace() string { return cmp.Or(os.Getenv("PANNIER_NS"), "local") }
-
 // backend opens the store that the flags name.
 func (a *app) backend(ctx context.Context) (store.Backend, error) { return storeurl.Open(ctx, a.store) }
 
-// open returns the tenant's stores, set up with o.
-func (a *app) open(ctx context.Context, o pannier.Options) (*pannier.Pannier, error) {
+// open sets a.stores to the tenant's stores, set up with o.
+func (a *app) open(ctx context.Context, o pannier.Options) error {
 	backend, err := a.backend(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	return a.openIn(backend, o)
 }
 
 // openIn is [app.open] for a backend that is already open.
-func (a *app) openIn(backend store.Backend, o pannier.Options) (*pannier.Pannier, error) {
+func (a *app) openIn(backend store.Backend, o pannier.Options) (err error) {
 	o.Tenant, o.NoRenew = a.tenant, a.noRenew
-	p, err := pannier.New(backend, o)
-	if err == nil {
-		a.opened = append(a.opened, p)
+	a.stores, err = pannier.New(backend, o)
+	return err
+}
+
+// withStores returns the RunE of a command that starts by opening a.stores with the default options.
+func (a *app) withStores(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := a.open(cmd.Context(), pannier.Options{}); err != nil {
+			return err
+		}
+		return run(cmd.Context(), args)
 	}
-	return p, err
 }
 
 // finishRenewals waits for the renewals that a command's reads have started. A
@@ -101,17 +103,7 @@ func (a *app) openIn(backend store.Backend, o pannier.Options) (*pannier.Pannier
 func (a *app) finishRenewals(ctx context.Context) {
 	limited, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	for _, p := range a.opened {
-		if p.FinishRenewals(limited) != nil && ctx.Err() == nil {
-			fmt.Fprintln(a.stderr, "pannier: a renewal did not finish; run 'pannier keep' on large content that is still in use")
-			return
-		}
+	if a.stores != nil && a.stores.FinishRenewals(limited) != nil && ctx.Err() == nil {
+		a.note("a renewal did not finish; run 'pannier keep' on large content that is still in use")
 	}
-}
-
-// printJSON writes v as one line.
-func printJSON[T any](w io.Writer, v T) error {
-	e := json.NewEncoder(w)
-	e.SetEscapeHTML(false)
-	return e.Encode(v)
 }

@@ -1,25 +1,18 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pannier/pannier/charset"
+	"github.com/pannier/pannier/cmd/internal/agent/unattended"
 	"github.com/pannier/pannier/cmd/internal/runner"
-	"github.com/pannier/pannier/spill"
-	"github.com/pannier/pannier/store/storeurl"
 )
-
-func (a *app) agentCommands() []*cobra.Command {
-	return []*cobra.Command{a.initCommand(), a.runCommand(), a.mcpCommand(), a.hookCommand()}
-}
 
 func (a *app) runCommand() *cobra.Command {
 	var o runner.Options
-	var limits spill.Limits
 	var threshold, status int
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
@@ -44,11 +37,16 @@ already holds it. The exit status is then 0, or 1 if long output was not saved.`
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flag("threshold").Changed {
 				o.Threshold = &threshold
 			}
-			if o, err = a.completeRunOptions(o, limits); err != nil {
+			// Bad flags are refused before the command starts, while nothing can be lost.
+			o.Store, o.Namespace = a.unattendedStore(), a.session()
+			if err := o.Check(); err != nil {
+				return usageError(err.Error())
+			}
+			if _, err := charset.NewReader(nil, o.Charset); err != nil {
 				return err
 			}
 			if len(args) > 0 {
@@ -63,52 +61,17 @@ already holds it. The exit status is then 0, or 1 if long output was not saved.`
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // flags after the command's name are the command's
-	addNamespaceFlag(cmd, &o.Namespace, "the session that owns the spill")
+	a.addOwnerFlag(cmd)
 	flags.IntVar(&threshold, "threshold", runner.DefaultThreshold, "longest output to print as it is, in bytes")
 	flags.IntVar(&o.SuccessThreshold, "success-threshold", 0, "a higher threshold for a command whose exit status is 0")
 	flags.IntVar(&status, "status", 0, "read from stdin the output of a command that ended with exit status `N`")
-	addSpillFlags(cmd, &limits)
+	addSpillFlags(cmd, &o.Limits)
 	addCharsetFlag(cmd, &o.Charset)
 	return cmd
 }
 
-// completeRunOptions adds the store to o. It refuses bad flags now, before the
-// command starts, while nothing can be lost.
-func (a *app) completeRunOptions(o runner.Options, limits spill.Limits) (runner.Options, error) {
-	threshold := *cmp.Or(o.Threshold, new(runner.DefaultThreshold))
-	if min(threshold, o.SuccessThreshold) < 0 || max(threshold, o.SuccessThreshold) > 1<<30 {
-		return o, usagef("a threshold must be between 0 and 1 GiB")
-	}
-	const leastNoticeBytes = 1 << 10
-	limits.NoticeBytes = cmp.Or(limits.NoticeBytes, min(max(threshold, leastNoticeBytes), defaultNoticeBytes))
-	if _, err := a.spillsIn(brokenBackend{}, limits); err != nil {
-		return o, usageError(err.Error())
-	}
-	o.Redact, o.StoreFlags = limits.Redact, a.storeFlags
-	o.Spills = func(ctx context.Context) *spill.Store {
-		backend, err := a.backend(ctx)
-		if err != nil {
-			backend = brokenBackend{err} // so that there is still a notice
-		}
-		a.startDailySweep(ctx, backend)
-		spills, _ := a.spillsIn(backend, limits) // it has accepted these limits above
-		return spills
-	}
-	_, err := charset.NewReader(nil, o.Charset)
-	return o, err
-}
-
-// storeFlags returns the flags that lead to the same store from any shell and
-// folder. A store's URL holds no credential: one that did would not have opened.
-func (a *app) storeFlags() (flags []string) {
-	if location := a.store; location != "" {
-		folder, _ := storeurl.Folder(location) // none for a bucket
-		flags = append(flags, "--store", cmp.Or(folder, location))
-	}
-	if a.tenant != "default" {
-		flags = append(flags, "--tenant", a.tenant)
-	}
-	return flags
+func (a *app) unattendedStore() unattended.Store {
+	return unattended.Store{Location: a.store, Tenant: a.namedTenant}
 }
 
 func (a *app) runAndPrint(ctx context.Context, args []string, o runner.Options) error {

@@ -4,7 +4,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -19,7 +18,6 @@ import (
 
 	"github.com/pannier/pannier/internal/testing/testserver"
 	"github.com/pannier/pannier/internal/testing/testtext"
-	"github.com/pannier/pannier/store/fs"
 )
 
 // These tests need real processes, so the test binary acts as the command when
@@ -38,7 +36,6 @@ func newRunShell(t *testing.T) shell {
 		t.Fatal("the test binary cannot be linked: ", err)
 	}
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
-	t.Setenv("PANNIER_NS", "")
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	return newShell(t)
 }
@@ -293,29 +290,35 @@ func (s shell) age(file string) {
 func TestFolderWithAPolicyIsSweptOnceADay(t *testing.T) {
 	sh := newRunShell(t)
 	t.Setenv("PANNIER_STORE", "store")
+	const lastSweep = "store/last-sweep"
 	first := sh.expiredSpill("first")
-	backend, _ := fs.New("store")
-	if claimDailySweep(t.Context(), backend) != nil || exists("store/"+lastSweepKey) {
+	sh.script("pannier run seq 20000")
+	if exists(lastSweep) {
 		t.Fatal("a sweep was claimed with no policy")
 	}
 	sh.file("store/v1/policy.json", []byte(`{"attachmentDays":1,"spillDays":1}`))
-
-	ctx, stop := context.WithCancel(t.Context())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		sweepDaily(ctx, backend)
-	}()
+	sh.script("PANNIER_TENANT=another pannier run seq 20000") // the sweep is for all tenants
 	eventually(t, func() bool { return !exists(first) })
-	stop()
-	<-stopped
 
-	sh.file("store/"+lastSweepKey, nil) // in case the sweep was stopped before its end
-	if claimDailySweep(t.Context(), backend) != nil {
+	earlier := time.Now().Add(-23 * time.Hour).Truncate(time.Second)
+	if err := os.Chtimes(lastSweep, earlier, earlier); err != nil {
+		t.Fatal(err)
+	}
+	sh.script("pannier run seq 20000")
+	if claim, err := os.Stat(lastSweep); err != nil || !claim.ModTime().Equal(earlier) {
 		t.Error("a second sweep was claimed on the same day")
 	}
 	second := sh.expiredSpill("second")
-	sh.age("store/" + lastSweepKey)
+	sh.age(lastSweep)
 	sh.script("pannier run seq 20000")
 	eventually(t, func() bool { return !exists(second) })
+}
+
+func TestRunNamesTheDefaultTenantIfAFlagChoseIt(t *testing.T) {
+	sh := newRunShell(t)
+	t.Setenv("PANNIER_TENANT", "acme")
+	notice, _ := sh.script("pannier run --tenant default seq 20000")
+	if out, status := sh.script(regexp.MustCompile(`(?m)^pannier read .*`).FindString(notice)); status != 0 || out == "" {
+		t.Errorf("status %d for the first command in\n%s", status, notice)
+	}
 }

@@ -2,25 +2,18 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/spill"
-	"github.com/pannier/pannier/store"
 )
 
-// spilled is what the spill command prints with --json.
-type spilled struct {
-	spill.Ref
-	Preview string `json:"preview"`
-}
-
 func (a *app) spillCommand() *cobra.Command {
-	var ns, charset string
+	var charset string
 	var limits spill.Limits
 	cmd := &cobra.Command{
 		Use:   "spill [flags] [FILE]",
@@ -35,18 +28,17 @@ in a log, the shape of JSON, the columns of a table or the files of a diff.`,
   pannier spill --ns build-42 --json build.log | jq -r .locator`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			out, err := a.spill(cmd.Context(), ns, append(args, "-")[0], charset, limits)
+			out, err := a.spill(cmd.Context(), args, charset, limits)
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return printJSON(a.stdout, spilled{*out.Ref, out.Text})
-			}
-			_, err = fmt.Fprintln(a.stdout, out.Text)
-			return err
+			return a.print(struct {
+				*spill.Ref
+				Preview string `json:"preview"`
+			}{out.Ref, out.Text}, out.Text)
 		},
 	}
-	addNamespaceFlag(cmd, &ns, "the session that owns the spill")
+	a.addOwnerFlag(cmd)
 	addSpillFlags(cmd, &limits)
 	addCharsetFlag(cmd, &charset)
 	return cmd
@@ -61,48 +53,31 @@ func addSpillFlags(cmd *cobra.Command, l *spill.Limits) {
 	flags.BoolVar(&l.Redact, "redact", false, "mask secrets in the saved text too, and not only in its notice")
 }
 
-// defaultNoticeBytes is the default of [spill.Limits.NoticeBytes].
-const defaultNoticeBytes = 4 << 10
-
-// spillsIn returns the spill store for a command that saves output whatever its length.
-func (a *app) spillsIn(backend store.Backend, limits spill.Limits) (*spill.Store, error) {
-	limits.Threshold = max(limits.NoticeBytes, defaultNoticeBytes) // a notice may not be longer than the threshold
-	return spill.New(backend, spill.Options{Tenant: a.tenant, Limits: limits})
-}
-
-func (a *app) spill(ctx context.Context, ns, file, charset string, limits spill.Limits) (spill.Output, error) {
-	backend, err := a.backend(ctx)
-	if err != nil {
+func (a *app) spill(ctx context.Context, args []string, charset string, limits spill.Limits) (spill.Output, error) {
+	limits.Threshold = max(limits.NoticeBytes, 4<<10) // it has no use here, but a notice may not be longer
+	if err := a.open(ctx, pannier.Options{SpillLimits: limits}); err != nil {
 		return spill.Output{}, err
 	}
-	spills, err := a.spillsIn(backend, limits)
+	in, err := a.openInput(ctx, args, charset, errcode.SpillBadRequest)
 	if err != nil {
 		return spill.Output{}, err
-	}
-	in, err := a.openInput(ctx, file)
-	if err != nil {
-		return spill.Output{}, errcode.Wrap(errcode.SpillBadRequest, err, "%q cannot be read", file)
 	}
 	defer in.close()
-	if err := in.convert(charset); err != nil {
-		return spill.Output{}, err
-	}
-	if limit := spills.Limits().MaxBytes; in.size > limit {
+	if limit := a.stores.Spills().Limits().MaxBytes; in.size > limit {
 		return spill.Output{}, errcode.New(errcode.SpillTooLarge,
-			"%q is %d bytes, over the limit of %d; split it, or raise --max-spill-bytes", file, in.size, limit)
+			"%q is %d bytes, over the limit of %d; split it, or raise --max-spill-bytes", in.name, in.size, limit)
 	}
 	var text io.Reader = in
-	if file != "-" || !isTerminal(a.stdin) {
+	if in.name != "-" || !isTerminal(a.stdin) { // a bar would be drawn over what is typed
 		bar := a.byteProgress("saving", in.size)
 		defer bar.finish()
 		text = io.TeeReader(in, bar)
 	}
-	return spills.Spill(ctx, ns, text)
+	return a.stores.Spills().Spill(ctx, a.session(), text)
 }
 
 func (a *app) catCommand() *cobra.Command {
-	var as []string
-	cmd := &cobra.Command{
+	return a.readsSpills(&cobra.Command{
 		Use:   "cat [flags] LOCATOR",
 		Short: "Write a whole spill to stdout, exactly",
 		Long: `Write a spill to stdout exactly as it was saved. Each piece is verified before
@@ -111,7 +86,7 @@ status is 1.`,
 		Example: "  pannier cat spill://build-42/9f2c… > build.log",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := a.reading(cmd, as, args[0])
+			r, err := a.reading(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
@@ -129,9 +104,7 @@ status is 1.`,
 			_, err = io.Copy(out, text)
 			return err
 		},
-	}
-	addAsFlag(cmd, &as)
-	return cmd
+	})
 }
 
 func isRegular(f *os.File) bool {

@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -39,13 +37,14 @@ JSON.`,
   pannier stow --keep-text < log.jsonl > small.jsonl`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.editHistory(cmd.Context(), settings, args, func(s *history.Store, log io.Reader, write func(*history.Document) error) error {
-				return s.StowStream(cmd.Context(), log, options, write)
+			options.Namespace = a.session()
+			return a.editHistory(cmd.Context(), settings, args, func(log io.Reader, write documentWriter) error {
+				return a.stores.Histories().StowStream(cmd.Context(), log, options, write)
 			})
 		},
 	}
 	flags := cmd.Flags()
-	addNamespaceFlag(cmd, &options.Namespace, "the session that owns what is stowed")
+	a.addOwnerFlag(cmd)
 	flags.BoolVar(&options.KeepText, "keep-text", false, "spill nothing, so that restoring gives the whole document back")
 	flags.StringSliceVar(&options.KeepTools, "keep-tool", nil, "never spill the results of the tool with this `name`")
 	flags.StringSliceVar(&options.KeepCalls, "keep-call", nil, "never spill the result of the call with this `id`, as when a program reads it")
@@ -58,25 +57,28 @@ JSON.`,
 	return cmd
 }
 
+type documentWriter = func(*history.Document) error
+
 // editHistory passes the input that args name through edit. It prints the documents
-// that edit writes on stdout, and their changes on stderr.
-func (a *app) editHistory(ctx context.Context, o pannier.Options, args []string,
-	edit func(s *history.Store, log io.Reader, write func(*history.Document) error) error,
-) error {
-	p, err := a.open(ctx, o)
+// that edit writes on stdout. Their changes go to stderr: with --json all of them, and
+// otherwise those that need attention.
+func (a *app) editHistory(ctx context.Context, o pannier.Options, args []string, edit func(log io.Reader, write documentWriter) error) error {
+	if err := a.open(ctx, o); err != nil {
+		return err
+	}
+	in, err := a.openInput(ctx, args, "", errcode.MessageInvalid)
 	if err != nil {
 		return err
 	}
-	name := append(args, "-")[0]
-	in, err := a.openInput(ctx, name)
-	if err != nil {
-		return errcode.Wrap(errcode.MessageInvalid, err, "%q cannot be read", name)
-	}
 	defer in.close()
 	var outage error
-	err = edit(p.Histories(), historyReader{bom.Reader(in), name}, func(d *history.Document) error {
+	err = edit(bom.Reader(in), func(d *history.Document) error {
 		for _, c := range d.Report() {
-			a.reportChange(c)
+			if a.json {
+				_ = printJSON(a.stderr, c) // there is nowhere to report a failure of stderr
+			} else if !c.Action.IsRoutine() {
+				a.note("%v", c)
+			}
 			if c.Action == history.Inline && c.Code == errcode.StoreUnavailable && outage == nil {
 				outage = errcode.New(c.Code, "some content is still inline; stow the output again once the store is back")
 			}
@@ -85,27 +87,4 @@ func (a *app) editHistory(ctx context.Context, o pannier.Options, args []string,
 		return err
 	})
 	return cmp.Or(ctx.Err(), err, outage)
-}
-
-// A historyReader gives a failure to read a file its code.
-type historyReader struct {
-	io.Reader
-	name string
-}
-
-func (r historyReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = errcode.Wrap(errcode.MessageInvalid, err, "%q cannot be read", r.name)
-	}
-	return n, err
-}
-
-// reportChange prints a change that needs attention, or with --json any change.
-func (a *app) reportChange(c history.Change) {
-	if a.json {
-		_ = printJSON(a.stderr, c) // there is nowhere to report a failure of stderr
-	} else if !c.Action.IsRoutine() {
-		fmt.Fprintln(a.stderr, "pannier:", oneLine(c.String()))
-	}
 }

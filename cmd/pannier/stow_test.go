@@ -69,6 +69,8 @@ func TestStowAndRestorePrintNothingForBadInput(t *testing.T) {
 		{"", "stow missing.json", "cannot be read"},
 		{"{}", "stow --ns=", "empty"},
 		{"{}", "restore --as=", "--as"},
+		{"{}", "restore --provider=", "--provider"},
+		{"{}", "restore --profile=", "--profile"},
 		{"{}", "restore --provider nobody", "--provider"},
 		{"{}", `restore --profile {"maxSide":1}`, "--profile"},
 	} {

@@ -31,20 +31,14 @@ copy counts, and spills count at their compressed size. This is what
 			if all {
 				return a.printAllUsage(cmd.Context())
 			}
-			p, err := a.open(cmd.Context(), pannier.Options{})
+			if err := a.open(cmd.Context(), pannier.Options{}); err != nil {
+				return err
+			}
+			u, err := a.stores.Usage(cmd.Context())
 			if err != nil {
 				return err
 			}
-			usage, err := p.Usage(cmd.Context())
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return printJSON(a.stdout, usage)
-			}
-			_, err = fmt.Fprintf(a.stdout, "attachments  %s\nspills       %s\ntotal        %s\n",
-				describeTally(usage.Attachments), describeTally(usage.Spills), describeTally(usage.Tally))
-			return err
+			return a.print(u, "attachments  "+describeTally(u.Attachments), "spills       "+describeTally(u.Spills), "total        "+describeTally(u.Tally))
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "count every tenant, largest first")

@@ -1,5 +1,5 @@
 // Package agent sets up coding agents so that long output of their shell commands
-// arrives as a notice. Each agent has one file, which holds what [Agent.Init] writes
+// arrives as a notice. Each agent has one file, which holds what [Init] writes
 // into its configuration, and the hook that this configuration calls.
 //
 // No hook changes a command's text or approves a command, so the agent's own rules
@@ -12,10 +12,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
+	"github.com/pannier/pannier/cmd/internal/agent/unattended"
 	"github.com/pannier/pannier/cmd/internal/runner"
 )
 
@@ -24,27 +27,39 @@ import (
 // cost turns. With their usual models, agents cut the output of a success later.
 const successThreshold = 20_000
 
-// StoreVariable is set for an agent's commands, to the store that Init was given.
-// [ReadingCommands] then refuse other buckets: since they run without asking, a URL
-// in their --store could otherwise carry data and credentials to any host.
-const StoreVariable = "PANNIER_AGENT_STORE"
-
 // ReadingCommands are the commands that an agent may run without asking. "run" must
 // never be among them: it would take any command past the user's rules.
 var ReadingCommands = []string{"pannier read", "pannier grep", "pannier query", "pannier cat"}
 
-// An Agent is a coding agent that Pannier can be put under.
-type Agent struct {
-	Name string
+// storeVariable is set for an agent's commands, to the store that Init was given.
+const storeVariable = "PANNIER_AGENT_STORE"
 
+// MayRead reports whether one of the [ReadingCommands] may use a store. Under an agent
+// they run without asking, so a URL in their --store could carry data and credentials to
+// any host. There they may use only folders, and the bucket that Init was given.
+func MayRead(s unattended.Store) bool {
+	if s.Folder() != "" {
+		return true
+	}
+	if own, underAgent := os.LookupEnv(storeVariable); underAgent {
+		return s.Location == own
+	}
+	_, underGemini := os.LookupEnv("GEMINI_CLI")
+	return !underGemini || geminiPolicyNames(s)
+}
+
+// An agent is a coding agent that Pannier can be put under.
+type agent struct {
 	userFolder    func(home string) string // of the user's configuration
 	projectFolder string                   // of a project's, within the project
 	plan          func(*plan)
 	hook          func(context.Context, Call) error
 }
 
-// All are the agents that Pannier knows.
-var All = []Agent{claude, codex, gemini, opencode, pi}
+var agents = map[string]agent{"claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode, "pi": pi}
+
+// Names returns the names of the agents, which [Init] and [Hook] take.
+func Names() []string { return slices.Sorted(maps.Keys(agents)) }
 
 // folderFrom returns a userFolder that an environment variable overrides.
 func folderFrom(variable, inHome string) func(string) string {
@@ -63,9 +78,9 @@ type Call struct {
 var ErrDeclined = errors.New("the command is left as it is")
 
 // Hook does what the agent's configuration calls "pannier hook" for.
-func (a Agent) Hook(ctx context.Context, c Call) error {
+func Hook(ctx context.Context, name string, c Call) error {
 	c.Options.SuccessThreshold = successThreshold
-	return a.hook(ctx, c)
+	return agents[name].hook(ctx, c)
 }
 
 // notice saves the output of a command that has ended, and returns its notice. If
@@ -82,12 +97,12 @@ func (c Call) notice(ctx context.Context, output io.Reader, command string, stat
 func (p *plan) hookCommand() string { return runner.ShellWords(p.hookArgs()...) }
 
 func (p *plan) hookArgs() []string {
-	return append(append([]string{"pannier", "hook"}, p.StoreFlags...), p.agent.Name)
+	return append(append([]string{"pannier", "hook"}, p.store.Flags()...), p.name)
 }
 
 // runCommand returns the shell words that run a command, for an agent that shows
 // a hook no output.
 func (p *plan) runCommand(successThreshold int) string {
 	words := []string{"pannier", "run", "--json=false", "--success-threshold", strconv.Itoa(successThreshold)}
-	return runner.ShellWords(append(append(words, p.StoreFlags...), "--")...)
+	return runner.ShellWords(append(append(words, p.store.Flags()...), "--")...)
 }

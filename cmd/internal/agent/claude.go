@@ -13,8 +13,7 @@ import (
 // CLAUDE_CODE_SHELL_PREFIX names, with a file as its stdout. Ours runs the command
 // untouched, so background jobs and timeouts see the output as it comes. Afterwards
 // the hook replaces the file's content, if it is long.
-var claude = Agent{
-	Name:       "claude",
+var claude = agent{
 	userFolder: folderFrom("CLAUDE_CONFIG_DIR", ".claude"), projectFolder: ".claude",
 	plan: planClaude, hook: hookClaude,
 }
@@ -22,7 +21,7 @@ var claude = Agent{
 func planClaude(p *plan) {
 	const variable = "CLAUDE_CODE_SHELL_PREFIX"
 	file := "settings.json"
-	if p.Project != "" {
+	if p.project != "" {
 		file = "settings.local.json" // the paths are this machine's, so they stay out of the shared file
 	}
 	prefixes := []any{
@@ -41,12 +40,12 @@ func planClaude(p *plan) {
 `+p.hookCommand()+` "$status" "$1" </dev/null 2>/dev/null; exit "$status"
 `), "env", variable)
 	}
-	p.set(file, p.Store, "env", StoreVariable)
+	p.set(file, p.store.String(), "env", storeVariable)
 	for _, command := range ReadingCommands {
 		p.add(file, "Bash("+command+":*)", "permissions", "allow")
 	}
-	if p.StoreFolder != "" {
-		p.add(file, "/"+p.StoreFolder, "sandbox", "filesystem", "allowWrite") // two slashes start an absolute path
+	if p.store.Folder() != "" {
+		p.add(file, "/"+p.store.Folder(), "sandbox", "filesystem", "allowWrite") // two slashes start an absolute path
 	} else {
 		p.note("If you use the sandbox, add the bucket's host to sandbox.network.allowedDomains.")
 	}

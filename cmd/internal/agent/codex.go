@@ -14,8 +14,7 @@ import (
 // Codex's hooks can only rewrite a command before its rules see it, or get output
 // that is already cut. So the shell does the work: Codex gives it a variable that
 // names a start-up file, and that file starts the shell again under "pannier run".
-var codex = Agent{
-	Name:       "codex",
+var codex = agent{
 	userFolder: folderFrom("CODEX_HOME", ".codex"), projectFolder: ".codex",
 	plan: planCodex, hook: hookCodex,
 }
@@ -58,15 +57,15 @@ func planCodex(p *plan) {
 	// No rule is added for the reading commands. They need none inside the sandbox,
 	// and a command that a rule allows runs outside it.
 	switch {
-	case p.StoreFolder == "":
+	case p.store.Folder() == "":
 		p.note("The sandbox has no network unless you set sandbox_workspace_write.network_access, and the bucket needs it.")
 	case p.get(file, "default_permissions") != nil || p.inherited(file, "default_permissions") != nil:
-		p.note("Let your permission profile write to %s.", p.StoreFolder)
+		p.note("Let your permission profile write to %s.", p.store.Folder())
 	default:
-		p.extend(file, p.StoreFolder, "sandbox_workspace_write", "writable_roots")
+		p.extend(file, p.store.Folder(), "sandbox_workspace_write", "writable_roots")
 	}
 	p.note("Output stays as it was in a terminal (tty), in calls from code mode, and in shells other than bash and zsh. The read-only sandbox cannot save it.")
-	if p.Project != "" {
+	if p.project != "" {
 		p.note("Codex reads %s only in a trusted project. It now holds this machine's paths, so do not share it.", p.path(file))
 	}
 }

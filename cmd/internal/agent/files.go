@@ -57,8 +57,6 @@ func (f *file) settings() *settings.File {
 	return s
 }
 
-func (f *file) replace(text []byte) { f.text = text }
-
 func (f *file) changed() bool {
 	return !bytes.Equal(f.text, f.original) || (f.text == nil) != (f.original == nil)
 }

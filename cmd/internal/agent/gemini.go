@@ -4,20 +4,26 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pannier/pannier/cmd/internal/agent/unattended"
 )
 
 // Gemini CLI gives an AfterTool hook a command's whole output. The only way for the
 // hook to replace it is to deny the result, with the new text as the reason.
-var gemini = Agent{
-	Name:          "gemini",
-	userFolder:    func(home string) string { return filepath.Join(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini") },
-	projectFolder: ".gemini",
-	plan:          planGemini, hook: hookGemini,
+var gemini = agent{
+	userFolder: geminiFolder, projectFolder: ".gemini",
+	plan: planGemini, hook: hookGemini,
+}
+
+func geminiFolder(home string) string {
+	return filepath.Join(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini")
 }
 
 func planGemini(p *plan) {
@@ -30,19 +36,34 @@ func planGemini(p *plan) {
 	// The rule goes in the user's folder even for a project. A project's policies are not
 	// read, and the setting tools.allowed would deny every command that it does not list.
 	p.write(filepath.Join(p.userFolder, "policies", filepath.Base(p.scripts)+".toml"),
-		"# "+signature+" Any rule of yours with a higher priority wins.\n[[rule]]\n"+
+		"# "+signature+" Any rule of yours with a higher priority wins.\n"+storeComment(p.store)+"[[rule]]\n"+
 			`toolName = "`+tool+`"`+"\ncommandPrefix = "+quoteJSON(ReadingCommands)+"\n"+`decision = "allow"`+"\npriority = 1\n")
-	if p.Project != "" {
+	if p.project != "" {
 		p.note("Gemini CLI reads %s only in a trusted folder.", p.path(file))
 	}
-	if p.StoreFolder != "" { // for the sandboxes that hold the whole program, and so the hook too
-		p.extend(file, p.StoreFolder, "tools", "sandboxAllowedPaths")
+	if p.store.Folder() != "" { // for the sandboxes that hold the whole program, and so the hook too
+		p.extend(file, p.store.Folder(), "tools", "sandboxAllowedPaths")
 	}
 	if cmp.Or(p.get(file, "hooksConfig", "enabled"), p.inherited(file, "hooksConfig", "enabled")) == false {
 		p.note("Nothing is automatic until you turn hooksConfig.enabled on.")
 	}
-	p.note("The commands that are now allowed can name any bucket with --store. Only the sandbox keeps them from the network.")
 	p.note("Gemini CLI shows a notice as a tool's error, whatever the exit status. In its container sandbox, the image needs pannier and the store.")
+}
+
+// storeComment returns the line of a policy file that names its store. Gemini CLI has no
+// setting that would give its commands [storeVariable].
+func storeComment(s unattended.Store) string {
+	return "# The store is " + quoteJSON(s.String()) + ".\n"
+}
+
+// geminiPolicyNames reports whether Init has set Gemini CLI up with a store, for the user or any project.
+func geminiPolicyNames(s unattended.Store) bool {
+	policies := os.DirFS(filepath.Join(geminiFolder(os.Getenv("HOME")), "policies"))
+	names, _ := fs.Glob(policies, "pannier*.toml") // fails only for a malformed pattern
+	return slices.ContainsFunc(names, func(name string) bool {
+		text, _ := fs.ReadFile(policies, name) // a file that cannot be read allows nothing
+		return strings.Contains(string(text), storeComment(s))
+	})
 }
 
 // hookGemini reads the event from stdin, and prints the decision.

@@ -17,8 +17,7 @@ import (
 // opencode applies its rules, and then runs a command with the program that its
 // "shell" setting names. Ours starts the real shell under "pannier run". A plugin
 // would not do: the file of long output that it is given may be incomplete.
-var opencode = Agent{
-	Name: "opencode",
+var opencode = agent{
 	userFolder: func(home string) string {
 		return filepath.Join(folderFrom("XDG_CONFIG_HOME", ".config")(home), "opencode")
 	},
@@ -29,7 +28,7 @@ var opencode = Agent{
 func planOpencode(p *plan) {
 	// These are the files that opencode merges, with the one that wins first.
 	var layers []string
-	for _, folder := range slices.Compact([]string{p.folder, cmp.Or(p.Project, p.folder), p.userFolder}) {
+	for _, folder := range slices.Compact([]string{p.folder, cmp.Or(p.project, p.folder), p.userFolder}) {
 		layers = append(layers, filepath.Join(folder, "opencode.jsonc"), filepath.Join(folder, "opencode.json"))
 	}
 	layers = append(layers, filepath.Join(p.userFolder, "config.json"))
@@ -50,7 +49,7 @@ func planOpencode(p *plan) {
 	}
 	// The script has the shell's name, from which opencode tells its syntax.
 	words := runner.ShellWords(shell) + ` "$@"`
-	p.set(file, p.script(filepath.Base(shell), "export "+StoreVariable+"="+runner.ShellWords(p.Store)+"\n"+
+	p.set(file, p.script(filepath.Base(shell), "export "+storeVariable+"="+runner.ShellWords(p.store.String())+"\n"+
 		p.hookCommand()+` "$@" </dev/null 2>/dev/null && exec `+p.runCommand(successThreshold)+" "+words+"\nexec "+words+"\n"), "shell")
 	allowInOpencode(p, file, layers)
 }

@@ -11,8 +11,7 @@ import (
 
 // pi gives an extension each tool's result, and the file that holds the whole of a
 // long output. It has no rules and no sandbox of its own.
-var pi = Agent{
-	Name:       "pi",
+var pi = agent{
 	userFolder: folderFrom("PI_CODING_AGENT_DIR", ".pi/agent"), projectFolder: ".pi",
 	plan: planPi, hook: hookPi,
 }
@@ -25,7 +24,7 @@ export default (pi) => pi.on("tool_result", (event) => event.toolName !== "bash"
   execFile("pannier", `+quoteJSON(p.hookArgs()[1:])+`, (failed, text) => resolve(failed || !text ? undefined : { content: [{ type: "text", text }], details: {} }))
     .stdin.on("error", () => {}).end(JSON.stringify(event))));
 `)
-	if p.Project != "" {
+	if p.project != "" {
 		p.note("pi loads %s only in a trusted project.", p.path("extensions"))
 	}
 }

@@ -6,15 +6,18 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"strings"
 	"time"
 
 	"github.com/pannier/pannier/charset"
+	"github.com/pannier/pannier/cmd/internal/agent/unattended"
 	"github.com/pannier/pannier/cmd/internal/process"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/text/redact"
 	"github.com/pannier/pannier/spill"
+	"github.com/pannier/pannier/store"
 )
 
 const (
@@ -22,9 +25,8 @@ const (
 	// output, the lowest of which is at 8,192 characters.
 	DefaultThreshold = 8000
 
-	// tolerableBytes is the longest output that the default threshold gives way
-	// to, where a notice would not help: if the output is a page of a spill, or if
-	// it could not be saved.
+	// tolerableBytes takes the place of the default threshold where a notice would
+	// not help: if the output is a page of a spill, or if it could not be saved.
 	tolerableBytes = 50_000
 
 	// Once the output has ended, the store gets uploadTime and a second for each MiB.
@@ -43,22 +45,33 @@ type Options struct {
 	// SuccessThreshold, if it is higher, applies to a command whose status is 0.
 	SuccessThreshold int
 
+	Store     unattended.Store // opened only for long output
 	Namespace string
-	Charset   string // a valid name, or empty
-	Redact    bool   // mask secrets in all that is printed
-
-	// Spills opens the store. It is called only for long output.
-	Spills func(context.Context) *spill.Store
-	// StoreFlags returns the flags that lead a command to that store.
-	StoreFlags func() []string
+	Limits    spill.Limits // but for its Threshold; Redact also masks all that is printed
+	Charset   string       // a valid name, or empty
 }
+
+// Check returns an error if a threshold or a limit is out of range.
+func (o Options) Check() error {
+	if min(o.baseThreshold(), o.SuccessThreshold) < 0 || max(o.baseThreshold(), o.SuccessThreshold) > 1<<30 {
+		return errors.New("a threshold must be between 0 and 1 GiB")
+	}
+	_, err := o.spillsIn(unattended.Unopened)
+	return err
+}
+
+func (o Options) spillsIn(backend store.Backend) (*spill.Store, error) {
+	// The spill store keeps its notices within its threshold, which is at least 1 KiB.
+	o.Limits.Threshold = max(o.baseThreshold(), o.Limits.NoticeBytes, 1<<10)
+	return spill.New(backend, spill.Options{Tenant: o.Store.Tenant, Limits: o.Limits})
+}
+
+func (o Options) baseThreshold() int { return *cmp.Or(o.Threshold, new(DefaultThreshold)) }
 
 // threshold returns the longest output of a command line that is left as it is.
 func (o Options) threshold(command string, status int) int {
-	n := DefaultThreshold
-	if o.Threshold != nil {
-		n = *o.Threshold
-	} else if readsSpill(command) {
+	n := o.baseThreshold()
+	if o.Threshold == nil && readsSpill(command) {
 		n = tolerableBytes
 	}
 	if status == 0 {
@@ -134,7 +147,7 @@ func collect(ctx context.Context, cmd *process.Command, command string, s Stream
 	if s.Stdout == nil {
 		return shorten(ctx, cmd, command, ending, o)
 	}
-	p := startProgress(s.Stdout, s.Stderr, o.threshold(command, 1), o.Redact)
+	p := startProgress(s.Stdout, s.Stderr, o.threshold(command, 1), o.Limits.Redact)
 	result := shorten(ctx, io.TeeReader(cmd, p), command, ending, o)
 	switch printed := p.stop(); {
 	case !result.isNotice:
@@ -150,7 +163,7 @@ func collect(ctx context.Context, cmd *process.Command, command string, s Stream
 func shorten(ctx context.Context, output io.Reader, command string, ending func() (status int, words string), o Options) Result {
 	var start bytes.Buffer
 	asItIs := func(status int, err error) Result {
-		if o.Redact {
+		if o.Limits.Redact {
 			return Result{Status: status, Text: redact.Text(start.String()), Err: err}
 		}
 		return Result{Status: status, Text: start.String(), Err: err}
@@ -180,14 +193,17 @@ func save(ctx context.Context, output io.Reader, ending func() (int, string), o 
 	var size byteCount
 	result := Result{isNotice: true}
 	text, _ := charset.NewReader(io.TeeReader(output, &size), o.Charset) // fails only for a name that is not valid
-	out, err := o.Spills(ctx).SpillCommand(ctx, o.Namespace, text, spill.Command{
+	backend, _ := o.Store.Open(ctx)                                      // saving then fails with the same error
+	o.Store.SweepIfDue(ctx, backend)
+	spills, _ := o.spillsIn(backend) // fails only for options that Check refuses
+	out, err := spills.SpillCommand(ctx, o.Namespace, text, spill.Command{
 		Ending: func() (status int, words string) {
 			result.Status, words = ending()
 			time.AfterFunc(uploadTime+time.Duration(size>>20)*time.Second, cancel)
 			return result.Status, words
 		},
 		Commands: func(ref spill.Ref, next spill.Next) string {
-			return nextCommands(ref, next, pageBytes(*cmp.Or(o.Threshold, new(DefaultThreshold))), o.StoreFlags())
+			return nextCommands(ref, next, pageBytes(o.baseThreshold()), o.Store.Flags())
 		},
 	})
 	if err != nil && errcode.Of(err) == "" {

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -40,10 +41,9 @@ type Server interface {
 
 // Options set up [Relay].
 type Options struct {
-	Stores *pannier.Pannier
-	Scope  spill.Scope
-	Tools  tools.Options // the relay sets Rename
-	Log    *slog.Logger
+	Scope spill.Scope
+	Tools tools.Options // the relay sets Rename
+	Log   *slog.Logger
 
 	// KeepTools names the tools whose results pass unchanged. "*" stands for all.
 	KeepTools []string
@@ -90,11 +90,13 @@ type queuedLine struct {
 // Relay carries messages between a client on in and out and a server, until the
 // server has ended. It stops the server when in or ctx ends, and then returns in a
 // bounded time. A read from in or a write to out may still be blocked by then.
-func Relay(ctx context.Context, in io.Reader, out io.Writer, server Server, o Options) error {
+func Relay(ctx context.Context, in io.Reader, out io.Writer, server Server, stores *pannier.Pannier, o Options) error {
+	// By default, the garbage of one large result could grow as large as the result.
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	r := &relay{
-		server: server, client: wire.NewWriter(out), log: o.Log, own: newOwnTools(o), audiences: newAudiences(o.KeepTools), fail: fail,
+		server: server, client: wire.NewWriter(out), log: o.Log, own: newOwnTools(stores, o), audiences: newAudiences(o.KeepTools), fail: fail,
 		forServer: make(chan queuedLine, queueBytes/leastQueued), unsent: budget.New(queueBytes), unshrunk: budget.New(queueBytes),
 	}
 	inputEnded := start(func() { r.readClient(ctx, wire.NewReader(in)) })

@@ -67,7 +67,7 @@ func withRig(t *testing.T, test func(r *rig)) {
 		clientIn, out := io.Pipe()
 		r.in, r.out = clientOut, wire.NewReader(clientIn)
 		go func() {
-			out.CloseWithError(wrap.Relay(context.Background(), in, out, r, wrap.Options{Stores: p, Scope: scope, KeepTools: []string{"kept"}, Log: slog.New(slog.NewTextHandler(&r.log, nil))}))
+			out.CloseWithError(wrap.Relay(context.Background(), in, out, r, p, wrap.Options{Scope: scope, KeepTools: []string{"kept"}, Log: slog.New(slog.NewTextHandler(&r.log, nil))}))
 		}()
 		test(r)
 		r.in.Close()

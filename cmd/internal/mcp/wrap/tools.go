@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/pannier/pannier"
 	"github.com/pannier/pannier/cmd/internal/mcp/tools"
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap/shrink"
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap/wire"
@@ -23,6 +24,7 @@ const (
 
 // ownTools are the tools that Pannier adds to the server's.
 type ownTools struct {
+	stores  *pannier.Pannier
 	options Options
 	// serverNames has every name that the server has ever listed. None is
 	// forgotten, so a name that a notice has used changes as seldom as it can.
@@ -38,8 +40,8 @@ type namedTools struct {
 	shrinker shrink.Shrinker
 }
 
-func newOwnTools(o Options) *ownTools {
-	t := &ownTools{options: o, serverNames: map[string]bool{}}
+func newOwnTools(stores *pannier.Pannier, o Options) *ownTools {
+	t := &ownTools{stores: stores, options: o, serverNames: map[string]bool{}}
 	t.chooseNames()
 	return t
 }
@@ -52,9 +54,9 @@ func (t *ownTools) chooseNames() {
 		}
 		return name
 	}
-	spills := o.Tools.Spills(o.Stores)
-	t.named.Store(&namedTools{tools.New(o.Stores, o.Scope, o.Tools), shrink.Shrinker{
-		Spills: spills, Histories: o.Stores.Histories().With(o.Stores.Attachments(), spills), Scope: o.Scope,
+	spills := o.Tools.Spills(t.stores)
+	t.named.Store(&namedTools{tools.New(t.stores, o.Scope, o.Tools), shrink.Shrinker{
+		Spills: spills, Histories: t.stores.Histories().With(t.stores.Attachments(), spills), Scope: o.Scope,
 		ViewTool: o.Tools.Rename(tools.ViewName), Log: o.Log,
 	}})
 }
