@@ -195,3 +195,14 @@ func TestEveryCommandHasHelpAndAnExample(t *testing.T) {
 		t.Error("no version, or no completion")
 	}
 }
+
+func TestInterruptEndsAFilterThatWaitsForInput(t *testing.T) {
+	newShell(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	stdin, producer := io.Pipe()
+	defer producer.Close()
+	interrupt()
+	if status := run(ctx, []string{"run", "--status", "1"}, stdin, io.Discard, io.Discard); status != 130 {
+		t.Errorf("status %d", status)
+	}
+}

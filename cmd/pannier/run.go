@@ -52,11 +52,13 @@ already holds it. The exit status is then 0, or 1 if long output was not saved.`
 			if len(args) > 0 {
 				return a.runAndPrint(cmd.Context(), args, o)
 			}
-			result := runner.Filter(cmd.Context(), a.stdin, "", status, o)
+			in, _ := a.openInput(cmd.Context(), nil, "", ioFailed) // stdin is open already
+			defer in.close()
+			result := runner.Filter(cmd.Context(), in, "", status, o)
 			if err := a.printResult(result); err != nil || result.Err == nil {
 				return err
 			}
-			return exitError{status: exitFailure}
+			return exitError{exitFailure, cmd.Context().Err()}
 		},
 	}
 	flags := cmd.Flags()

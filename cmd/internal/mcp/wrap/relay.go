@@ -290,10 +290,12 @@ func (r *relay) fromServer(ctx context.Context, line wire.Line) {
 	}
 	r.inBackground(func() {
 		defer release()
+		size := len(line.Text)
 		for _, shrink := range slow {
 			edits = append(edits, shrink()...)
 		}
 		r.toClient(line.Edited(edits))
+		wire.Collect(size)
 	})
 }
 

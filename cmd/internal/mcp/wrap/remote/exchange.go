@@ -136,7 +136,7 @@ func (x *exchange) postIn(current session) error {
 		if events.lastID == "" || errors.Is(err, wire.ErrTooLong) {
 			return err
 		}
-		return events.resume(x.ctx, x.settled)
+		return events.resume(x.ctx, x.settled, maxResumeFailures)
 	}
 	return errors.New("the server's reply is neither JSON nor a stream of events; check the URL")
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"strconv"
 	"time"
@@ -120,14 +121,14 @@ func (s *stream) pause(ctx context.Context, done <-chan struct{}, failures int) 
 	return false
 }
 
-// resume reconnects to a call's stream until the call is settled. A server may close
-// that stream at any time, so as not to hold a connection during long work.
-func (s *stream) resume(ctx context.Context, settled <-chan struct{}) error {
-	for failures := 0; s.pause(ctx, settled, failures); {
+// resume reconnects until done or ctx ends, or so many attempts in a row have failed. A
+// server may close a stream at any time, so as not to hold a connection during long work.
+func (s *stream) resume(ctx context.Context, done <-chan struct{}, maxFailures int) error {
+	for failures := 0; s.pause(ctx, done, failures); {
 		err := s.connect(ctx)
 		if err == nil {
 			failures = 0
-		} else if failures++; failures == maxResumeFailures || errors.Is(err, errNoStream) {
+		} else if failures++; failures == maxFailures || errors.Is(err, errNoStream) {
 			return fmt.Errorf("the connection ended before the response, and %w", err)
 		}
 	}
@@ -136,17 +137,7 @@ func (s *stream) resume(ctx context.Context, settled <-chan struct{}) error {
 
 // listen keeps the server's own stream open until ctx ends, if there is one.
 func (s *stream) listen(ctx context.Context) {
-	for failures := 0; ; {
-		switch err := s.connect(ctx); {
-		case errors.Is(err, errNoStream):
-			return
-		case err != nil:
-			failures++
-		default:
-			failures = 0
-		}
-		if !s.pause(ctx, nil, failures) {
-			return
-		}
+	if !errors.Is(s.connect(ctx), errNoStream) {
+		_ = s.resume(ctx, nil, math.MaxInt) // no call waits for this stream
 	}
 }

@@ -3,6 +3,7 @@ package shrink
 import (
 	"bytes"
 	"encoding/base64"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -45,6 +46,21 @@ func joined(opening string, blocks []block, closing string) []byte {
 
 // resultOf returns a result with only the given content.
 func resultOf(blocks []block) []byte { return joined(`{"content":[`, blocks, "]}") }
+
+// resultAround is [resultOf] with no copy, if the blocks are the whole content of a result
+// that holds nothing else of any size. Most large results are like that.
+func resultAround(blocks []block) []byte {
+	whole := blocks[0].Parent().Parent()
+	for member := range whole.Children() {
+		if key := member.Key(); key != "content" && key != "isError" && key != "resultType" && (key != "structuredContent" || member.Exists()) {
+			return resultOf(blocks)
+		}
+	}
+	if !slices.Equal(blocks, blocksOf(whole)) {
+		return resultOf(blocks)
+	}
+	return whole.Raw()
+}
 
 func textBlock(text string) block { return block{}.replacedBy(text) }
 

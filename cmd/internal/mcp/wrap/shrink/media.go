@@ -53,7 +53,7 @@ func (s Shrinker) stowImages(ctx context.Context, content []block) (_ []block, f
 	if len(images) == 0 {
 		return content, ""
 	}
-	images, failure = s.stow(ctx, images, history.StowOptions{KeepText: true})
+	images, failure = s.stow(ctx, resultOf(images), history.StowOptions{KeepText: true})
 	for i, b := range content {
 		if b.isImage() && len(images) > 0 {
 			content[i], images = images[0], images[1:]

@@ -74,13 +74,13 @@ func (s Shrinker) shrinkBlocks(ctx context.Context, content []block, size int) [
 	return s.showImages(ctx, content, failure)
 }
 
-// stow returns the blocks as stowing leaves them, and why any could not be saved.
-func (s Shrinker) stow(ctx context.Context, blocks []block, o history.StowOptions) (_ []block, failure errcode.Code) {
+// stow returns a result's blocks as stowing leaves them, and why any could not be saved.
+func (s Shrinker) stow(ctx context.Context, result []byte, o history.StowOptions) (_ []block, failure errcode.Code) {
 	o.Namespace = s.Scope.Session()
-	stowed, err := s.Histories.Stow(ctx, resultOf(blocks), o)
+	stowed, err := s.Histories.Stow(ctx, result, o)
 	if err != nil {
 		s.Log.Warn("a result was not saved", "error", err)
-		return blocks, cmp.Or(errcode.Of(err), errcode.StoreUnavailable)
+		return blocksIn(result), cmp.Or(errcode.Of(err), errcode.StoreUnavailable)
 	}
 	for _, change := range stowed.Report() {
 		if change.Code == errcode.StoreUnavailable {
@@ -100,8 +100,9 @@ func (s Shrinker) stowTheRest(ctx context.Context, content []block) []block {
 	if !exceed(content, s.threshold()) {
 		return content
 	}
-	// Stow allows one notice beyond its threshold, and an agent's own cut does not.
-	stowed, failure := s.stow(ctx, content, history.StowOptions{Threshold: max(s.threshold()-s.Spills.Limits().NoticeBytes, 1<<10)})
+	// Stow leaves up to one notice more than its threshold. An agent would cut that off, so
+	// the threshold is lowered by a notice.
+	stowed, failure := s.stow(ctx, resultAround(content), history.StowOptions{Threshold: max(s.threshold()-s.Spills.Limits().NoticeBytes, 1<<10)})
 	if stowed = nameFiles(stowed); failure == "" && !exceed(stowed, s.threshold()) && !slices.ContainsFunc(stowed, block.isFile) {
 		return stowed
 	}

@@ -8,6 +8,7 @@ import (
 	"image"
 	"io"
 	"log/slog"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ import (
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap/shrink"
 	"github.com/pannier/pannier/cmd/internal/mcp/wrap/wire"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history"
 	"github.com/pannier/pannier/internal/testing/memstore"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/internal/testing/testtext"
@@ -186,6 +188,36 @@ func TestTextAtTheThresholdIsUntouched(t *testing.T) {
 	original := marshal(object{"content": list{text(strings.Repeat("\n", threshold))}})
 	if !bytes.Equal(f.edit(original), original) || f.backend.TakeCounts() != (memstore.Counts{}) {
 		t.Error("the result was changed, or the store was asked")
+	}
+}
+
+func TestAResultIsLongForTheWrapperExactlyIfItIsForStow(t *testing.T) {
+	f := newFixture(t)
+	for size := threshold - 1; size <= threshold+1; size++ {
+		for _, content := range []list{
+			{text(strings.Repeat("x", size))}, {text("x" + strings.Repeat("\n", size-1))}, {text(strings.Repeat("é", 2000)), text(strings.Repeat(`"`, size-4000))},
+		} {
+			result := marshal(object{"content": content})
+			stowed, err := f.Histories.Stow(t.Context(), result, history.StowOptions{Namespace: "s"})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if byStow, byWrapper := bytes.Contains(stowed.Bytes(), []byte("spill://")), !bytes.Equal(f.edit(result), result); byStow != byWrapper || byStow != (size > threshold) {
+				t.Errorf("%d bytes in %d blocks are long for stow: %v, and for the wrapper: %v", size, len(content), byStow, byWrapper)
+			}
+		}
+	}
+}
+
+func TestAResultIsShrunkAlikeWhateverElseItHolds(t *testing.T) {
+	f, content := newFixture(t), list{text("Found:"), text(strings.Repeat("a line\n", 2000))}
+	want := f.shrink(nil, content...).Content
+	for key, value := range (object{"isError": true, "resultType": "complete", "unknown": 1, "_meta": object{"a": strings.Repeat("x", 2*threshold)}}) {
+		var got result
+		edited := f.edit(marshal(object{"content": content, key: value}))
+		if err := json.Unmarshal(edited, &got); err != nil || !reflect.DeepEqual(got.Content, want) || !bytes.Contains(edited, marshal(value)) {
+			t.Errorf("with %s: %v, %.500s", key, err, edited)
+		}
 	}
 }
 

@@ -18,8 +18,13 @@ var ErrTooLong = fmt.Errorf("an MCP message is longer than the limit of %d bytes
 // bufferBytes is the size of a pipe's own buffer on most systems.
 const bufferBytes = 64 << 10
 
-// hugeBytes is the size of a line that is worth a garbage collection.
-const hugeBytes = 16 << 20
+// Collect returns garbage to the system, if a message of this size has left enough to be
+// worth a collection. It would otherwise stay resident beside the next large allocation.
+func Collect(messageBytes int) {
+	if messageBytes > 16<<20 {
+		debug.FreeOSMemory()
+	}
+}
 
 // A Reader reads lines of any length up to the limit on a message.
 type Reader struct{ src *bufio.Reader }
@@ -40,9 +45,7 @@ func (r Reader) Next() ([]byte, error) {
 			parts = append(parts, bytes.Clone(part))
 		case err == nil || err == io.EOF && size > 0:
 			line := bytes.Join(append(parts, bytes.TrimSuffix(part, []byte("\n"))), nil)
-			if size > hugeBytes {
-				debug.FreeOSMemory() // the parts would otherwise stay resident while the line is worked on
-			}
+			Collect(size) // the parts
 			return line, nil
 		default:
 			return nil, err
