@@ -13,6 +13,8 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
+var errMarkerNotShown = errcode.New(errcode.StoreUnavailable, "the store does not show a marker that was just written; run `pannier doctor`")
+
 // A storeClock is one reading of the clock that stamps objects. The reading is
 // never advanced by this node's clock, so no fault of that clock can make an
 // object look older than it is.
@@ -61,7 +63,7 @@ func (s *sweep) probe(ctx context.Context, beside string) (storeClock, error) {
 	}
 	info, err := s.backend.Stat(ctx, marker)
 	if errors.Is(err, store.ErrNotFound) || err == nil && info.Modified.IsZero() {
-		err = errcode.New(errcode.StoreUnavailable, "the store does not show a marker that was just written; run `pannier doctor`")
+		err = errMarkerNotShown
 	}
 	// A marker that stays behind expires like any other.
 	_ = s.backend.Delete(ctx, marker)

@@ -25,10 +25,17 @@ func (m *Manager) Loop(ctx context.Context, pause time.Duration, o SweepOptions,
 		if report != nil {
 			report(summary, err)
 		}
-		select {
-		case <-time.After(pause - rand.N(pause/10+1)):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := sleep(ctx, pause-rand.N(pause/10+1)); err != nil {
+			return err
 		}
 	}
+}
+
+// sleep waits for d, or returns ctx's error sooner.
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }

@@ -54,20 +54,15 @@ func parseGroup(tenants string) (policy.Group, error) {
 // for ever. Its key names a tenant and a hash, so it must not stay as long as that.
 const longestMarkerLife = policy.DefaultDays * policy.Day
 
-// maxAge returns how long a key's content may stay; 0 is for ever.
-func maxAge(p policy.Policy, key layout.Key) time.Duration {
-	return p.For(policy.Group(key.Tenant)).MaxAge(key.Area)
-}
-
 // markerLife returns how long the markers of a key's content stay.
 func markerLife(p policy.Policy, key layout.Key) time.Duration {
-	return min(cmp.Or(maxAge(p, key), longestMarkerLife), longestMarkerLife)
+	return min(cmp.Or(p.MaxAge(key), longestMarkerLife), longestMarkerLife)
 }
 
 // expired reports whether an object has reached the end of its life. A sweep
 // deletes by this test alone. An object of unknown age never expires.
 func expired(p policy.Policy, key layout.Key, written, now time.Time) bool {
-	life := maxAge(p, key)
+	life := p.MaxAge(key)
 	if key.Role == layout.Marker {
 		life = markerLife(p, key)
 	}

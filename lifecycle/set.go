@@ -59,7 +59,9 @@ type Change struct {
 // harm. Wherever the call fails or is killed, the store's rules are no shorter
 // than what writers go by, and it is safe to call again.
 //
-// S3 cannot change a bucket's rules on a condition, so make one call at a time.
+// Calls on one store take turns, on any node, so none undoes another's change. After
+// one was killed or cut off, the next may wait two minutes. Stores that share a bucket
+// also share its rules, and must not have them changed at the same time.
 func (m *Manager) SetPolicy(ctx context.Context, p Policy, o SetOptions) (Change, error) {
 	change, status, err := m.PreviewPolicy(ctx, p, o)
 	if err == nil && o.Confirm != nil {
@@ -68,30 +70,29 @@ func (m *Manager) SetPolicy(ctx context.Context, p Policy, o SetOptions) (Change
 	if err != nil {
 		return Change{}, err
 	}
-	// Counting and asking take time, in which others may have set ages that must stay.
+	if err := m.withLock(ctx, func(ctx context.Context) error { return m.apply(ctx, p, o) }); err != nil {
+		return Change{}, err
+	}
+	return change, nil
+}
+
+// apply writes a change. It plans it anew, because others may have set ages since the preview.
+func (m *Manager) apply(ctx context.Context, p Policy, o SetOptions) error {
 	plan, err := m.planChange(ctx, p, o)
 	if err != nil {
-		return Change{}, err
+		return err
 	}
 	if err := m.moveRules(ctx, plan.before, plan.during); err != nil {
-		return Change{}, err
+		return err
 	}
 	if err := policy.Save(ctx, m.backend, plan.next); err != nil {
-		return Change{}, err
+		return err
 	}
-	// A rule must not be shortened for an age that a racing call has overwritten.
-	stored, _, err := m.load(ctx)
-	if err == nil && stored.For(plan.group) != plan.next.For(plan.group) {
-		return Change{}, errcode.New(errcode.StoreUnavailable, "someone else changed the retention policy at the same time; set it again")
-	}
-	if err == nil {
-		err = m.moveRules(ctx, plan.during, plan.after)
-	}
+	err = m.moveRules(ctx, plan.during, plan.after)
 	if code := errcode.Of(err); code != "" {
-		err = errcode.Wrap(code, err, "the policy is stored, but the bucket rules may not match it; remove the cause and set it again")
+		return errcode.Wrap(code, err, "the policy is stored, but the bucket rules may not match it; remove the cause and set it again")
 	}
-	change.RulesChanged = change.RulesChanged && err == nil
-	return change, err
+	return err
 }
 
 // PreviewPolicy returns what [Manager.SetPolicy] would do, and the status that it

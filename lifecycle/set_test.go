@@ -103,7 +103,7 @@ func TestShorteningCountsWhatBecomesEligible(t *testing.T) {
 
 	f.TakeCounts()
 	got, err = f.m.SetPolicy(t.Context(), days(0, 60), lifecycle.SetOptions{})
-	if n := f.TakeCounts(); err != nil || got.Shortened || n.List != 0 {
+	if n := f.TakeCounts(); err != nil || got.Shortened || n.List != 1 { // the lock's
 		t.Errorf("lengthening: %+v, %v after %+v", got, err, n)
 	}
 }
@@ -143,6 +143,7 @@ func cutShort(t *testing.T, o lifecycle.SetOptions, prefix string, from, to, all
 		t.Errorf("%s: the rules are %v under the policy %v", name, b.own, s.Policy)
 	}
 
+	b.Age(2 * time.Minute) // the lock of the call that was cut off expires
 	_, err = m.SetPolicy(t.Context(), days(to, 5), o)
 	must(t, err)
 	want := to

@@ -20,6 +20,10 @@ const (
 	DefaultTenant = "default"
 )
 
+// PolicyLock is the base key of a spill that cannot exist. Its markers are the lock on
+// the policy, so every release sweeps away those that are left behind.
+var PolicyLock = Tenant(DefaultTenant).Prefix(Spills) + strings.Repeat("0", 64) + "/" + strings.Repeat("0", 64)
+
 // An Area is one of the two stores.
 type Area string
 

@@ -51,7 +51,7 @@ type Store struct {
 func New(b store.Backend, area layout.Area, now func() time.Time, hook observe.Hook) *Store {
 	b, live := Observed(b, hook), newLiveKeys(now)
 	return &Store{
-		Backend: noting{b, live}, area: area, policy: policy.NewCache(b, area, now),
+		Backend: noting{b, live}, area: area, policy: policy.NewCache(b, now),
 		live: live, presence: newPresence(now), now: now, hook: hook,
 	}
 }
@@ -78,24 +78,13 @@ func young(ctx context.Context, terms func(context.Context) (policy.Terms, error
 		return true, nil
 	}
 	t, err := terms(ctx)
-	return err == nil && youngUnder(t, object, now), err
-}
-
-func youngUnder(t policy.Terms, object store.Info, now time.Time) bool {
-	key, _ := layout.Parse(object.Key)
-	return t.For(key.Tenant).Young(object.Modified, now)
+	return err == nil && t.Young(object, now), err
 }
 
 // knownYoung reports whether this node can tell, without a request, that content is young.
 func (s *Store) knownYoung(base string) bool {
 	live, seen := s.live.recent(base)
-	if !seen {
-		return false
-	}
-	now := s.now()
-	if now.Sub(live.Modified) < policy.AlwaysYoung {
-		return true
-	}
 	terms, known := s.policy.Remembered()
-	return known && youngUnder(terms, live.Info, now)
+	now := s.now()
+	return seen && (now.Sub(live.Modified) < policy.AlwaysYoung || known && terms.Young(live.Info, now))
 }

@@ -79,7 +79,7 @@ func (s *Store) copyUnlessErased(ctx context.Context, source string, body store.
 		if _, err = s.Backend.Stat(ctx, source); err == nil {
 			return nil
 		}
-	} else if isRefusal(err) {
+	} else if IsRefusal(err) {
 		return err
 	}
 	// A PUT that failed may yet land, so it is withdrawn too. For a node that may

@@ -122,7 +122,7 @@ func (r *Renewer) run(ctx context.Context, tenant layout.Tenant, c Content, look
 		defer cancel()
 		err = r.renew(ctx, c)
 	}
-	if now := r.store.now(); isRefusal(err) { // as with read-only credentials
+	if now := r.store.now(); IsRefusal(err) { // as with read-only credentials
 		r.paused.Put(string(tenant), now.Add(recheckAfter))
 	} else if err != nil {
 		r.paused.Put(c.Base, now.Add(retryAfter))
@@ -150,7 +150,7 @@ func (r *Renewer) isPaused(name string) bool {
 	return r.store.now().Before(until)
 }
 
-// isRefusal reports whether the store turned a request down, and would again.
-func isRefusal(err error) bool {
+// IsRefusal reports whether the store turned a request down, and would again.
+func IsRefusal(err error) bool {
 	return errors.Is(err, errcode.StoreDenied) || errors.Is(err, errcode.StoreMisconfigured)
 }

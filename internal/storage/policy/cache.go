@@ -25,38 +25,23 @@ const (
 	settleFor = 2 * Day
 )
 
-// Terms are the policy as it bears on one area.
-type Terms struct {
-	policy     Policy
-	area       layout.Area
-	tenant     layout.Tenant
-	lengthened time.Time // zero if there is no policy
-}
-
-// For returns the terms of a tenant, whose maximum age may be shorter than the store's.
-func (t Terms) For(tenant layout.Tenant) Terms {
-	t.tenant = tenant
-	return t
-}
-
-func (t Terms) maxAge() time.Duration { return t.policy.For(Group(t.tenant)).MaxAge(t.area) }
-
 // Young reports whether an object can be relied on to last three quarters of
-// the maximum age from now.
-func (t Terms) Young(written, now time.Time) bool {
-	age := now.Sub(written)
+// its tenant's maximum age from now.
+func (t Terms) Young(object store.Info, now time.Time) bool {
+	age := now.Sub(object.Modified)
 	if age < AlwaysYoung {
 		return true
 	}
 	// Nothing records the policy before this one, so it may have been the shortest.
-	if written.Before(t.lengthened) && now.Sub(t.lengthened) < settleFor {
+	if object.Modified.Before(t.Lengthened) && now.Sub(t.Lengthened) < settleFor {
 		return false
 	}
-	maxAge := t.maxAge()
+	key, _ := layout.Parse(object.Key)
+	maxAge := t.MaxAge(key)
 	return maxAge == 0 || age < maxAge/4
 }
 
-// A Cache gives one area's terms without a request for each write.
+// A Cache gives the terms without a request for each write.
 type Cache struct {
 	backend store.Backend
 	now     func() time.Time
@@ -69,9 +54,7 @@ type Cache struct {
 }
 
 // NewCache returns an empty cache.
-func NewCache(b store.Backend, area layout.Area, now func() time.Time) *Cache {
-	return &Cache{backend: b, terms: Terms{area: area}, now: now}
-}
+func NewCache(b store.Backend, now func() time.Time) *Cache { return &Cache{backend: b, now: now} }
 
 // Current returns the terms that a promise must go by.
 func (c *Cache) Current(ctx context.Context) (Terms, error) {
@@ -103,20 +86,17 @@ func (c *Cache) Remembered() (Terms, bool) {
 }
 
 func (c *Cache) load(ctx context.Context, confirm bool) (Terms, error) {
-	asked, get := c.now(), read
-	if confirm {
-		get = readTwice
-	}
-	doc, err := get(ctx, c.backend)
+	asked := c.now()
+	terms, err := read(ctx, c.backend, confirm)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case err == nil:
-		c.terms.policy, c.terms.lengthened = doc.Policy, doc.Lengthened
+		c.terms = terms
 	case errors.Is(err, store.ErrNotFound):
 		// A bucket's rules outlast a policy that was deleted, so a shorter age that was
 		// seen earlier still holds.
-		p := &c.terms.policy
+		p := &c.terms.Policy
 		p.AttachmentDays, p.SpillDays = shortest(p.AttachmentDays, DefaultDays), shortest(p.SpillDays, DefaultDays)
 	default:
 		return Terms{}, err

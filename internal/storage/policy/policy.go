@@ -39,9 +39,6 @@ func (a Ages) Days(area layout.Area) int {
 	return a.AttachmentDays
 }
 
-// MaxAge is [Ages.Days] as a duration.
-func (a Ages) MaxAge(area layout.Area) time.Duration { return time.Duration(a.Days(area)) * Day }
-
 // Check refuses ages that are out of range.
 func (a Ages) Check() error {
 	if min(a.AttachmentDays, a.SpillDays) < 0 || max(a.AttachmentDays, a.SpillDays) > MaxDays {
@@ -50,8 +47,8 @@ func (a Ages) Check() error {
 	return nil
 }
 
-// ShorterThan reports whether either area's age is shorter than in b.
-func (a Ages) ShorterThan(b Ages) bool {
+// shorterThan reports whether either area's age is shorter than in b.
+func (a Ages) shorterThan(b Ages) bool {
 	return Shorter(a.AttachmentDays, b.AttachmentDays) || Shorter(a.SpillDays, b.SpillDays)
 }
 
@@ -87,7 +84,7 @@ func GroupUnder(area layout.Area, keyPrefix string) Group {
 // Check refuses a group that no tenant can be in.
 func (g Group) Check() error {
 	name := strings.TrimSuffix(string(g), "*")
-	if _, err := layout.ParseTenant(name); g != Everyone && (err != nil || name == "") {
+	if _, err := layout.ParseTenant(name); g != Everyone && err != nil {
 		return errcode.New(errcode.StoreMisconfigured,
 			"%.70q is neither a tenant's name nor the start of one, which has up to 63 lower-case letters, digits, _ and -, the first a letter or digit", name)
 	}
@@ -138,6 +135,11 @@ func (p Policy) For(g Group) Ages {
 	return ages
 }
 
+// MaxAge returns how long the content under a key may stay; 0 is for ever.
+func (p Policy) MaxAge(key layout.Key) time.Duration {
+	return time.Duration(p.For(Group(key.Tenant)).Days(key.Area)) * Day
+}
+
 // With returns a policy in which a group has these ages. Ages of for ever limit
 // nothing, so they take the group out.
 func (p Policy) With(g Group, ages Ages) Policy {
@@ -160,11 +162,11 @@ func (p Policy) Equal(q Policy) bool {
 // LongerThan reports whether any tenant's content lives longer than under old.
 func (p Policy) LongerThan(old Policy) bool {
 	for g := range old.Tenants {
-		if old.For(g).ShorterThan(p.For(g)) {
+		if old.For(g).shorterThan(p.For(g)) {
 			return true
 		}
 	}
-	return old.For(Everyone).ShorterThan(p.For(Everyone))
+	return old.For(Everyone).shorterThan(p.For(Everyone))
 }
 
 // Check refuses a policy that cannot be stored.

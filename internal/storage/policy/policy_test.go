@@ -10,6 +10,7 @@ import (
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/testing/memstore"
+	"github.com/pannier/pannier/store"
 )
 
 func TestSaveReplacesEvenAnUnreadablePolicy(t *testing.T) {
@@ -30,7 +31,7 @@ func TestSaveReplacesEvenAnUnreadablePolicy(t *testing.T) {
 }
 
 func TestPolicySavedByAnEditor(t *testing.T) {
-	if got, err := parse([]byte("\uFEFF{\r\n \"spillDays\": 2,\r\n \"attachmentDays\": 1\r\n}\r\n")); got.For(Everyone) != (Ages{1, 2}) || err != nil {
+	if got, err := parse([]byte("\uFEFF{\r\n \"spillDays\": 2,\r\n \"attachmentDays\": 1\r\n}\r\n"), time.Now()); got.For(Everyone) != (Ages{1, 2}) || err != nil {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -51,10 +52,10 @@ func TestPolicyThatNeverReadsTheSameIsAnOutage(t *testing.T) {
 func TestCacheRemembersAPolicyButNotItsAbsence(t *testing.T) {
 	var b memstore.Backend
 	now := time.Now()
-	c := NewCache(&b, layout.Spills, func() time.Time { return now })
+	c := NewCache(&b, func() time.Time { return now })
 	want := func(when string, days time.Duration) {
 		t.Helper()
-		if got, err := c.Current(t.Context()); got.maxAge() != days*Day || err != nil {
+		if got, err := c.Current(t.Context()); got.MaxAge(layout.Key{Area: layout.Spills}) != days*Day || err != nil {
 			t.Errorf("%s: got %v, %v", when, got, err)
 		}
 	}
@@ -104,11 +105,11 @@ func TestOnlyALongerAgeMakesWritersCopyWhatTheyUse(t *testing.T) {
 	young := func(g Group, ages Ages, tenant layout.Tenant) bool {
 		p = p.With(g, ages)
 		err := Save(t.Context(), &b, p)
-		terms, loadErr := NewCache(&b, layout.Spills, time.Now).Current(t.Context())
+		terms, loadErr := NewCache(&b, time.Now).Current(t.Context())
 		if err := errors.Join(err, loadErr); err != nil {
 			t.Fatal(err)
 		}
-		return terms.For(tenant).Young(time.Now().Add(-2*Day), time.Now())
+		return terms.Young(store.Info{Key: tenant.Spill("s", layout.Digest{}), Modified: time.Now().Add(-2 * Day)}, time.Now())
 	}
 	young(Everyone, Ages{365, 365}, "other")
 	b.Age(3 * Day)
@@ -127,7 +128,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"attachmentDays":30,"spillDays":0}`))
 	f.Add([]byte(`{"attachmentDays":9,"spillDays":0,"tenants":{"a*":{"attachmentDays":1,"spillDays":1}}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if p, err := parse(data); err == nil && min(p.For("a").MaxAge(layout.Attachments), p.For("a").MaxAge(layout.Spills)) < 0 {
+		if p, err := parse(data, time.Now()); err == nil && min(p.For("a").AttachmentDays, p.For("a").SpillDays) < 0 {
 			t.Errorf("got %+v", p)
 		}
 	})

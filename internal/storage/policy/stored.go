@@ -1,7 +1,7 @@
 package policy
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,73 +21,61 @@ const maxSize = 256 << 10
 // cannot be understood.
 var ErrMalformed = errors.New("malformed policy")
 
-// A document is the content of policy.json.
-type document struct {
+// Terms are the content of policy.json.
+type Terms struct {
 	Policy
-	// Lengthened is when an age may last have been lengthened, which makes writers
-	// copy what they use (see [Terms.Young]). If it is left out, it is the time of
-	// the object. It keeps each new customer's age from causing such copies.
+	// Lengthened is when an age may last have been lengthened, after which writers copy
+	// what they use (see [Terms.Young]). If the JSON leaves it out, it is the time of
+	// the object. It is stored so that giving a new tenant an age causes no such copies.
 	Lengthened time.Time `json:"lengthened,omitzero"`
 }
 
 // Load returns the stored policy, or [store.ErrNotFound] if there is none.
 func Load(ctx context.Context, b store.Backend) (Policy, error) {
-	doc, err := readTwice(ctx, b)
-	return doc.Policy, err
+	terms, err := read(ctx, b, true)
+	return terms.Policy, err
 }
 
-// readTwice is the read that comes before a delete or a promise. No checksum
-// covers the policy, and one flipped bit turns 30 days into 10.
-func readTwice(ctx context.Context, b store.Backend) (document, error) {
-	first, err := read(ctx, b)
-	if err != nil {
-		return document{}, err
-	}
-	second, err := read(ctx, b)
-	if err == nil && !first.Equal(second.Policy) {
-		// The policy may have been set between the two, which must not fail a write.
-		first = second
-		if second, err = read(ctx, b); err == nil && !first.Equal(second.Policy) {
-			err = errcode.New(errcode.StoreUnavailable, "the retention policy changed while it was read; try again")
+// read returns the stored terms. Before a delete or a promise, confirm makes it read
+// them until they come twice alike: no checksum covers the policy, and one flipped
+// bit turns 30 days into 10.
+func read(ctx context.Context, b store.Backend, confirm bool) (Terms, error) {
+	const maxReads = 5 // the policy may be set between two of them, which must not fail a write
+	var previous []byte
+	for i := range maxReads {
+		r, info, err := b.Get(ctx, layout.PolicyKey, store.Range{})
+		if err != nil {
+			return Terms{}, err
 		}
+		data, err := io.ReadAll(io.LimitReader(r, maxSize))
+		r.Close()
+		if err != nil {
+			return Terms{}, err
+		}
+		if !confirm || i > 0 && bytes.Equal(data, previous) {
+			return parse(data, info.Modified)
+		}
+		previous = data
 	}
-	return second, err
-}
-
-// read returns the stored policy, with one request.
-func read(ctx context.Context, b store.Backend) (document, error) {
-	r, info, err := b.Get(ctx, layout.PolicyKey, store.Range{})
-	if err != nil {
-		return document{}, err
-	}
-	defer r.Close()
-	data, err := io.ReadAll(io.LimitReader(r, maxSize))
-	if err != nil {
-		return document{}, err
-	}
-	doc, err := parse(data)
-	if err != nil {
-		return document{}, errcode.Wrap(errcode.StoreMisconfigured, fmt.Errorf("%w: %w", ErrMalformed, err),
-			"the stored retention policy cannot be understood; store it again with `pannier retention set`")
-	}
-	doc.Lengthened = cmp.Or(doc.Lengthened, info.Modified)
-	return doc, nil
+	return Terms{}, errcode.New(errcode.StoreUnavailable, "the retention policy changed while it was read; try again")
 }
 
 // missingDays stands for an age that the JSON leaves out. It fails the check,
 // because a misspelt field must not read as "for ever".
 const missingDays = -1
 
-func parse(data []byte) (document, error) {
-	doc := document{Policy: Policy{AttachmentDays: missingDays, SpillDays: missingDays}}
+func parse(data []byte, written time.Time) (Terms, error) {
+	terms := Terms{Policy{AttachmentDays: missingDays, SpillDays: missingDays}, written}
 	// Operators may write this file in an editor that adds a byte order mark.
-	if err := json.Unmarshal(bom.Bytes(data), &doc); err != nil {
-		return doc, err
+	err := json.Unmarshal(bom.Bytes(data), &terms)
+	if err == nil && terms.Check() != nil {
+		err = errors.New("an attachmentDays or spillDays is missing or out of range, or the tenants are not valid")
 	}
-	if doc.Check() != nil {
-		return doc, errors.New("an attachmentDays or spillDays is missing or out of range, or the tenants are not valid")
+	if err != nil {
+		return Terms{}, errcode.Wrap(errcode.StoreMisconfigured, fmt.Errorf("%w: %w", ErrMalformed, err),
+			"the stored retention policy cannot be understood; store it again with `pannier retention set`")
 	}
-	return doc, nil
+	return terms, nil
 }
 
 // UnmarshalJSON leaves an age that is missing out of range.
@@ -103,15 +91,15 @@ func Save(ctx context.Context, b store.Backend, p Policy) error {
 	if err := p.Check(); err != nil {
 		return err
 	}
-	doc := document{Policy: p}
-	switch old, err := read(ctx, b); {
+	terms := Terms{Policy: p}
+	switch old, err := read(ctx, b, true); {
 	case errors.Is(err, store.ErrNotFound), errors.Is(err, ErrMalformed):
 	case err != nil || old.Equal(p):
 		return err
 	case len(p.Tenants) > 0 && !p.LongerThan(old.Policy):
-		doc.Lengthened = old.Lengthened.UTC()
+		terms.Lengthened = old.Lengthened.UTC()
 	}
-	data, err := json.Marshal(doc)
+	data, err := json.Marshal(terms)
 	if err != nil {
 		return err
 	}
