@@ -3,7 +3,6 @@ package minio
 import (
 	"bytes"
 	"encoding/xml"
-	"errors"
 	"io"
 	"net/http"
 
@@ -26,8 +25,7 @@ func (c replyChecker) RoundTrip(r *http.Request) (*http.Response, error) {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		// The errors of minio-go leave out the Retry-After header.
 		if reply.Header.Get("Retry-After") != "" {
-			defer reply.Body.Close()
-			return nil, readRefusal(reply)
+			return nil, remote.ReadRefusal(reply)
 		}
 	}
 	return reply, nil
@@ -47,17 +45,4 @@ func checkListing(reply *http.Response) (*http.Response, error) {
 	}
 	reply.Body = io.NopCloser(bytes.NewReader(body))
 	return reply, nil
-}
-
-// readRefusal turns an error reply into a [*remote.Refusal], unless its body breaks off.
-func readRefusal(reply *http.Response) error {
-	body, err := io.ReadAll(io.LimitReader(reply.Body, 64<<10))
-	if err != nil {
-		return err
-	}
-	var e struct{ Code, Message string }
-	_ = xml.Unmarshal(body, &e) // a proxy's reply has no code
-	r := remote.NewRefusal(reply, errors.New(reply.Status+": "+e.Code+" "+e.Message))
-	r.Code = e.Code
-	return r
 }

@@ -55,6 +55,9 @@ func New(driver Driver, bucket, prefix string, retry Retry) (*Backend, error) {
 		}
 		prefix += "/"
 	}
+	if retry.Attempts < 0 || retry.Stall < 0 {
+		return nil, errcode.New(errcode.StoreMisconfigured, "MaxAttempts and StallTimeout must not be negative; leave them at 0 for the defaults")
+	}
 	retry.forgetCredentials = driver.ForgetCredentials
 	retry.health = &health{ping: func(ctx context.Context) error {
 		_, err := driver.Head(ctx, prefix+pingKey)

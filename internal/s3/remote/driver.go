@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"io"
+	"net/http"
 	"time"
 
 	"github.com/pannier/pannier/store"
@@ -21,11 +22,9 @@ type Driver interface {
 	ListPage(ctx context.Context, prefix, cursor string) (page []store.Info, next string, err error)
 	Delete(ctx context.Context, key string) error
 
-	GetRules(ctx context.Context) (RuleConfig, error)
-	PutRules(ctx context.Context, c RuleConfig) error
-	DeleteRules(ctx context.Context) error
-	// GetVersioning returns "Enabled", "Suspended" or, if it was never on, "".
-	GetVersioning(ctx context.Context) (string, error)
+	// Setting sends s, which may be empty, to a subresource of the bucket, such as
+	// "lifecycle". It returns what [ReadSetting] makes of the reply.
+	Setting(ctx context.Context, method, name string, s Setting) (Setting, error)
 
 	// GetSignedV2 asks for an object with signature version 2, and discards it.
 	// Only [Probe.HostIsRewritten] uses it.
@@ -51,4 +50,23 @@ type Download struct {
 	ContentRange string
 	ETag         string
 	Modified     time.Time
+}
+
+// A Setting is a part of a bucket's configuration, as raw XML. A PUT replaces all of a
+// bucket's rules, so they must not pass through a client's types, which drop the
+// elements that they do not know.
+type Setting struct {
+	XML    []byte
+	Header http.Header
+}
+
+// ReadSetting reads and closes a reply. An error reply gives a [*Refusal].
+func ReadSetting(reply *http.Response) (Setting, error) {
+	const maxSize = 8 << 20 // S3 allows 1,000 rules
+	if reply.StatusCode >= 300 {
+		return Setting{}, ReadRefusal(reply)
+	}
+	defer reply.Body.Close()
+	text, err := io.ReadAll(io.LimitReader(reply.Body, maxSize))
+	return Setting{text, reply.Header}, err
 }

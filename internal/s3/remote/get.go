@@ -49,25 +49,16 @@ type reader struct {
 
 // connect leaves r.body at the start of want.
 func (r *reader) connect(want store.Range) (info store.Info, etag string, err error) {
-	for {
-		if err := r.failures.mayTry(r.ctx); err != nil {
-			return info, "", err
+	r.watchdog, err = r.failures.start(r.ctx, func(w *watchdog) (err error) {
+		if info, etag, err = r.request(w.ctx, want); err != nil {
+			r.closeBody()
 		}
-		r.watchdog = r.failures.watch(r.ctx)
-		info, etag, err = r.request(want)
-		if err = r.watchdog.outcome(err); err == nil {
-			r.watchdog.rest()
-			return info, etag, nil
-		}
-		r.disconnect()
-		if err := r.failures.pause(r.ctx, err); err != nil {
-			return info, "", err
-		}
-	}
+		return err
+	})
+	return info, etag, err
 }
 
-func (r *reader) request(want store.Range) (store.Info, string, error) {
-	ctx := r.watchdog.ctx
+func (r *reader) request(ctx context.Context, want store.Range) (store.Info, string, error) {
 	d, err := r.driver.Get(ctx, r.key, rangeHeader(want))
 	if refusal(err).Status == http.StatusRequestedRangeNotSatisfiable {
 		if want.Offset >= 0 {
@@ -158,12 +149,18 @@ func (r *reader) resume(cause error) error {
 	return err
 }
 
-func (r *reader) disconnect() {
+func (r *reader) closeBody() {
 	if r.body != nil {
 		r.body.Close()
 		r.body = nil
 	}
-	r.watchdog.release()
+}
+
+func (r *reader) disconnect() {
+	r.closeBody()
+	if r.watchdog != nil { // it is nil after a resumption has failed
+		r.watchdog.release()
+	}
 }
 
 var errClosed = errors.New("read after close")

@@ -1,7 +1,9 @@
 package remote
 
 import (
+	"encoding/xml"
 	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -35,6 +37,20 @@ func NewRefusal(reply *http.Response, err error) *Refusal {
 	} else if date, err := http.ParseTime(after); err == nil {
 		r.RetryAfter = time.Until(date)
 	}
+	return r
+}
+
+// ReadRefusal reads and closes an error reply. It returns a [*Refusal], unless the body breaks off.
+func ReadRefusal(reply *http.Response) error {
+	defer reply.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(reply.Body, 64<<10))
+	if err != nil {
+		return err
+	}
+	var e struct{ Code, Message string }
+	_ = xml.Unmarshal(body, &e) // a proxy's reply has no code
+	r := NewRefusal(reply, errors.New(reply.Status+": "+e.Code+" "+e.Message))
+	r.Code = e.Code
 	return r
 }
 

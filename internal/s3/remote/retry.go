@@ -36,28 +36,11 @@ const (
 // do calls request until it succeeds, fails for good or runs out of attempts.
 // It returns nil, ctx's error, a store sentinel or a coded error.
 func (r Retry) do(ctx context.Context, request func(*watchdog) error) error {
-	for failures := (attempts{Retry: r}); ; {
-		if err := r.mayTry(ctx); err != nil {
-			return err
-		}
-		w := r.watch(ctx)
-		err := w.outcome(request(w))
+	w, err := (&attempts{Retry: r}).start(ctx, request)
+	if err == nil {
 		w.release()
-		if err == nil {
-			return nil
-		}
-		if err := failures.pause(ctx, err); err != nil {
-			return err
-		}
 	}
-}
-
-// mayTry returns the error of a call that is to make no further attempt.
-func (r Retry) mayTry(ctx context.Context) error {
-	if ctx.Err() == nil && store.Patience(ctx) > 0 && r.health.isDown() {
-		return errDown
-	}
-	return ctx.Err()
+	return err
 }
 
 // attempts counts the failures of one call.
@@ -66,6 +49,27 @@ type attempts struct {
 	failed, stalled int
 	firstFailure    time.Time
 	refreshed       bool // the credentials have been fetched anew
+}
+
+// start is [Retry.do] for a request that goes on after it has succeeded, as a download
+// does. The caller releases the watchdog of that attempt.
+func (a *attempts) start(ctx context.Context, request func(*watchdog) error) (*watchdog, error) {
+	for ctx.Err() == nil {
+		if store.Patience(ctx) > 0 && a.health.isDown() {
+			return nil, errDown
+		}
+		w := a.watch(ctx)
+		err := w.outcome(request(w))
+		if err == nil {
+			w.rest()
+			return w, nil
+		}
+		w.release()
+		if err := a.pause(ctx, err); err != nil {
+			return nil, err
+		}
+	}
+	return nil, ctx.Err()
 }
 
 // pause waits until it is time for another attempt, or returns the error that
@@ -103,10 +107,14 @@ func (a *attempts) pause(ctx context.Context, err error) error {
 		return cmp.Or[error](ctx.Err(), errcode.Wrap(errcode.StoreUnavailable, cause,
 			"the store did not answer properly in %d attempts; check that it is up, and try again", a.failed))
 	}
+	return sleep(ctx, wait)
+}
+
+// sleep waits for d, or returns ctx's error sooner.
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
-	case <-time.After(wait):
-		return nil
+	case <-time.After(d):
 	case <-ctx.Done():
-		return ctx.Err()
 	}
+	return ctx.Err()
 }

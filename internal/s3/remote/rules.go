@@ -2,6 +2,9 @@ package remote
 
 import (
 	"context"
+	"crypto/md5"
+	"encoding/base64"
+	"encoding/xml"
 	"net/http"
 	"time"
 
@@ -9,18 +12,8 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// MaxRulesSize bounds a lifecycle configuration. S3 allows 1,000 rules.
-const MaxRulesSize = 8 << 20
-
-// A RuleConfig is a lifecycle configuration as raw XML. A PUT replaces all of a
-// bucket's rules, so they must not pass through a client's types, which drop
-// the elements that they do not know.
-type RuleConfig struct {
-	XML []byte
-	// MinimumSize is x-amz-transition-default-minimum-object-size, which AWS
-	// resets if a PUT leaves it out.
-	MinimumSize string
-}
+// minimumSizeHeader comes with a bucket's rules. AWS resets it if a PUT leaves it out.
+const minimumSizeHeader = "X-Amz-Transition-Default-Minimum-Object-Size"
 
 // Rules implements [store.RuleKeeper].
 func (b *Backend) Rules(ctx context.Context) ([]store.Rule, error) {
@@ -58,54 +51,68 @@ func (b *Backend) SetRules(ctx context.Context, days map[string]int) error {
 			return errcode.New(errcode.StoreUnavailable,
 				"the bucket does not show the lifecycle rules it was given; try again, or leave expiry to `pannier sweep`")
 		}
-		if err := b.storeRules(ctx, RuleConfig{XML: doc.with(wanted), MinimumSize: minimumSize}); err != nil {
+		if err := b.storeRules(ctx, doc.with(wanted), minimumSize); err != nil {
 			return err
 		}
-		select {
-		case <-time.After(time.Duration(written) * time.Second):
-		case <-ctx.Done():
-			return ctx.Err()
+		pause := time.Duration(written) * time.Second
+		if doc.servesAnotherStore(b.prefix) {
+			// That store's command may have read the rules before this write, and be about to undo it.
+			pause += time.Second
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
 }
 
 // Versioned implements [store.RuleKeeper].
 func (b *Backend) Versioned(ctx context.Context) (bool, error) {
-	var state string
-	err := b.retry.do(ctx, func(w *watchdog) (err error) {
-		if state, err = b.driver.GetVersioning(w.ctx); unsupported(err) {
+	var versioning struct{ Status string } // empty if it was never on
+	err := b.retry.do(ctx, func(w *watchdog) error {
+		s, err := b.driver.Setting(w.ctx, http.MethodGet, "versioning", Setting{})
+		switch {
+		case unsupported(err):
 			return nil
+		case err == nil && len(s.XML) > 0:
+			return xml.Unmarshal(s.XML, &versioning)
 		}
 		return explainDenial(err, "s3:GetBucketVersioning")
 	})
-	return state == "Enabled" || state == "Suspended", err
+	return versioning.Status == "Enabled" || versioning.Status == "Suspended", err
 }
 
 func (b *Backend) loadRules(ctx context.Context) (doc ruleDocument, minimumSize string, err error) {
-	var c RuleConfig
+	var s Setting
 	err = b.retry.do(ctx, func(w *watchdog) (err error) {
-		if c, err = b.driver.GetRules(w.ctx); unsupported(err) || hasNoRules(err) {
-			c, err = RuleConfig{XML: []byte(noRules)}, nil
+		if s, err = b.driver.Setting(w.ctx, http.MethodGet, "lifecycle", Setting{}); unsupported(err) || hasNoRules(err) {
+			s, err = Setting{XML: []byte(noRules)}, nil
 		}
 		return explainDenial(err, "s3:GetLifecycleConfiguration")
 	})
 	if err != nil {
 		return doc, "", err
 	}
-	if doc, err = parseRules(c.XML); err != nil {
+	if doc, err = parseRules(s.XML); err != nil {
 		return doc, "", errcode.Wrap(errcode.StoreMisconfigured, err,
 			"the bucket's lifecycle rules cannot be understood; check the endpoint, and the rules themselves")
 	}
-	return doc, c.MinimumSize, nil
+	return doc, s.Header.Get(minimumSizeHeader), nil
 }
 
-func (b *Backend) storeRules(ctx context.Context, c RuleConfig) error {
-	return b.retry.do(ctx, func(w *watchdog) (err error) {
-		if c.XML == nil {
-			err = b.driver.DeleteRules(w.ctx)
-		} else {
-			err = b.driver.PutRules(w.ctx, c)
+// storeRules replaces the bucket's lifecycle configuration, or deletes it if text is nil.
+func (b *Backend) storeRules(ctx context.Context, text []byte, minimumSize string) error {
+	method, header := http.MethodDelete, http.Header{}
+	if text != nil {
+		method = http.MethodPut
+		sum := md5.Sum(text) // the one checksum that every server knows
+		header.Set("Content-MD5", base64.StdEncoding.EncodeToString(sum[:]))
+		header.Set("Content-Type", "application/xml")
+		if minimumSize != "" {
+			header.Set(minimumSizeHeader, minimumSize)
 		}
+	}
+	return b.retry.do(ctx, func(w *watchdog) error {
+		_, err := b.driver.Setting(w.ctx, method, "lifecycle", Setting{text, header})
 		if unsupported(err) || refusal(err).is("MalformedXML", "MalformedLifecycleConfiguration", "InvalidRequest", "InvalidArgument") {
 			return rulesRefused(err)
 		}

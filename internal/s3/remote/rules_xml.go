@@ -89,6 +89,11 @@ func (doc ruleDocument) otherSchema() bool {
 	return slices.ContainsFunc(doc.rules, func(r xmlRule) bool { return r.Status == "" && !r.malformed })
 }
 
+// servesAnotherStore reports whether one of Pannier's rules lies outside the store under a prefix.
+func (doc ruleDocument) servesAnotherStore(storePrefix string) bool {
+	return slices.ContainsFunc(doc.rules, func(r xmlRule) bool { return r.own() && !strings.HasPrefix(r.prefix(), storePrefix+"v1/") })
+}
+
 // has reports whether each full prefix already has the rule that is wanted.
 func (doc ruleDocument) has(days map[string]int) bool {
 	for prefix, n := range days {
