@@ -1,6 +1,7 @@
 package attachment
 
 import (
+	"cmp"
 	"context"
 
 	"golang.org/x/sync/errgroup"
@@ -24,13 +25,9 @@ func (s *Store) Admit(ctx context.Context, inputs []admission.Input) ([]Ref, err
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	items, err := s.checker.Inspect(inputs)
+	uploads, err := s.inspect(inputs)
 	if err != nil {
 		return nil, err
-	}
-	uploads := make([]upload, len(items))
-	for i, item := range items {
-		uploads[i] = s.newUpload(item)
 	}
 
 	// Looking for duplicates waits on the network and validation on the
@@ -50,7 +47,7 @@ func (s *Store) Admit(ctx context.Context, inputs []admission.Input) ([]Ref, err
 		return invalid
 	}
 
-	refs := make([]Ref, len(items))
+	refs := make([]Ref, len(uploads))
 	g, storeCtx := errgroup.WithContext(storeCtx)
 	g.SetLimit(parallelWrites)
 	for i, u := range uploads {
@@ -58,16 +55,13 @@ func (s *Store) Admit(ctx context.Context, inputs []admission.Input) ([]Ref, err
 			if err := storeCtx.Err(); err != nil {
 				return err
 			}
-			refs[i] = newRef(u.sum(), len(u.Data), u.Info)
+			refs[i] = u.ref()
 			return s.publish(storeCtx, u, verdict)
 		})
 	}
 	err = g.Wait()
 	// A bad batch gets the same answer whatever the store did.
-	if err := verdict(); err != nil {
-		return nil, err
-	}
-	if err != nil {
+	if err := cmp.Or(verdict(), err); err != nil {
 		return nil, err
 	}
 	return refs, nil

@@ -33,10 +33,7 @@ func (s *Store) Keep(ctx context.Context, refs ...Ref) error {
 // cache is never the source, since it could bring back what was erased.
 func (s *Store) stored(sum layout.Digest) objects.Content {
 	return objects.Content{
-		Base: s.base(sum), Borrowed: s.owner == "", Memory: s.copying,
-		Check: func(ctx context.Context, b store.Backend, key string) error {
-			return objects.CheckDigest(ctx, b, key, sum)
-		},
+		Base: s.base(sum), Check: checkFor(sum), Borrowed: s.owner == "", InMemory: true,
 		Write: func(ctx context.Context, put objects.Put) error {
 			v, err := s.fetch(ctx, sum, anySize)
 			if err != nil {
@@ -44,5 +41,12 @@ func (s *Store) stored(sum layout.Digest) objects.Content {
 			}
 			return put(store.BytesBody(v.data).WithSHA256(sum))
 		},
+	}
+}
+
+// checkFor returns the [objects.Content.Check] of an attachment.
+func checkFor(sum layout.Digest) func(context.Context, store.Backend, string) error {
+	return func(ctx context.Context, b store.Backend, key string) error {
+		return objects.CheckDigest(ctx, b, key, sum)
 	}
 }

@@ -1,6 +1,7 @@
 package attachment
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -134,20 +135,12 @@ func (s *Store) read(ctx context.Context, key string, sum layout.Digest, size in
 		return nil, errcode.New(errcode.AttachmentBadRef,
 			"the reference to %s says %d bytes, but the attachment has %d; use the reference as it was returned", idOf(sum), size, info.Size)
 	}
-	// Hashing each piece as it arrives overlaps the transfer, and finds the
-	// piece still in the processor's cache.
-	data := make([]byte, info.Size)
-	h := sha256.New()
-	for filled := 0; filled < len(data); {
-		n, err := r.Read(data[filled:min(len(data), filled+256<<10)])
-		h.Write(data[filled : filled+n])
-		filled += n
-		if err == io.EOF {
-			data = data[:filled]
-		} else if err != nil {
-			return nil, err
-		}
+	// Hashing each piece as it arrives overlaps the transfer. The spare room keeps ReadFrom from growing the buffer.
+	buf, h := bytes.NewBuffer(make([]byte, 0, info.Size+bytes.MinRead)), sha256.New()
+	if _, err := buf.ReadFrom(io.TeeReader(io.LimitReader(r, info.Size), h)); err != nil {
+		return nil, err
 	}
+	data := buf.Bytes()
 	if layout.Digest(h.Sum(nil)) != sum {
 		return nil, objects.ErrWrongDigest
 	}

@@ -23,9 +23,6 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// copyingBytes bounds the attachments that Keep and renewals hold while they copy them.
-const copyingBytes = 32 << 20
-
 // Options set up a [Store]. The zero value gives the defaults.
 type Options struct {
 	Tenant string // "default" if empty
@@ -52,10 +49,9 @@ type Store struct {
 	owner     layout.Owner // a session, or the zero value for the tenant itself
 	objects   *objects.Store
 	renewer   *objects.Renewer
-	copying   *objects.Memory
 	checker   *admission.Checker
 	opened    *cache.Cache[*verified]
-	validated *cache.Cache[layout.Digest] // by fingerprint
+	validated *cache.Cache[struct{}] // by [Store.validatedKey]
 }
 
 // New returns a store in a backend.
@@ -69,13 +65,12 @@ func New(backend store.Backend, o Options) (*Store, error) {
 	}
 	s := Store{
 		objects: objects.New(backend, layout.Attachments, o.Now, o.Hook),
-		copying: objects.NewMemory(copyingBytes),
 		checker: checker,
 		opened: cache.New(cache.Config[*verified]{
 			Name: "attachments", MaxBytes: cmp.Or(o.CacheBytes, 256<<20), MaxAge: cmp.Or(o.CacheAge, cache.DefaultAge),
 			Size: func(v *verified) int64 { return int64(len(v.data)) }, EvictAtRandom: true, Patience: store.Patience, Now: o.Now, Hook: o.Hook,
 		}),
-		validated: cache.New(cache.Config[layout.Digest]{
+		validated: cache.New(cache.Config[struct{}]{
 			MaxBytes: min(cmp.Or(o.CacheBytes, validatedBytes), validatedBytes), MaxAge: validatedFor, WhileUsed: true, Now: o.Now,
 		}),
 	}

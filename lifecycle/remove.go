@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/pannier/pannier/internal/storage/layout"
@@ -65,8 +64,8 @@ func (s *sweep) guardBase(ctx context.Context, o object, marked time.Time, life 
 // removeHiddenCopy deletes the copy that a marker hides, if it is still there. It
 // holds erased content, which readers would find again once the marker is gone.
 func (s *sweep) removeHiddenCopy(ctx context.Context, marker string) error {
-	hidden := strings.Replace(marker, ".gone-", ".", 1)
-	if key, ours := layout.Parse(hidden); !ours || key.Role != layout.Copy || layout.MarkerFor(hidden) != marker {
+	hidden, ok := layout.HiddenBy(marker)
+	if !ok {
 		return nil
 	}
 	_, err := s.backend.Stat(ctx, hidden)

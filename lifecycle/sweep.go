@@ -97,14 +97,10 @@ type batch struct {
 
 // tempFiles removes the abandoned temp files, or in a dry run only counts them.
 func (s *sweep) tempFiles(ctx context.Context) (int, error) {
-	before := s.began.Add(-tempAge)
-	switch {
-	case s.temp == nil || s.group != policy.Everyone:
+	if s.temp == nil || s.group != policy.Everyone {
 		return 0, nil
-	case s.dryRun:
-		return s.temp.CountTemp(ctx, before)
 	}
-	return s.temp.CleanTemp(ctx, before)
+	return s.temp.CleanTemp(ctx, s.began.Add(-tempAge), s.dryRun)
 }
 
 // area sweeps one area. Its error is one that concerns more than a single object or folder.

@@ -27,37 +27,45 @@ var (
 	ErrExists = errors.New("object exists")
 )
 
-// A Backend holds objects under keys that pass [CheckKey]. Callers
-// never use a key that is a folder of another.
+// A Backend holds objects under keys. Package storetest checks one.
 //
-// Its methods are safe for concurrent use, and each sees the effect of every
-// call that has returned, in any process. They fail with [ErrNotFound],
-// [ErrExists], the context's error, or an errcode error with a STORE_ code.
-// One that uses a network also heeds the context's [Patience].
+// The caller guarantees that no key is a folder of another, that it replaces only the
+// retention policy, and that a [Body] stays unchanged until the call returns.
+//
+// The backend owes the caller:
+//
+//   - Its methods are safe for concurrent use, and each sees the effect of every call
+//     that has returned, in any process. Content is lost if a listing lags.
+//   - It fails only with [ErrNotFound], [ErrExists], the context's own error, or an
+//     errcode error with a STORE_ code. It makes any retries itself.
+//   - It refuses a key that fails [CheckKey], and a prefix that fails [CheckPrefix].
+//   - If it uses a network, it heeds the context's [Patience].
+//
+// A store that has more to manage is also a [RuleKeeper] or a [TempCleaner]. Package
+// lifecycle finds those by type assertion, so a wrapper must pass their methods on.
 type Backend interface {
 	// Create stores body durably, whole or not at all. If the key is taken it
 	// returns ErrExists, which may also follow a retry of its own lost reply.
-	// A server that cannot refuse a taken key may replace the object instead.
-	// The body is not read after Create returns.
+	// A server that cannot refuse a taken key may replace the object instead, as
+	// the caller then writes the same content. The body is not read after Create returns.
 	Create(ctx context.Context, key string, body Body) error
 
 	// Replace stores body durably, whether or not the key is taken. Readers see
-	// the old object or the new one, and never a part or a missing key. Only the
-	// retention policy is ever replaced; content never is.
+	// the old object or the new one, and never a part or a missing key.
 	Replace(ctx context.Context, key string, body Body) error
 
-	// Get returns the part of an object that lies in r, which may be empty,
-	// and the Info of the whole object. The caller closes the reader. A
-	// transfer that breaks is an error from Read, never an early io.EOF.
+	// Get returns the part of an object that lies in r (see [Range.Within]), which may
+	// be empty, and the Info of the whole object. The caller closes the reader, and
+	// verifies the bytes. A transfer that breaks is an error from Read, never an early io.EOF.
 	Get(ctx context.Context, key string, r Range) (io.ReadCloser, Info, error)
 
-	// Stat returns an object's Info.
+	// Stat returns an object's Info, or ErrNotFound.
 	Stat(ctx context.Context, key string) (Info, error)
 
 	// List yields, in any order and in bounded memory, every object whose key
-	// starts with prefix, which may end inside a name. An error ends the
-	// sequence. Objects that others put there are listed too, so a listed key
-	// need not pass CheckKey.
+	// starts with prefix, which may end inside a name. An error ends the sequence.
+	// The caller may stop early, and may write and delete meanwhile. Objects that
+	// others put there are listed too, so a listed key need not pass CheckKey.
 	List(ctx context.Context, prefix string) iter.Seq2[Info, error]
 
 	// Delete removes an object. A missing one is not an error.
@@ -67,11 +75,10 @@ type Backend interface {
 // A TempCleaner is a [Backend] whose interrupted writes can leave files that
 // List does not show. A sweep removes them.
 type TempCleaner interface {
-	// CleanTemp removes those last written before the given time, and returns
-	// how many it removed.
-	CleanTemp(ctx context.Context, before time.Time) (int, error)
-	// CountTemp returns how many files CleanTemp would remove.
-	CountTemp(ctx context.Context, before time.Time) (int, error)
+	// CleanTemp removes those last written before the given time, and returns how
+	// many it removed. In a dry run it only counts them. The caller gives a time a day
+	// ago, so that writes in progress are safe, and several may call at once.
+	CleanTemp(ctx context.Context, before time.Time, dryRun bool) (int, error)
 }
 
 // UnreadableFolders is the cause of the error that ends a listing which passed

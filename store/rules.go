@@ -6,6 +6,11 @@ import (
 )
 
 // A RuleKeeper is a [Backend] in a bucket that can expire objects by itself.
+//
+// The caller guarantees that it changes one store's rules one call at a time, and that
+// each prefix passes [CheckPrefix]. The backend owes STORE_DENIED if the credentials may
+// not read the settings, and never an empty answer: the caller would then lengthen an
+// age past a rule that it cannot see.
 type RuleKeeper interface {
 	// Rules returns the bucket's lifecycle rules that can reach this backend's
 	// objects, whoever made them. A server without such rules has none.
@@ -13,7 +18,8 @@ type RuleKeeper interface {
 
 	// SetRules gives each key prefix in days one rule of this backend's own,
 	// which expires its objects after that many days; 0 removes the rule. Every
-	// other rule and setting of the bucket stays as it was.
+	// other rule and setting of the bucket stays as it was. It returns once Rules
+	// shows the change.
 	SetRules(ctx context.Context, days map[string]int) error
 
 	// Versioned reports whether the bucket has, or has had, versioning on. If

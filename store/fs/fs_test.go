@@ -148,7 +148,7 @@ func TestCleanTempTakesOnlyAbandonedFiles(t *testing.T) {
 	for _, name := range []string{old, "object"} {
 		must(t, os.Chtimes(filepath.Join(dir, name), longAgo, longAgo))
 	}
-	removed, err := b.CleanTemp(t.Context(), time.Now().Add(-time.Hour))
+	removed, err := b.CleanTemp(t.Context(), time.Now().Add(-time.Hour), false)
 	must(t, err)
 	_, newErr := os.Stat(filepath.Join(dir, recent))
 	if listed, _ := listError(t.Context(), b, ""); removed != 1 || listed != 1 || newErr != nil {

@@ -24,18 +24,7 @@ var ownTempName = regexp.MustCompile(`^\.tmp/[A-Z2-7]{26}$`)
 
 // CleanTemp implements [store.TempCleaner]. It removes only files that are
 // named as this package names them.
-func (b *Backend) CleanTemp(ctx context.Context, before time.Time) (int, error) {
-	return b.eachAbandoned(ctx, before, (*os.Root).Remove)
-}
-
-// CountTemp implements [store.TempCleaner].
-func (b *Backend) CountTemp(ctx context.Context, before time.Time) (int, error) {
-	return b.eachAbandoned(ctx, before, func(*os.Root, string) error { return nil })
-}
-
-// eachAbandoned calls do for each temp file last written before the given time,
-// and returns how many of the calls succeeded.
-func (b *Backend) eachAbandoned(ctx context.Context, before time.Time, do func(*os.Root, string) error) (int, error) {
+func (b *Backend) CleanTemp(ctx context.Context, before time.Time, dryRun bool) (int, error) {
 	root, err := b.root(ctx)
 	if err != nil {
 		return 0, err
@@ -44,13 +33,15 @@ func (b *Backend) eachAbandoned(ctx context.Context, before time.Time, do func(*
 	done := 0
 	var failed error
 	w := walker{root: root, flat: true, yield: func(info store.Info) bool {
-		if ownTempName.MatchString(info.Key) && info.Modified.Before(before) {
-			switch err := do(root, info.Key); {
-			case err == nil:
-				done++
-			case !errors.Is(err, os.ErrNotExist):
-				failed = err
-			}
+		if !ownTempName.MatchString(info.Key) || !info.Modified.Before(before) {
+			return true
+		}
+		if dryRun {
+			done++
+		} else if err := root.Remove(info.Key); err == nil {
+			done++
+		} else if !errors.Is(err, os.ErrNotExist) {
+			failed = err
 		}
 		return true
 	}}

@@ -42,11 +42,10 @@ func SessionOwner(ns string) Owner {
 
 // Base returns the owner's base key for the content that any key names.
 func (o Owner) Base(key string) string {
-	content, _ := Split(key)
 	if o == "" {
-		return content
+		return ContentOf(key)
 	}
-	return content + "." + sessionMagic + string(o) + baseEnding
+	return ContentOf(key) + "." + sessionMagic + string(o) + baseEnding
 }
 
 // ownerOf returns the owner of an object or a marker.
@@ -70,6 +69,12 @@ func Split(key string) (content, suffix string) {
 	return content, suffix
 }
 
+// ContentOf returns the part of a key that names its content, whoever owns the object.
+func ContentOf(key string) string {
+	content, _ := Split(key)
+	return content
+}
+
 // BaseOf returns the base key with the same content and owner as an object or a marker.
 func BaseOf(key string) string { return ownerOf(key).Base(key) }
 
@@ -80,8 +85,7 @@ func SessionPrefixes(base string) []string {
 	if owner == "" {
 		return nil
 	}
-	content, _ := Split(base)
-	digits := sessionMagic + string(owner)
+	content, digits := ContentOf(base), sessionMagic+string(owner)
 	return []string{content + "." + digits, content + "." + markerTag + digits}
 }
 
@@ -95,7 +99,7 @@ func NewRenewal(base string) string { return newKey(base, "", renewalKind, renew
 func NewMarker(base string) string { return newKey(base, markerTag, baseKind, copyDigits) }
 
 func newKey(base, tag, sessionKind string, tenantDigits int) string {
-	content, _ := Split(base)
+	content := ContentOf(base)
 	if owner := ownerOf(base); owner != "" {
 		return content + "." + tag + sessionMagic + string(owner) + sessionKind + randomHex(serialDigits)
 	}
@@ -128,8 +132,10 @@ func MarkerFor(key string) string {
 	return content + "." + markerTag + suffix
 }
 
-// IsHidden reports whether key is a copy whose own marker is among markers. Readers
-// pass over such a copy. No marker hides a base key.
-func IsHidden(key string, markers map[string]bool) bool {
-	return key != BaseOf(key) && markers[MarkerFor(key)]
+// HiddenBy returns the key of the copy that has a marker's digits. Readers pass over
+// that copy, if it exists. No marker hides a base key.
+func HiddenBy(marker string) (key string, ok bool) {
+	content, suffix := Split(marker)
+	key = content + "." + strings.TrimPrefix(suffix, markerTag)
+	return key, key != BaseOf(key)
 }

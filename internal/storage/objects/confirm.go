@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// confirmWithin is the age of the oldest answer that Confirm goes by while the store
-	// is up. From refreshAfter on it asks again without waiting, so that a conversation
-	// whose turns follow closely never meets the limit.
+	// While the store is up, Confirm relies on no answer older than confirmWithin. It
+	// refreshes one older than refreshAfter in the background, so a conversation whose
+	// turns follow closely never has to wait.
 	confirmWithin = time.Minute
 	refreshAfter  = 15 * time.Second
 

@@ -87,10 +87,9 @@ func (e *eraser) pass(ctx context.Context) (foundRenewal bool, err error) {
 		foundRenewal = foundRenewal || layout.IsRenewal(info.Key)
 		g.Go(func() error {
 			err := e.erase(ctx, info.Key)
-			content, _ := layout.Split(info.Key)
 			e.live.drop(key.Base, info.Key)
-			e.presence.forget(content)
-			e.erased(content)
+			e.presence.forget(info.Key)
+			e.erased(layout.ContentOf(info.Key))
 			mu.Lock()
 			defer mu.Unlock()
 			switch {

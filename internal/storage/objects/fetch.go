@@ -34,7 +34,7 @@ func (s *Store) Fetch(ctx context.Context, base string, try func(key string) err
 				continue
 			}
 			if due, ok := l.nextDue(base); ok {
-				// The age that is noted decides on renewal, which may concern another object.
+				// Renewal goes by the noted age, so note that of the object that is due first, if it is older.
 				if due.Modified.Before(entry.Modified) {
 					entry.Modified = due.Modified
 				}

@@ -42,18 +42,21 @@ type listing struct {
 }
 
 func newListing(keys []store.Info) listing {
-	l, markers := listing{marked: make(map[string]bool)}, make(map[string]bool)
+	l, hidden := listing{marked: make(map[string]bool)}, make(map[string]bool)
 	for _, info := range keys {
 		switch key, ours := layout.Parse(info.Key); {
 		case !ours:
 			l.garbled = true
 		case key.Role == layout.Marker:
-			markers[info.Key], l.marked[key.Base] = true, true
+			l.marked[key.Base] = true
+			if copyKey, ok := layout.HiddenBy(info.Key); ok {
+				hidden[copyKey] = true
+			}
 		default:
 			l.entries = append(l.entries, info)
 		}
 	}
-	l.entries = slices.DeleteFunc(l.entries, func(e store.Info) bool { return layout.IsHidden(e.Key, markers) })
+	l.entries = slices.DeleteFunc(l.entries, func(e store.Info) bool { return hidden[e.Key] })
 	slices.SortStableFunc(l.entries, func(a, b store.Info) int { return b.Modified.Compare(a.Modified) })
 	return l
 }
@@ -85,8 +88,7 @@ func (l listing) readable(base string) []store.Info {
 // content: its own, or else the tenant's. Failing both, it returns those of several
 // sessions, because any one of them may be erased.
 func (l listing) reliedOn(base string) []holding {
-	tenants, _ := layout.Split(base)
-	for _, base := range []string{base, tenants} {
+	for _, base := range []string{base, layout.ContentOf(base)} {
 		if h := l.of(base); len(h.entries) > 0 {
 			return []holding{h}
 		}
@@ -101,9 +103,9 @@ func (l listing) reliedOn(base string) []holding {
 	return holdings
 }
 
-// nextDue returns the object whose age decides when a use must next renew something:
-// the oldest among the newest of each holding that is relied on. It reports false if
-// there is no such holding, or one has only a doomed entry.
+// nextDue returns the object whose age decides when a use must next renew something.
+// It takes the newest object of each holding that is relied on, and returns the oldest
+// of those. It reports false if there is no such holding, or one has only a doomed entry.
 func (l listing) nextDue(base string) (due store.Info, ok bool) {
 	for _, h := range l.reliedOn(base) {
 		newest, found := h.newest()
@@ -127,8 +129,7 @@ func (l listing) largest() (size int64) {
 
 // list returns the listing of every owner's objects of one content.
 func (s *Store) list(ctx context.Context, base string) (listing, error) {
-	content, _ := layout.Split(base)
-	keys, _, err := s.keys(ctx, content, 0)
+	keys, _, err := s.keys(ctx, layout.ContentOf(base), 0)
 	return newListing(keys), err
 }
 
@@ -139,8 +140,7 @@ func (s *Store) listOwn(ctx context.Context, base string) (listing, error) {
 	if prefixes == nil {
 		return s.list(ctx, base)
 	}
-	content, _ := layout.Split(base)
-	keys, whole, err := s.keys(ctx, content, pageSize)
+	keys, whole, err := s.keys(ctx, layout.ContentOf(base), pageSize)
 	if whole || err != nil {
 		return newListing(keys), err
 	}

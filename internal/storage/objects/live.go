@@ -13,8 +13,8 @@ import (
 )
 
 // liveKeys remembers, by base key, the newest object that this node has seen. For
-// an owner with no object of its own, that is another owner's. It saves a read
-// the search for a copy, and a renewal the request for an age. It holds no bytes,
+// an owner with no object of its own, that is another owner's. With it, a read need
+// not search for a copy, and a renewal need not ask for an age. It holds no bytes,
 // and may be out of date.
 type liveKeys struct {
 	now       func() time.Time

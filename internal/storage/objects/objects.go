@@ -13,6 +13,8 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pannier/pannier/internal/base/flight"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/policy"
@@ -29,6 +31,9 @@ const (
 	maxTried = 8
 	// parallel is the number of requests that one call keeps in flight.
 	parallel = 16
+	// copyingBytes bounds the objects that all keeps and renewals hold in memory at once.
+	// An object that is larger takes it all.
+	copyingBytes = 32 << 20
 )
 
 // A Store is one area of a backend, for all tenants.
@@ -42,6 +47,7 @@ type Store struct {
 	live       *liveKeys
 	presence   *presence
 	background queue
+	memory     *semaphore.Weighted // of copyingBytes
 	now        func() time.Time
 	hook       observe.Hook
 	writes     flight.Group[struct{}]
@@ -52,7 +58,7 @@ func New(b store.Backend, area layout.Area, now func() time.Time, hook observe.H
 	b, live := Observed(b, hook), newLiveKeys(now)
 	return &Store{
 		Backend: noting{b, live}, area: area, policy: policy.NewCache(b, now),
-		live: live, presence: newPresence(now), now: now, hook: hook,
+		live: live, presence: newPresence(now), memory: semaphore.NewWeighted(copyingBytes), now: now, hook: hook,
 	}
 }
 

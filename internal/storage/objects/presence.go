@@ -28,7 +28,8 @@ type answer struct {
 
 func (a answer) gone() bool { return a.key == "" }
 
-// An inquiry is the moment before a request was sent. Its answer is no newer than that.
+// An inquiry records the moment before a request is sent. The answer is dated then, since
+// the store may have changed while the reply was on its way.
 type inquiry struct {
 	at       time.Time
 	erasures int
@@ -44,10 +45,7 @@ func (p *presence) begin() inquiry {
 	return inquiry{p.now(), p.erasures}
 }
 
-func (p *presence) get(key string) (answer, bool) {
-	content, _ := layout.Split(key)
-	return p.answers.Lookup(content)
-}
+func (p *presence) get(key string) (answer, bool) { return p.answers.Lookup(layout.ContentOf(key)) }
 
 // found records that an object was there.
 func (p *presence) found(q inquiry, key string) { p.record(q, key, answer{q.at, key}) }
@@ -56,7 +54,6 @@ func (p *presence) found(q inquiry, key string) { p.record(q, key, answer{q.at, 
 func (p *presence) missed(q inquiry, key string) { p.record(q, key, answer{asked: q.at}) }
 
 func (p *presence) record(q inquiry, key string, a answer) {
-	content, _ := layout.Split(key)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.unanswered = time.Time{}
@@ -65,16 +62,15 @@ func (p *presence) record(q inquiry, key string, a answer) {
 	if q.erasures != p.erasures && !a.gone() {
 		a.asked = time.Time{}
 	}
-	p.answers.Put(content, a)
+	p.answers.Put(layout.ContentOf(key), a)
 }
 
-// forget is for content of which this node has just erased an object.
+// forget drops the answer for a content, after this node has erased one of its objects.
 func (p *presence) forget(key string) {
-	content, _ := layout.Split(key)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.erasures++
-	p.answers.Remove(content)
+	p.answers.Remove(layout.ContentOf(key))
 }
 
 // noteOutage records that the store failed to answer.

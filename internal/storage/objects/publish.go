@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/observe"
@@ -23,8 +21,8 @@ type Content struct {
 	// Base is the base key of the owner that the call is made for.
 	Base string
 
-	// Borrowed says that the call must not make an owner of one who is none. If only
-	// others hold the content, the promise then rests on their objects.
+	// Borrowed says that, if only other owners hold the content, the promise is to rest
+	// on their objects. Otherwise the call gives this owner an object of its own.
 	Borrowed bool
 
 	// Check reads a listed object back through the given backend. It returns
@@ -40,27 +38,18 @@ type Content struct {
 	// validation, or fetch the bytes.
 	Write func(ctx context.Context, put Put) error
 
-	// Memory, if it is set, is what Write draws on to hold a stored object whole.
-	Memory *Memory
+	// InMemory says that Write holds a stored object whole, so it must wait for room.
+	InMemory bool
 }
 
-// Memory bounds the bytes that all copies from one object to another hold at once.
-type Memory struct {
-	limit int64
-	free  *semaphore.Weighted
-}
-
-// NewMemory returns a bound of limit bytes. An object that is larger takes it all.
-func NewMemory(limit int64) *Memory { return &Memory{limit, semaphore.NewWeighted(limit)} }
-
-// write calls Write once there is memory for an object of the given size.
-func (c Content) write(ctx context.Context, size int64, put Put) error {
-	if m := c.Memory; m != nil {
-		size = min(max(size, 0), m.limit)
-		if err := m.free.Acquire(ctx, size); err != nil {
+// write calls c.Write, once there is any memory that it needs for an object of the given size.
+func (s *Store) write(ctx context.Context, c Content, size int64, put Put) error {
+	if c.InMemory {
+		size = min(max(size, 0), copyingBytes)
+		if err := s.memory.Acquire(ctx, size); err != nil {
 			return err
 		}
-		defer m.free.Release(size)
+		defer s.memory.Release(size)
 	}
 	return c.Write(ctx, put)
 }
@@ -72,9 +61,9 @@ type Put func(store.Body) error
 // young enough to last three quarters of the maximum age from now. It never changes
 // an object: age is renewed, and damage repaired, by a copy under a new name.
 func (s *Store) Publish(ctx context.Context, c Content) error {
-	// Equal calls share their work. But work that began before this call may rest
-	// on an object that has been erased or has aged since, so its success does not
-	// count. The work after it begins later than this call, and does.
+	// Equal calls share their work. But work that began before this call may rest on an
+	// object that has been erased or has aged since. So a call that has only waited for
+	// another goes round once more, and any work that it shares then began after it did.
 	for range 2 {
 		didTheWork := false
 		_, err := s.writes.Do(ctx, fmt.Sprint(c.Base, c.TrustFor, c.Borrowed, store.Patience(ctx)), func() (struct{}, error) {
@@ -121,7 +110,7 @@ func (s *Store) publishIn(ctx context.Context, c Content, h holding, size int64,
 		if len(h.entries) > 0 || h.marked || attempt > 0 {
 			key = layout.NewCopy(h.base)
 		}
-		err := c.write(ctx, size, func(body store.Body) error { return s.create(ctx, key, body) })
+		err := s.write(ctx, c, size, func(body store.Body) error { return s.create(ctx, key, body) })
 		if !errors.Is(err, store.ErrExists) {
 			return key, err
 		}
@@ -163,7 +152,7 @@ func (s *Store) check(ctx context.Context, c Content, base string, entry store.I
 	now := s.now()
 	if live, _ := s.live.get(base); live.Key == entry.Key && live.Size == entry.Size {
 		since := now.Sub(live.sound.at)
-		// The listed age is not read again either, so it must be the one that this node knows.
+		// Without the read, nothing confirms the listed age, so it must be the one that this node knows.
 		unchanged := entry.ETag != "" && entry.ETag == live.sound.etag && entry.Modified.Sub(live.sound.written) < clockSlack
 		if since < c.TrustFor || unchanged && since < trustUnchangedFor {
 			return nil

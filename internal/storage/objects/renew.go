@@ -58,13 +58,13 @@ func (r *Renewer) renewIn(ctx context.Context, c Content, h holding) error {
 	defer r.copying.Release(1)
 	source := h.entries[0]
 	if source.Size > probeAbove {
-		// A marker is the one harmless thing to write: it only says not to rely on
-		// the base key, which is too old for that anyway.
+		// Writing a marker tests the right to write, and does no harm: it only says not
+		// to rely on the base key, which is too old for that anyway.
 		if err := Mark(ctx, s.Backend, layout.NewMarker(h.base)); err != nil {
 			return err
 		}
 	}
-	return c.write(ctx, source.Size, func(body store.Body) error { return s.copyUnlessErased(ctx, source.Key, body) })
+	return s.write(ctx, c, source.Size, func(body store.Body) error { return s.copyUnlessErased(ctx, source.Key, body) })
 }
 
 // copyUnlessErased writes a renewal, and withdraws it unless the object that it

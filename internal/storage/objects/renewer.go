@@ -26,8 +26,8 @@ const (
 	recheckAfter = time.Hour
 	// retryAfter keeps a renewal that fails from being tried at every use.
 	retryAfter = 5 * time.Minute
-	// steadyUse is the longest pause between two uses after which the second does not
-	// wait for a renewal. Such a process is not about to exit.
+	// A use within steadyUse of the last does not wait for its renewal, because a
+	// process that uses content again and again is not about to exit.
 	steadyUse = 5 * time.Minute
 )
 
@@ -108,8 +108,8 @@ func (r *Renewer) Renew(ctx context.Context, tenant layout.Tenant, contents ...C
 // Finish waits for the work that is going on in the background. Its only error is ctx's.
 func (r *Renewer) Finish(ctx context.Context) error { return r.store.background.finish(ctx) }
 
-// isDue reports whether a use of content is worth a request. A history can name
-// content that has expired for ever, so that is not looked for at every turn.
+// isDue reports whether a use of content is worth a request. A history may go on
+// naming content that is gone, which is then not looked for at every turn.
 func (r *Renewer) isDue(base string) bool {
 	return !r.store.knownYoung(base) && !r.store.knownGone(base) && !r.isPaused(base)
 }
@@ -150,7 +150,7 @@ func (r *Renewer) isPaused(name string) bool {
 	return r.store.now().Before(until)
 }
 
-// IsRefusal reports whether the store turned a request down, and would again.
+// IsRefusal reports whether the store turned a request down, and would do so again.
 func IsRefusal(err error) bool {
 	return errors.Is(err, errcode.StoreDenied) || errors.Is(err, errcode.StoreMisconfigured)
 }

@@ -41,7 +41,7 @@ func (s *Store) Survey(ctx context.Context, prefix string) (map[string]store.Inf
 func byContent(keys []store.Info) map[string]listing {
 	groups := make(map[string][]store.Info)
 	for _, info := range keys {
-		content, _ := layout.Split(info.Key)
+		content := layout.ContentOf(info.Key)
 		groups[content] = append(groups[content], info)
 	}
 	listings := make(map[string]listing, len(groups))
@@ -85,8 +85,7 @@ func (s *Store) lookUp(ctx context.Context, bases []string, answered func()) (le
 // lookUpGroup lists one page under the common prefix of some sorted base keys. If
 // there is more than a page, it returns the keys, divided by their next character.
 func (s *Store) lookUpGroup(ctx context.Context, bases []string) (parts [][]string, err error) {
-	first, _ := layout.Split(bases[0])
-	last, _ := layout.Split(bases[len(bases)-1])
+	first, last := layout.ContentOf(bases[0]), layout.ContentOf(bases[len(bases)-1])
 	shared := 0
 	for shared < len(first) && first[shared] == last[shared] {
 		shared++
@@ -110,8 +109,7 @@ func (s *Store) lookUpGroup(ctx context.Context, bases []string) (parts [][]stri
 	}
 	listings := byContent(keys)
 	for _, base := range bases {
-		content, _ := layout.Split(base)
-		s.learn(start, base, listings[content])
+		s.learn(start, base, listings[layout.ContentOf(base)])
 	}
 	return nil, nil
 }
