@@ -33,7 +33,7 @@ type serveFlags struct {
 }
 
 func (a *app) serveCommand() *cobra.Command {
-	var f serveFlags
+	f := serveFlags{config: server.Config{}.WithDefaults()}
 	cmd := &cobra.Command{
 		Use:   "serve [--listen ADDR] [flags]",
 		Short: "Serve the library over HTTP and MCP",
@@ -64,7 +64,7 @@ The log goes to stderr, as JSON with --json.`,
 	flags.BoolVar(&f.private, "private", false, `serve a parent process: take a free loopback port, print {"url":…} on stdout, and end when stdin does`)
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "least `level` to log: debug, info, warn or error")
 	flags.DurationVar(&c.ShutdownDelay, "shutdown-delay", 0, "after SIGTERM, fail /readyz but go on serving for this long")
-	flags.DurationVar(&c.Grace, "shutdown-timeout", server.DefaultGrace, "time that requests in flight get after that")
+	flags.DurationVar(&c.Grace, "shutdown-timeout", c.Grace, "time that requests in flight get after that")
 	flags.DurationVar(&c.SweepEvery, "sweep-every", 0, "delete what has expired at this interval, such as 6h (default: never)")
 	return cmd
 }
@@ -87,18 +87,18 @@ func (f *serveFlags) addAccessFlags(cmd *cobra.Command) {
 
 func (f *serveFlags) addLimitFlags(cmd *cobra.Command) {
 	c, flags := &f.config, cmd.Flags()
-	flags.Uint32Var(&f.memoryMiB, "memory-mib", server.DefaultMemory>>20, "memory to stay under, in MiB")
-	flags.IntVar(&c.MaxRequests, "max-requests", server.DefaultMaxRequests, "most requests in flight; more are refused")
-	flags.Int64Var(&c.PromptBytes, "max-prompt-bytes", server.DefaultPromptBytes, "largest request to build for a model")
-	flags.DurationVar(&c.QueueTimeout, "queue-timeout", server.DefaultQueueTimeout, "longest wait for memory before a request is refused")
-	flags.DurationVar(&c.StallTimeout, "stall-timeout", server.DefaultStallTimeout, "cut off a client that makes no progress for this long")
-	flags.DurationVar(&c.QuietTimeout, "quiet-timeout", server.DefaultQuietTimeout, "longest silence in a spill's upload")
+	flags.Uint32Var(&f.memoryMiB, "memory-mib", uint32(c.Memory>>20), "memory to stay under, in MiB")
+	flags.IntVar(&c.MaxRequests, "max-requests", c.MaxRequests, "most requests in flight; more are refused")
+	flags.Int64Var(&c.PromptBytes, "max-prompt-bytes", c.PromptBytes, "largest request to build for a model")
+	flags.DurationVar(&c.QueueTimeout, "queue-timeout", c.QueueTimeout, "longest wait for memory before a request is refused")
+	flags.DurationVar(&c.StallTimeout, "stall-timeout", c.StallTimeout, "cut off a client that makes no progress for this long")
+	flags.DurationVar(&c.QuietTimeout, "quiet-timeout", c.QuietTimeout, "longest silence in a spill's upload")
 	flags.IntVar(&c.SpillLimits.Threshold, "threshold", 0, "longest tool output that is left unsaved, by stow and by POST /v1/spills?threshold (default 50000)")
 	addToolFlags(cmd, &c.SpillLimits, &c.SearchTimeout)
 	addSpillFlags(cmd, &c.SpillLimits)
+	batchBytes := c.AttachmentLimits.MaxBatchBytes // the service's default is lower than the command's
 	addAdmissionFlags(cmd, &c.AttachmentLimits)
-	c.AttachmentLimits.MaxBatchBytes = server.DefaultBatchBytes
-	flags.Lookup("max-batch-bytes").DefValue = strconv.Itoa(server.DefaultBatchBytes)
+	c.AttachmentLimits.MaxBatchBytes, flags.Lookup("max-batch-bytes").DefValue = batchBytes, strconv.FormatInt(batchBytes, 10)
 }
 
 func (a *app) serve(ctx context.Context, f serveFlags) error {
@@ -152,7 +152,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 func (a *app) serverConfig(ctx context.Context, f serveFlags) (c server.Config, err error) {
 	c = f.config
 	c.Version, c.Commit, c.NoRenew = version(), commit(), a.noRenew
-	c.Memory = cmp.Or(int64(f.memoryMiB)<<20, server.DefaultMemory)
+	c.Memory = cmp.Or(int64(f.memoryMiB)<<20, c.Memory)
 	options := &slog.HandlerOptions{Level: f.logLevel}
 	if c.Log = slog.New(slog.NewTextHandler(a.stderr, options)); a.json {
 		c.Log = slog.New(slog.NewJSONHandler(a.stderr, options))

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,101 +23,84 @@ const (
 )
 
 // checkListAfterWrite lists as a writer does, by a prefix that ends inside a name.
-func (d *doctor) checkListAfterWrite(ctx context.Context) {
-	const check = "list-after-write"
-	if len(d.probes) == 0 || !d.canList {
-		d.skip(check, "it needs the rights to create and to list")
-		return
+func (d *doctor) checkListAfterWrite(ctx context.Context) Finding {
+	if len(d.probes) == 0 || d.listErr != nil {
+		return skipped("it needs the rights to create and to list")
 	}
 	for _, p := range d.probes {
 		key, _ := layout.Parse(p.key)
 		info, err := d.first(ctx, key.Base)
 		if err != nil {
-			d.requestFailed(check, "listing "+key.Base+" failed", listingAction, err)
-			return
+			return d.requestFailed("listing "+key.Base+" failed", listingAction, err)
 		}
 		if info.Key != p.key {
-			d.fail(check, "a new object is not listed, so readers can miss copies and writers can miss a sweeper's marker", consistencyFix)
-			return
+			return misconfigured("a new object is not listed, so readers can miss copies and writers can miss a sweeper's marker", consistencyFix)
 		}
 	}
-	d.ok(check, "a new object is listed at once")
+	return passed("a new object is listed at once")
 }
 
-func (d *doctor) checkCondition(ctx context.Context) {
-	const (
-		check = "condition"
-		fix   = "Pannier stays correct, because racing writers store the same content; to keep a node from overwriting, use a server that honours If-None-Match"
-	)
+func (d *doctor) checkCondition(ctx context.Context) Finding {
+	const fix = "Pannier stays correct, because racing writers store the same content; to keep a node from overwriting, use a server that honours If-None-Match"
 	if len(d.probes) == 0 {
-		d.skip(check, noProbe)
-		return
+		return skipped(noProbe)
 	}
 	switch err := d.create(ctx, d.probes[0]); {
 	case errors.Is(err, store.ErrExists):
-		d.ok(check, "a write to a key that is taken is refused")
+		return passed("a write to a key that is taken is refused")
 	case err != nil:
-		d.requestFailed(check, "writing to a key that is taken failed, as it will when two nodes race", "s3:PutObject on keys that exist", err)
+		return d.requestFailed("writing to a key that is taken failed, as it will when two nodes race", "s3:PutObject on keys that exist", err)
 	case d.bucket != nil && d.bucket.RejectedCondition():
-		d.warn(check, "the server rejects If-None-Match, so writes go without it", fix)
+		return warning("the server rejects If-None-Match, so writes go without it", fix)
 	default:
-		d.warn(check, "the server ignores If-None-Match, and replaces the object", fix)
+		return warning("the server ignores If-None-Match, and replaces the object", fix)
 	}
 }
 
 // checkChecksums sends one wrong checksum at a time, to learn which of them the
 // server enforces.
-func (d *doctor) checkChecksums(ctx context.Context) {
-	const check = "checksums"
+func (d *doctor) checkChecksums(ctx context.Context) Finding {
 	if d.bucket == nil {
-		d.skip(check, "a folder has no upload to check")
-		return
+		return skipped("a folder has no upload to check")
 	}
 	if len(d.probes) == 0 {
-		d.skip(check, noProbe)
-		return
+		return skipped(noProbe)
 	}
-	var md5, sha256 bool
-	for enforced, spoil := range map[*bool]func(*store.Checksums){
-		&md5:    func(sums *store.Checksums) { sums.MD5[0]++ },
-		&sha256: func(sums *store.Checksums) { sums.SHA256[0]++ },
-	} {
-		p := d.newProbe(layout.Attachments)
-		err := d.write(ctx, p.key, func(ctx context.Context) (bool, error) {
-			body := store.BytesBody(p.data)
-			sums, err := body.Checksums()
-			if err != nil {
-				return false, err
-			}
-			spoil(&sums)
-			*enforced, err = d.bucket.RefusesChecksums(ctx, p.key, body, sums)
-			return err == nil && !*enforced, err
-		})
-		if err != nil {
-			d.warn(check, "an upload with a wrong checksum failed for another reason: "+err.Error(),
-				"run doctor again with credentials that may write keys of the form *.gone-*")
-			return
-		}
-	}
-	switch {
+	md5, md5Err := d.refusesSpoiled(ctx, func(sums *store.Checksums) { sums.MD5[0]++ })
+	sha256, sha256Err := d.refusesSpoiled(ctx, func(sums *store.Checksums) { sums.SHA256[0]++ })
+	switch err := cmp.Or(md5Err, sha256Err); {
+	case err != nil:
+		return warning("an upload with a wrong checksum failed for another reason: "+err.Error(),
+			"run doctor again with credentials that may write keys of the form *.gone-*")
 	case md5 && sha256:
-		d.ok(check, "the server enforces Content-MD5 and the signed SHA-256")
+		return passed("the server enforces Content-MD5 and the signed SHA-256")
 	case md5:
-		d.ok(check, "the server enforces Content-MD5, which is enough, but not the signed SHA-256")
+		return passed("the server enforces Content-MD5, which is enough, but not the signed SHA-256")
 	case sha256:
-		d.ok(check, "the server enforces the signed SHA-256, which is enough, but not Content-MD5")
+		return passed("the server enforces the signed SHA-256, which is enough, but not Content-MD5")
 	default:
-		d.warn(check, "the server stores an upload that does not match its checksums, so damage on the way shows only when it is read",
+		return warning("the server stores an upload that does not match its checksums, so damage on the way shows only when it is read",
 			"use TLS and run `pannier verify` regularly, or use a server that enforces Content-MD5")
 	}
 }
 
+// refusesSpoiled reports whether the server refuses an upload whose checksums spoil has changed.
+func (d *doctor) refusesSpoiled(ctx context.Context, spoil func(*store.Checksums)) (refused bool, err error) {
+	p := d.newProbe(layout.Attachments)
+	body := store.BytesBody(p.data)
+	sums, _ := body.Checksums() // bytes in memory can always be read
+	spoil(&sums)
+	err = d.write(ctx, p.key, func(ctx context.Context) (bool, error) {
+		refused, err = d.bucket.RefusesChecksums(ctx, p.key, body, sums)
+		return err == nil && !refused, err
+	})
+	return refused, err
+}
+
 // checkRanges tries the two kinds of range that a spill is read with.
-func (d *doctor) checkRanges(ctx context.Context) {
-	const check = "ranges"
+func (d *doctor) checkRanges(ctx context.Context) Finding {
 	if !d.canRead {
-		d.skip(check, noReadable)
-		return
+		return skipped(noReadable)
 	}
 	p := d.probes[0]
 	for _, r := range []store.Range{{Offset: 7, Length: 20}, {Offset: -20}} {
@@ -127,35 +111,27 @@ func (d *doctor) checkRanges(ctx context.Context) {
 		}
 		switch offset, length := r.Within(int64(len(p.data))); {
 		case err != nil:
-			d.requestFailed(check, "reading part of an object failed", "", err)
+			return d.requestFailed("reading part of an object failed", "", err)
 		case !bytes.Equal(data, p.data[offset:offset+length]):
-			d.fail(check, "a range came back with the wrong bytes, so long spills will read as damaged", transparencyFix)
+			return misconfigured("a range came back with the wrong bytes, so long spills will read as damaged", transparencyFix)
 		case !honoured:
-			d.warn(check, "the server sends the whole object for a range, so one page can cost the download of a whole spill", transparencyFix)
-		default:
-			continue
+			return warning("the server sends the whole object for a range, so one page can cost the download of a whole spill", transparencyFix)
 		}
-		return
 	}
-	d.ok(check, "ranges and suffixes are honoured")
+	return passed("ranges and suffixes are honoured")
 }
 
 // checkClock compares this clock with the one that ages are counted from.
-func (d *doctor) checkClock(ctx context.Context) {
-	const (
-		check = "clock"
-		fix   = "keep the clocks of this machine and of the store right, with NTP"
-	)
+func (d *doctor) checkClock(ctx context.Context) Finding {
+	const fix = "keep the clocks of this machine and of the store right, with NTP"
 	if !d.canRead {
-		d.skip(check, noReadable)
-		return
+		return skipped(noReadable)
 	}
 	// checkCondition may have overwritten the first probe, so take the last.
 	p := d.probes[len(d.probes)-1]
 	info, err := d.backend.Stat(ctx, p.key)
 	if err != nil {
-		d.requestFailed(check, "reading an object's age failed", "s3:GetObject", err)
-		return
+		return d.requestFailed("reading an object's age failed", "s3:GetObject", err)
 	}
 	// The stamp is cut to the second, and was made at some time during the write.
 	skew, direction := info.Modified.Sub(p.acked), "behind"
@@ -165,10 +141,10 @@ func (d *doctor) checkClock(ctx context.Context) {
 	detail := fmt.Sprintf("this machine's clock is %v %s the store's, and misjudges ages by as much", skew.Round(time.Second), direction)
 	switch {
 	case skew >= failSkew:
-		d.fail(check, detail, fix)
+		return misconfigured(detail, fix)
 	case skew >= warnSkew:
-		d.warn(check, detail, fix)
+		return warning(detail, fix)
 	default:
-		d.ok(check, "this machine and the store agree to within %v", skew.Truncate(time.Second)+time.Second)
+		return passed("this machine and the store agree to within %v", skew.Truncate(time.Second)+time.Second)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/internal/s3/remote"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/store"
 )
@@ -27,27 +26,23 @@ func (d *doctor) first(ctx context.Context, prefix string) (store.Info, error) {
 	return store.Info{}, nil
 }
 
-func (d *doctor) checkList(ctx context.Context) {
+func (d *doctor) checkList(ctx context.Context) Finding {
 	for _, area := range areas {
 		prefix := d.tenant.Prefix(area)
 		if d.role == Sweeper {
 			prefix = area.Prefix() // a sweep covers all tenants
 		}
 		if _, err := d.first(ctx, prefix); err != nil {
-			d.requestFailed("list", "listing "+prefix+" failed", listingAction, err)
-			// Writes would succeed, but land in a folder where nothing looks for them.
-			d.unreachable = errors.Is(err, remote.ErrBucketInEndpoint)
-			return
+			d.listErr = err
+			return d.requestFailed("listing "+prefix+" failed", listingAction, err)
 		}
 	}
-	d.canList = true
-	d.ok("list", "allowed")
+	return passed("allowed")
 }
 
-func (d *doctor) checkCreate(ctx context.Context) {
+func (d *doctor) checkCreate(ctx context.Context) Finding {
 	if d.role == Reader {
-		d.skip("create", "a reader writes nothing")
-		return
+		return skipped("a reader writes nothing")
 	}
 	for _, area := range areas {
 		p := d.newProbe(area)
@@ -57,67 +52,57 @@ func (d *doctor) checkCreate(ctx context.Context) {
 		p.sent = time.Now()
 		// The key is new, so it can be taken only by an attempt whose reply was lost.
 		if err := d.create(ctx, p); err != nil && !errors.Is(err, store.ErrExists) {
-			d.requestFailed("create", "writing under "+d.tenant.Prefix(area)+" failed",
+			return d.requestFailed("writing under "+d.tenant.Prefix(area)+" failed",
 				"s3:PutObject there, and kms:GenerateDataKey if the bucket has a KMS key; or give the --role or --tenant they are for", err)
-			return
 		}
 		p.acked = time.Now()
 		d.probes = append(d.probes, p)
 	}
-	d.ok("create", "allowed")
+	return passed("allowed")
 }
 
-func (d *doctor) checkRead(ctx context.Context) {
+func (d *doctor) checkRead(ctx context.Context) Finding {
 	const action = "s3:GetObject there, and kms:Decrypt if the bucket has a KMS key"
 	for _, p := range d.probes {
 		switch data, err := d.read(ctx, p.key, store.Range{}); {
 		case errors.Is(err, store.ErrNotFound):
-			d.fail("read", "an object was missing just after it was written", consistencyFix)
+			return misconfigured("an object was missing just after it was written", consistencyFix)
 		case err != nil:
-			d.requestFailed("read", "reading "+p.key+" failed", action, err)
+			return d.requestFailed("reading "+p.key+" failed", action, err)
 		case !bytes.Equal(data, p.data):
-			d.fail("read", "an object came back with other bytes than were written", transparencyFix)
-		default:
-			continue
+			return misconfigured("an object came back with other bytes than were written", transparencyFix)
 		}
-		return
 	}
 	if len(d.probes) > 0 {
 		d.canRead = true
-		d.ok("read", "allowed, and the bytes come back as written")
-		return
+		return passed("allowed, and the bytes come back as written")
 	}
 
 	// With no probe to read, any stored object will do to try the permission.
-	tried := false
+	found := skipped(fmt.Sprintf("the tenant %s has nothing to read", d.tenant))
 	for _, area := range areas {
 		info, _ := d.first(ctx, d.tenant.Prefix(area)) // checkList has reported any failure
 		if _, ours := layout.Parse(info.Key); !ours {
 			continue
 		}
 		if _, err := d.read(ctx, info.Key, store.Range{Length: 1}); err != nil && !errors.Is(err, store.ErrNotFound) {
-			d.requestFailed("read", "reading "+info.Key+" failed", action, err)
-			return
+			return d.requestFailed("reading "+info.Key+" failed", action, err)
 		}
-		tried = true
+		found = passed("allowed")
 	}
-	if !tried {
-		d.skip("read", fmt.Sprintf("the tenant %s has nothing to read", d.tenant))
-		return
-	}
-	d.ok("read", "allowed")
+	return found
 }
 
 // checkMissingKey matters because a reader looks for copies, and a host treats
 // content as expired, only when the store says that a key is missing.
-func (d *doctor) checkMissingKey(context.Context) {
+func (d *doctor) checkMissingKey() Finding {
 	switch {
 	case errors.Is(d.missingErr, store.ErrNotFound):
-		d.ok("missing-key", "a key that does not exist is reported as missing")
+		return passed("a key that does not exist is reported as missing")
 	case errors.Is(d.missingErr, errcode.StoreDenied):
-		d.requestFailed("missing-key", "reading a key that does not exist is denied, so expired content fails as a denial and its copies are not found",
+		return d.requestFailed("reading a key that does not exist is denied, so expired content fails as a denial and its copies are not found",
 			"s3:GetObject, and "+listingAction, d.missingErr)
 	default:
-		d.fail("missing-key", "a key that does not exist was answered with content", transparencyFix)
+		return misconfigured("a key that does not exist was answered with content", transparencyFix)
 	}
 }

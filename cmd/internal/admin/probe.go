@@ -30,6 +30,15 @@ type probe struct {
 	sent, acked time.Time
 }
 
+// unusedKey returns a base key in the tenant that no content has.
+func (d *doctor) unusedKey(area layout.Area) string {
+	sum := sha256.Sum256([]byte(rand.Text()))
+	if area == layout.Spills {
+		return d.tenant.Spill("pannier-doctor", sum)
+	}
+	return d.tenant.Attachment(sum)
+}
+
 // newProbe returns a marker of content that never existed. A marker may hold
 // any bytes, no reader looks at it, and sweeps and rules remove it.
 func (d *doctor) newProbe(area layout.Area) probe {
@@ -80,28 +89,27 @@ func (d *doctor) read(ctx context.Context, key string, r store.Range) ([]byte, e
 }
 
 // cleanUp deletes what was written, which is also the check of that permission.
-func (d *doctor) cleanUp(ctx context.Context) {
+func (d *doctor) cleanUp(ctx context.Context) Finding {
 	if len(d.written) == 0 {
-		d.skip("delete", noProbe)
-		return
+		return skipped(noProbe)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
+	ctx, cancel := context.WithTimeout(ctx, cleanUpTime)
 	defer cancel()
 	var left []string
-	var failure error
+	var lastErr error
 	slices.Sort(d.written)
 	for _, key := range slices.Compact(d.written) {
 		if err := d.backend.Delete(ctx, key); err != nil {
-			left, failure = append(left, key), err
+			left, lastErr = append(left, key), err
 		}
 	}
 	leftovers := "these probes stay until they expire: " + strings.Join(left, ", ")
 	switch {
-	case failure == nil:
-		d.ok("delete", "allowed, which only sweeping and erasing need; the probes are removed")
-	case d.role == Node && errors.Is(failure, errcode.StoreDenied):
-		d.ok("delete", "refused, as is right for a node; %s", leftovers)
+	case lastErr == nil:
+		return passed("allowed, which only sweeping and erasing need; the probes are removed")
+	case d.role == Node && errors.Is(lastErr, errcode.StoreDenied):
+		return passed("refused, as is right for a node; %s", leftovers)
 	default:
-		d.requestFailed("delete", "deleting failed, and "+leftovers, "s3:DeleteObject on the content", failure)
+		return d.requestFailed("deleting failed, and "+leftovers, "s3:DeleteObject on the content", lastErr)
 	}
 }

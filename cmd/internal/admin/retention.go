@@ -18,15 +18,6 @@ import (
 // This file puts a store's policy, bucket rules and versioning into words, for
 // both `pannier doctor` and `pannier retention`.
 
-// A judgement is what there is to say about one setting.
-type judgement struct {
-	status      Status
-	detail, fix string
-	// urgent is set if the setting may lose content or fill the bucket whether or
-	// not anyone sweeps. `pannier retention` warns of these only.
-	urgent bool
-}
-
 // A scope is the retention of the whole store, or of some of its tenants.
 type scope struct {
 	lifecycle.Retention
@@ -98,7 +89,7 @@ func DescribeRetention(status lifecycle.Status, tenants string) string {
 		}
 		for _, area := range areas {
 			if s.Policy != nil {
-				fmt.Fprintf(&b, "  %-12s %s; %s\n", area+":", describeDays(s.ages().Days(area)), s.judgeRules(area).detail)
+				fmt.Fprintf(&b, "  %-12s %s; %s\n", area+":", describeDays(s.ages().Days(area)), s.judgeRules(area).Detail)
 			} else if c := s.coverage(area); c.Rule != nil && !c.Rule.Disabled && c.State != lifecycle.RuleUnknown {
 				fmt.Fprintf(&b, "  %-12s expired by %s\n", area+":", describeRule(c.Rule))
 			}
@@ -111,10 +102,10 @@ func DescribeRetention(status lifecycle.Status, tenants string) string {
 // lose content or fill the bucket. The result is never nil.
 func RetentionWarnings(status lifecycle.Status, tenants string) []string {
 	warnings := []string{}
-	for _, j := range append(judgeAllRules(status, tenants), judgePolicy(status), judgeVersioning(status)) {
+	for _, f := range append(judgeAllRules(status, tenants), judgePolicy(status), judgeVersioning(status)) {
 		// One cause can concern many areas and tenants.
-		if warning := j.detail + "; " + j.fix; j.urgent && !slices.Contains(warnings, warning) {
-			warnings = append(warnings, warning)
+		if text := f.Detail + "; " + f.Fix; f.urgent && !slices.Contains(warnings, text) {
+			warnings = append(warnings, text)
 		}
 	}
 	return warnings
@@ -123,15 +114,15 @@ func RetentionWarnings(status lifecycle.Status, tenants string) []string {
 // RuleAtRisk says how a bucket rule may delete content before its maximum age. It
 // is empty if none can.
 func RuleAtRisk(status lifecycle.Status) string {
-	for _, j := range judgeAllRules(status, "") {
-		if j.urgent {
-			return j.detail
+	for _, f := range judgeAllRules(status, "") {
+		if f.urgent {
+			return f.Detail
 		}
 	}
 	return ""
 }
 
-func judgeAllRules(status lifecycle.Status, tenants string) (all []judgement) {
+func judgeAllRules(status lifecycle.Status, tenants string) (all []Finding) {
 	for _, s := range scopes(status, tenants) {
 		for _, area := range areas {
 			all = append(all, s.judgeRules(area))
@@ -140,53 +131,42 @@ func judgeAllRules(status lifecycle.Status, tenants string) (all []judgement) {
 	return all
 }
 
-func judgePolicy(s lifecycle.Status) judgement {
+func judgePolicy(s lifecycle.Status) Finding {
 	without := fmt.Sprintf("a sweep takes no content, and writers assume %d days", policy.DefaultDays)
 	switch {
 	case s.PolicyRule != nil:
-		return judgement{
-			status: Warn, urgent: true,
-			detail: fmt.Sprintf("%s will expire the stored policy itself, %s; after that %s", describeRule(s.PolicyRule), layout.PolicyKey, without),
-			fix:    "narrow that rule to v1/attachments/ and v1/spills/, or remove it",
-		}
+		return urgentWarning(fmt.Sprintf("%s will expire the stored policy itself, %s; after that %s", describeRule(s.PolicyRule), layout.PolicyKey, without),
+			"narrow that rule to v1/attachments/ and v1/spills/, or remove it")
 	case s.Policy == nil:
-		return judgement{status: Warn, detail: "none is stored, so " + without, fix: scope{bucket: s.Bucket}.setAdvice()}
+		return warning("none is stored, so "+without, scope{bucket: s.Bucket}.setAdvice())
 	}
-	return judgement{status: OK, detail: fmt.Sprintf("attachments are kept %s, and spills %s",
-		forDays(s.Policy.AttachmentDays), forDays(s.Policy.SpillDays))}
+	return passed("attachments are kept %s, and spills %s", forDays(s.Policy.AttachmentDays), forDays(s.Policy.SpillDays))
 }
 
 // judgeRules says what enforces an area's maximum age. Its detail is worded to
 // follow that age, as in "30 days; enforced by ...".
-func (s scope) judgeRules(area layout.Area) judgement {
+func (s scope) judgeRules(area layout.Area) Finding {
 	const bySweep = "only `pannier sweep` enforces it"
-	needsSweep := func(reason string) judgement {
-		return judgement{status: Warn, detail: bySweep + ", as " + reason, fix: s.setAdvice() + ", or run `pannier sweep` on a schedule"}
+	needsSweep := func(reason string) Finding {
+		return warning(bySweep+", as "+reason, s.setAdvice()+", or run `pannier sweep` on a schedule")
 	}
 	switch c := s.coverage(area); {
 	case c.State == lifecycle.RuleMatches && c.Rule == nil:
-		return judgement{status: OK, detail: "nothing expires"}
+		return passed("nothing expires")
 	case c.State == lifecycle.RuleMatches:
-		return judgement{status: OK, detail: "enforced by " + describeRule(c.Rule)}
+		return passed("enforced by %s", describeRule(c.Rule))
 	case c.State == lifecycle.RuleShorter:
 		fix := "remove that rule, lengthen it or keep it off the store, or shorten the policy to match"
 		if c.Rule.Own {
 			fix = s.setAdvice()
 		}
-		return judgement{
-			status: Fail, urgent: true, fix: fix,
-			detail: fmt.Sprintf("%s is shorter than the policy, so %s may vanish while in use", describeRule(c.Rule), area),
-		}
+		return misconfigured(fmt.Sprintf("%s is shorter than the policy, so %s may vanish while in use", describeRule(c.Rule), area), fix)
 	case c.State == lifecycle.RuleUnknown && c.Rule == nil:
-		return judgement{
-			status: Warn, urgent: true, detail: "the bucket's rules are unknown, as these credentials may not read them",
-			fix: "make sure that none is shorter than the policy, with credentials that have s3:GetLifecycleConfiguration",
-		}
+		return urgentWarning("the bucket's rules are unknown, as these credentials may not read them",
+			"make sure that none is shorter than the policy, with credentials that have s3:GetLifecycleConfiguration")
 	case c.State == lifecycle.RuleUnknown:
-		return judgement{
-			status: Warn, urgent: true, detail: "the effect of " + describeRule(c.Rule) + " is unknown, as Pannier cannot read all of it",
-			fix: "check with the provider's own tools that it is not shorter than the policy",
-		}
+		return urgentWarning("the effect of "+describeRule(c.Rule)+" is unknown, as Pannier cannot read all of it",
+			"check with the provider's own tools that it is not shorter than the policy")
 	case c.State == lifecycle.RuleLonger:
 		return needsSweep(describeRule(c.Rule) + " is longer")
 	case c.State == lifecycle.RuleDisabled:
@@ -194,29 +174,23 @@ func (s scope) judgeRules(area layout.Area) judgement {
 	case s.bucket:
 		return needsSweep("no bucket rule covers it")
 	}
-	return judgement{status: OK, detail: bySweep}
+	return passed(bySweep)
 }
 
-func judgeVersioning(s lifecycle.Status) judgement {
+func judgeVersioning(s lifecycle.Status) Finding {
 	const move = "move the store to a bucket that never had versioning"
 	switch {
 	case s.Versioned == nil:
-		return judgement{
-			status: Warn, detail: "the bucket's versioning is unknown, as these credentials may not read it",
-			fix: "run doctor once with credentials that have s3:GetBucketVersioning",
-		}
+		return warning("the bucket's versioning is unknown, as these credentials may not read it",
+			"run doctor once with credentials that have s3:GetBucketVersioning")
 	case !*s.Versioned:
-		return judgement{status: OK, detail: "it is off, so a delete leaves no old version"}
+		return passed("it is off, so a delete leaves no old version")
 	case s.Attachments.OldVersionsExpire && s.Spills.OldVersionsExpire:
-		return judgement{
-			status: Warn, detail: "the bucket is versioned, so erased content stays as old versions until the bucket's rules expire those",
-			fix: "where erasure must be immediate, " + move,
-		}
+		return warning("the bucket is versioned, so erased content stays as old versions until the bucket's rules expire those",
+			"where erasure must be immediate, "+move)
 	}
-	return judgement{
-		status: Warn, urgent: true, detail: "the bucket is versioned, so expired and erased content stays for ever as old versions",
-		fix: "add a rule with NoncurrentVersionExpiration for the store, or " + move,
-	}
+	return urgentWarning("the bucket is versioned, so expired and erased content stays for ever as old versions",
+		"add a rule with NoncurrentVersionExpiration for the store, or "+move)
 }
 
 func describeDays(days int) string {

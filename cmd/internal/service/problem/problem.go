@@ -4,10 +4,10 @@
 package problem
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/pannier/pannier/errcode"
 )
@@ -29,52 +29,30 @@ const (
 	Internal            errcode.Code = "INTERNAL"              // a fault of the service's own
 )
 
-// Statuses gives the HTTP status of each code.
-var Statuses = map[errcode.Code]int{
-	errcode.AttachmentTooMany:         http.StatusRequestEntityTooLarge,
-	errcode.AttachmentBatchTooLarge:   http.StatusRequestEntityTooLarge,
-	errcode.AttachmentTooLarge:        http.StatusRequestEntityTooLarge,
-	errcode.AttachmentTooManyPixels:   http.StatusUnprocessableEntity,
-	errcode.AttachmentUnsupportedType: http.StatusUnsupportedMediaType,
-	errcode.AttachmentTypeMismatch:    http.StatusUnprocessableEntity,
-	errcode.AttachmentInvalidImage:    http.StatusUnprocessableEntity,
-	errcode.AttachmentInvalidEncoding: http.StatusBadRequest,
-	errcode.AttachmentBadRef:          http.StatusBadRequest,
-	errcode.AttachmentNotFound:        http.StatusNotFound,
-	errcode.AttachmentDigestMismatch:  http.StatusInternalServerError,
-
-	errcode.SpillBadLocator:     http.StatusBadRequest,
-	errcode.SpillBadRequest:     http.StatusBadRequest,
-	errcode.SpillTooLarge:       http.StatusRequestEntityTooLarge,
-	errcode.SpillForbidden:      http.StatusForbidden,
-	errcode.SpillNotFound:       http.StatusNotFound,
-	errcode.SpillDigestMismatch: http.StatusInternalServerError,
-
-	errcode.QueryFailed:    http.StatusUnprocessableEntity,
-	errcode.QueryTooCostly: http.StatusUnprocessableEntity,
-
-	errcode.MessageInvalid:           http.StatusBadRequest,
-	errcode.MessageImagesNotAccepted: http.StatusUnprocessableEntity,
-
-	errcode.CharsetUnknown: http.StatusBadRequest,
-
-	errcode.StoreUnavailable:   http.StatusServiceUnavailable,
-	errcode.StoreDenied:        http.StatusBadGateway,
-	errcode.StoreMisconfigured: http.StatusBadGateway,
-
-	Unauthorized:        http.StatusUnauthorized,
-	Forbidden:           http.StatusForbidden,
-	BadRequest:          http.StatusBadRequest,
-	UnknownRoute:        http.StatusNotFound,
-	MethodNotAllowed:    http.StatusMethodNotAllowed,
-	UnsupportedBody:     http.StatusUnsupportedMediaType,
-	RequestTooLarge:     http.StatusRequestEntityTooLarge,
-	PreconditionFailed:  http.StatusPreconditionFailed,
-	RangeNotSatisfiable: http.StatusRequestedRangeNotSatisfiable,
-	ClientTooSlow:       http.StatusRequestTimeout,
-	Overloaded:          http.StatusServiceUnavailable,
-	Timeout:             http.StatusServiceUnavailable,
-	Internal:            http.StatusInternalServerError,
+// Codes lists the codes that each HTTP status stands for.
+var Codes = map[int][]errcode.Code{
+	http.StatusBadRequest: {
+		BadRequest, errcode.AttachmentInvalidEncoding, errcode.AttachmentBadRef,
+		errcode.SpillBadLocator, errcode.SpillBadRequest, errcode.MessageInvalid, errcode.CharsetUnknown,
+	},
+	http.StatusUnauthorized:       {Unauthorized},
+	http.StatusForbidden:          {Forbidden, errcode.SpillForbidden},
+	http.StatusNotFound:           {UnknownRoute, errcode.AttachmentNotFound, errcode.SpillNotFound},
+	http.StatusMethodNotAllowed:   {MethodNotAllowed},
+	http.StatusRequestTimeout:     {ClientTooSlow},
+	http.StatusPreconditionFailed: {PreconditionFailed},
+	http.StatusRequestEntityTooLarge: {
+		RequestTooLarge, errcode.AttachmentTooMany, errcode.AttachmentBatchTooLarge, errcode.AttachmentTooLarge, errcode.SpillTooLarge,
+	},
+	http.StatusUnsupportedMediaType:         {UnsupportedBody, errcode.AttachmentUnsupportedType},
+	http.StatusRequestedRangeNotSatisfiable: {RangeNotSatisfiable},
+	http.StatusUnprocessableEntity: {
+		errcode.AttachmentTooManyPixels, errcode.AttachmentTypeMismatch, errcode.AttachmentInvalidImage,
+		errcode.QueryFailed, errcode.QueryTooCostly, errcode.MessageImagesNotAccepted,
+	},
+	http.StatusInternalServerError: {Internal, errcode.AttachmentDigestMismatch, errcode.SpillDigestMismatch},
+	http.StatusBadGateway:          {errcode.StoreDenied, errcode.StoreMisconfigured},
+	http.StatusServiceUnavailable:  {Overloaded, Timeout, errcode.StoreUnavailable},
 }
 
 // MediaType is the Content-Type of a [Problem].
@@ -123,9 +101,13 @@ func explain(err error) (errcode.Code, string) {
 
 // New returns the reply to an error.
 func New(err error) Problem {
-	p := Problem{Type: "about:blank"}
+	p := Problem{Type: "about:blank", Status: http.StatusInternalServerError}
 	p.Code, p.Detail = explain(err)
-	p.Status = cmp.Or(Statuses[p.Code], http.StatusInternalServerError)
+	for status, codes := range Codes {
+		if slices.Contains(codes, p.Code) {
+			p.Status = status
+		}
+	}
 	p.Title = http.StatusText(p.Status)
 	if u, ok := errors.AsType[unsaved](err); ok {
 		p.Preview = u.preview

@@ -8,6 +8,7 @@ import (
 	"github.com/pannier/pannier/cmd/internal/service/fair"
 	"github.com/pannier/pannier/cmd/internal/service/problem"
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/query"
 )
 
@@ -39,7 +40,7 @@ var (
 )
 
 // scaled returns a figure for the default memory, in proportion to the actual one.
-func (c Config) scaled(n int64) int64 { return n * (c.Memory >> 20) / (DefaultMemory >> 20) }
+func (c Config) scaled(n int64) int64 { return n * (c.Memory >> 20) / (defaultMemory >> 20) }
 
 func newBounds(c Config) bounds {
 	requests, memory := int64(c.MaxRequests), c.scaled(176<<20)
@@ -51,9 +52,9 @@ func newBounds(c Config) bounds {
 	}
 }
 
-func libraryOptions(c Config) pannier.Options {
+func libraryOptions(c Config, hook observe.Hook) pannier.Options {
 	return pannier.Options{
-		AttachmentLimits: c.AttachmentLimits, SpillLimits: c.SpillLimits, NoRenew: c.NoRenew,
+		AttachmentLimits: c.AttachmentLimits, SpillLimits: c.SpillLimits, NoRenew: c.NoRenew, Hook: hook,
 		CacheBytes: c.scaled(160 << 20), MessageCacheBytes: c.scaled(140 << 20), Base64CacheBytes: c.scaled(16 << 20),
 		DecodeMemory: c.scaled(64 << 20), DecodeLimit: c.scaled(128 << 20), LoadMemory: c.scaled(48 << 20),
 	}

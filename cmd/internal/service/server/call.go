@@ -91,15 +91,13 @@ func (c *call) run(r route) (err error) {
 	if r.right == public {
 		return r.handle(c)
 	}
-	grant, err := c.authenticate()
-	if err != nil {
+	if c.grant, err = c.authenticate(); err != nil {
 		return errcode.New(problem.Unauthorized, "%v", err)
 	}
-	c.grant = grant // so that a refusal is logged with it
 	if err := c.require(r.right); err != nil {
 		return err
 	}
-	if err := c.enter(grant); err != nil {
+	if err := c.enter(); err != nil {
 		return err
 	}
 	if coding := c.request.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
@@ -115,14 +113,12 @@ func (c *call) authenticate() (token.Grant, error) {
 	scheme, text, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")
 	switch text = strings.TrimSpace(text); {
 	case !strings.EqualFold(scheme, "Bearer"):
-		return token.Grant{}, errNoToken
+		return token.Grant{}, errors.New(`the request has no "Authorization: Bearer" header; mint a token as "pannier token" does`)
 	case c.config.Issuer == nil || c.config.Keys != nil && token.UsesSecret(text):
 		return c.config.Keys.Verify(text)
 	}
 	return c.config.Issuer.Verify(c.ctx, text)
 }
-
-var errNoToken = errors.New(`the request has no "Authorization: Bearer" header; mint a token as "pannier token" does`)
 
 func (c *call) require(right token.Right) error {
 	if !c.grant.May(right) {
@@ -131,17 +127,16 @@ func (c *call) require(right token.Right) error {
 	return nil
 }
 
-// enter counts the call among its tenant's requests, and gives it the grant's stores.
-func (c *call) enter(grant token.Grant) (err error) {
-	c.grant = grant
+// enter counts the call among its tenant's requests, and gives it its grant's stores.
+func (c *call) enter() (err error) {
 	if err := c.take(c.bounds.requests, "", 1, 0); err != nil {
 		return err
 	}
-	if c.stores, err = c.library.ForTenant(grant.Tenant); err != nil {
+	if c.stores, err = c.library.ForTenant(c.grant.Tenant); err != nil {
 		return err
 	}
-	if c.attachments = c.stores.Attachments(); grant.Scope.Session() != "" {
-		c.attachments, err = c.attachments.ForSession(grant.Scope.Session())
+	if c.attachments = c.stores.Attachments(); c.grant.Scope.Session() != "" {
+		c.attachments, err = c.attachments.ForSession(c.grant.Scope.Session())
 	}
 	return err
 }
@@ -151,9 +146,5 @@ func sendJSON[T any](c *call, v T, err error) error {
 	if err != nil {
 		return err
 	}
-	body, err := transfer.EncodeJSON(v)
-	if err != nil {
-		return err
-	}
-	return c.reply.Send(http.StatusOK, "application/json", body)
+	return transfer.SendJSON(c.reply, http.StatusOK, "application/json", v)
 }

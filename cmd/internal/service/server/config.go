@@ -16,19 +16,9 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// The defaults of [Config].
-const (
-	DefaultMemory       = 512 << 20
-	DefaultBatchBytes   = 64 << 20
-	DefaultPromptBytes  = 32 << 20
-	DefaultMaxRequests  = 256
-	DefaultQueueTimeout = 30 * time.Second
-	DefaultStallTimeout = time.Minute
-	DefaultQuietTimeout = 2 * time.Hour
-	DefaultGrace        = 20 * time.Second
-)
+const defaultMemory = 512 << 20
 
-// Config sets up a [Server]. A zero field means its default.
+// Config sets up a [Server]. A zero field means its default, which [Config.WithDefaults] gives.
 type Config struct {
 	Backend store.Backend
 	Log     *slog.Logger // nothing is logged if it is nil
@@ -39,7 +29,7 @@ type Config struct {
 	Keys   *token.Keys
 	Issuer *token.Issuer
 
-	AttachmentLimits admission.Limits // MaxBatchBytes is DefaultBatchBytes by default
+	AttachmentLimits admission.Limits
 	SpillLimits      spill.Limits
 	PromptBytes      int64 // the largest provider request, whatever the profile allows
 	NoRenew          bool  // reading content does not renew it
@@ -63,17 +53,18 @@ type Config struct {
 	Certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 }
 
-func (c Config) withDefaults() Config {
+// WithDefaults returns c with the default in each field that is zero.
+func (c Config) WithDefaults() Config {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	c.AttachmentLimits.MaxBatchBytes = cmp.Or(c.AttachmentLimits.MaxBatchBytes, DefaultBatchBytes)
-	c.PromptBytes = cmp.Or(c.PromptBytes, DefaultPromptBytes)
-	c.Memory = cmp.Or(c.Memory, DefaultMemory)
-	c.MaxRequests = cmp.Or(c.MaxRequests, DefaultMaxRequests)
-	c.QueueTimeout = cmp.Or(c.QueueTimeout, DefaultQueueTimeout)
-	c.StallTimeout = cmp.Or(c.StallTimeout, DefaultStallTimeout)
-	c.QuietTimeout = cmp.Or(c.QuietTimeout, DefaultQuietTimeout)
+	c.AttachmentLimits.MaxBatchBytes = cmp.Or(c.AttachmentLimits.MaxBatchBytes, 64<<20)
+	c.PromptBytes = cmp.Or(c.PromptBytes, 32<<20)
+	c.Memory = cmp.Or(c.Memory, defaultMemory)
+	c.MaxRequests = cmp.Or(c.MaxRequests, 256)
+	c.QueueTimeout = cmp.Or(c.QueueTimeout, 30*time.Second)
+	c.StallTimeout = cmp.Or(c.StallTimeout, time.Minute)
+	c.QuietTimeout = cmp.Or(c.QuietTimeout, 2*time.Hour)
 	c.SearchTimeout = cmp.Or(c.SearchTimeout, tools.DefaultSearchTimeout)
-	c.Grace = cmp.Or(c.Grace, DefaultGrace)
+	c.Grace = cmp.Or(c.Grace, 20*time.Second)
 	return c
 }
 

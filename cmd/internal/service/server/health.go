@@ -64,8 +64,3 @@ func (s *Server) probe(ctx context.Context) error {
 	s.reachedStore.Store(true)
 	return nil
 }
-
-func serveMetrics(c *call) error {
-	c.metrics.ServeHTTP(c.reply, c.request)
-	return nil
-}

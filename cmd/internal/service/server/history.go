@@ -74,14 +74,9 @@ func (c *call) capped(p history.Profile) history.Profile {
 	return p
 }
 
-// receiveHistory receives a history, and waits for the memory to work on it and to
-// put back the attachments that it names, as base64 of up to growth bytes.
-func (c *call) receiveHistory(limit, growth int64) (jsonBody, error) {
-	body, err := c.receiveJSON(limit, "spill long output, or compact the history")
-	if err != nil {
-		return body, err
-	}
-	return body, c.reserve(mediaLane, body.memory()+min(body.referenced/3*4, growth))
+// historyJSON describes a body that is a history.
+func historyJSON(limit, growth int64) jsonKind {
+	return jsonKind{mediaLane, limit, "spill long output, or compact the history", growth}
 }
 
 // editDocument answers with the request's body, as edit returns it. The document
@@ -89,12 +84,12 @@ func (c *call) receiveHistory(limit, growth int64) (jsonBody, error) {
 // could round its large numbers, and it may be a stream of documents.
 func (c *call) editDocument(growth int64, edit func([]byte) (*history.Document, error)) error {
 	withReport := c.parameters.flag("report")
-	body, err := c.receiveHistory(c.maxJSONBytes(), growth)
+	body, err := c.receiveJSON(historyJSON(c.maxJSONBytes(), growth))
 	if err != nil {
 		return err
 	}
 	doc := make([]byte, body.Size())
-	if _, err := io.ReadFull(body.Reader(), doc); err != nil {
+	if _, err := io.ReadFull(body, doc); err != nil {
 		return err
 	}
 	edited, err := edit(doc)

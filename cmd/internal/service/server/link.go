@@ -43,7 +43,7 @@ type signedLink struct {
 // costs no requests until a browser shows them.
 func makeLinks(c *call) error {
 	var body json.RawMessage
-	if err := readListJSON(c, quickLane, &body); err != nil {
+	if err := readJSON(c, jsonKind{lane: quickLane, limit: maxListBytes, advice: listAdvice}, &body); err != nil {
 		return err
 	}
 	isList := body[0] == '['
@@ -108,7 +108,8 @@ func followLink(c *call) error {
 	if err != nil {
 		return errcode.New(problem.Forbidden, "%v", err)
 	}
-	if err := c.enter(link.Grant()); err != nil {
+	c.grant = link.Grant()
+	if err := c.enter(); err != nil {
 		return err
 	}
 	content, err := c.open(link.ID, 2)

@@ -16,7 +16,7 @@ func composeMessage(c *call) error {
 		} `json:"attachments"`
 		Profile *message.Profile `json:"profile"`
 	}
-	if err := readFilesJSON(c, &request); err != nil {
+	if err := readJSON(c, c.filesJSON(), &request); err != nil {
 		return err
 	}
 	if request.Text == nil && request.Attachments == nil {
@@ -44,11 +44,7 @@ func buildPrompt(c *call) error {
 		Profile *message.Profile `json:"profile"`
 		History []message.Entry  `json:"history"`
 	}
-	body, err := c.receiveHistory(maxHistoryBytes, c.config.PromptBytes)
-	if err == nil {
-		err = decodeJSON(body.Reader(), &request)
-	}
-	if err != nil {
+	if err := readJSON(c, historyJSON(maxHistoryBytes, c.config.PromptBytes), &request); err != nil {
 		return err
 	}
 	if request.Profile == nil || request.History == nil {

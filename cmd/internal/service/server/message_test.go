@@ -91,7 +91,7 @@ func TestAPromptIsCappedWhateverTheProfileAllows(t *testing.T) {
 			t.Errorf("%s: got %d bytes and %+v", profile, len(got.Messages), got.Report)
 		}
 	}
-	if got := decode[limits](r.get("/v1/limits")); got.MaxPromptBytes != limit || got.MaxBatchBytes != DefaultBatchBytes || got.MaxJSONBytes < got.MaxFileBytes*14/10 {
+	if got := decode[limits](r.get("/v1/limits")); got.MaxPromptBytes != limit || got.MaxBatchBytes != 64<<20 || got.MaxJSONBytes < got.MaxFileBytes*14/10 {
 		t.Errorf("the limits are %+v", got)
 	}
 }

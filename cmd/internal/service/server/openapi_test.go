@@ -147,12 +147,8 @@ func TestTheServedDocumentHasExactlyTheRoutes(t *testing.T) {
 func TestTheManualNamesEveryCode(t *testing.T) {
 	manual, err := os.ReadFile("../../../../docs/errors.md")
 	must(t, err)
-	var names []string
-	for code := range problem.Statuses {
-		names = append(names, string(code))
-	}
-	for _, name := range names {
-		if !bytes.Contains(manual, []byte("`"+name+"`")) {
+	for _, name := range slices.Concat(slices.Collect(maps.Values(problem.Codes))...) {
+		if !bytes.Contains(manual, []byte("`"+string(name)+"`")) {
 			t.Errorf("docs/errors.md does not have %s", name)
 		}
 	}

@@ -102,7 +102,7 @@ func TestEveryRouteThatHoldsContentWaitsInItsOwnLaneOnly(t *testing.T) {
 
 func TestARequestWaitsForItsTurn(t *testing.T) {
 	simulate(t, Config{}, func(_ *testing.T, r *replica) {
-		time.AfterFunc(DefaultQueueTimeout-time.Second, r.fill(scanLane))
+		time.AfterFunc(r.config.QueueTimeout-time.Second, r.fill(scanLane))
 		r.get("/v1/spills").ok()
 	})
 }
@@ -112,7 +112,14 @@ func TestWhatCouldNeverFitIsTooLargeAndNotOverload(t *testing.T) {
 	r.begin("POST /v1/attachments", "Content-Length: 60000000").reply().refused(413, problem.RequestTooLarge)
 	r.begin("POST /v1/prompts", "Content-Length: 9000000").reply().refused(413, problem.RequestTooLarge)
 	r.post("/v1/attachments", `{"attachments":[0%s]}`, strings.Repeat(",0", maxValues)).refused(413, problem.RequestTooLarge)
-	r.post("/v1/stow", "%s", strings.Repeat("0\n", maxValues+1)).refused(413, problem.RequestTooLarge)
+	for _, log := range []string{
+		strings.Repeat("0\n", maxValues+1),
+		`{"a":"torn` + strings.Repeat("\n{}", maxValues),
+		strings.Repeat("{\n", maxValues+1),
+		`"` + strings.Repeat("spill://s/"+strings.Repeat("0", 64)+" ", maxValues/locatorValues) + `"`,
+	} {
+		r.post("/v1/restore", "%s", log).refused(413, problem.RequestTooLarge)
+	}
 	r.post("/v1/prompts", `{"profile":"openai","history":[{"role":"user","message":{"text":[""%s]}}]}`, strings.Repeat(`,""`, maxParts)).refused(413, problem.RequestTooLarge)
 	r.get(pathOf(r.spill([]byte("text")))+"/search?pattern="+url.QueryEscape(strings.Repeat(`\pL`, 2700))).refused(400, errcode.SpillBadRequest)
 }
@@ -140,7 +147,7 @@ func TestSlowSendersAreCutOff(t *testing.T) {
 		trickle := r.begin("POST /v1/attachments", "Content-Length: 1000000")
 		for range 5 {
 			trickle.send(" ")
-			time.Sleep(DefaultStallTimeout / 5)
+			time.Sleep(r.config.StallTimeout / 5)
 		}
 		trickle.reply().refused(408, problem.ClientTooSlow)
 		if _, err := io.ReadAll(headless); err != nil {
@@ -162,7 +169,7 @@ func TestASlowReaderIsServedAndAStalledOneCutOff(t *testing.T) {
 		for range pieces {
 			_, err := io.CopyN(io.Discard, reply.Body, 64<<10)
 			must(t, err)
-			time.Sleep(DefaultStallTimeout / 2)
+			time.Sleep(r.config.StallTimeout / 2)
 		}
 		synctest.Wait()
 		if strings.Count(r.log.String(), "aborted=true") != 1 || r.bounds.requests.Used() != 0 {

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 
@@ -36,14 +35,15 @@ func (c *call) newSpool() *spool.Spool {
 	return body
 }
 
-func tooLong(limit int64, advice string) error {
-	return errcode.New(problem.RequestTooLarge, "the body is over this route's limit of %d bytes; %s", limit, advice)
+// receive spools the whole body, or fails with tooLarge past limit bytes.
+func (c *call) receive(limit int64, tooLarge error) (*io.SectionReader, error) {
+	body := c.newSpool()
+	err := c.copyBody(body, limit, tooLarge)
+	return body.Reader(), err
 }
 
-// A jsonBody is a JSON body that has arrived, and has not been decoded yet.
-type jsonBody struct {
-	*spool.Spool
-	survey
+func tooLong(limit int64, advice string) error {
+	return errcode.New(problem.RequestTooLarge, "the body is over this route's limit of %d bytes; %s", limit, advice)
 }
 
 const (
@@ -53,32 +53,40 @@ const (
 	valueBytes = 768
 )
 
-// receiveJSON ignores the Content-Type, since curl's default is that of a form.
-func (c *call) receiveJSON(limit int64, advice string) (b jsonBody, err error) {
-	b.Spool = c.newSpool()
-	if err := c.copyBody(b.Spool, limit, tooLong(limit, advice)); err != nil {
-		return b, err
-	}
-	if b.survey, err = surveyJSON(b.Reader()); b.values > maxValues {
-		err = errcode.New(problem.RequestTooLarge, "the body has more than %d JSON values; %s", maxValues, advice)
-	}
-	return b, err
+// A jsonKind is what a route's JSON body may be, and where it waits for memory.
+type jsonKind struct {
+	lane   lane
+	limit  int64  // on its bytes
+	advice string // for a body that is over a limit
+	growth int64  // the most base64 that the reply may hold of the attachments that the body names
 }
 
-// memory is what a body takes while it is worked on: its text, the strings and
-// files decoded from that, and what is kept about each value.
-func (b jsonBody) memory() int64 { return 3*b.Size() + valueBytes*b.values }
-
-// readJSON decodes the body, once there is memory for it in a lane.
-func readJSON[T any](c *call, l lane, limit int64, advice string, v *T) error {
-	body, err := c.receiveJSON(limit, advice)
-	if err == nil {
-		err = c.reserve(l, body.memory())
+// receiveJSON receives a body, and waits for the memory to work on it: its text, the
+// strings and files decoded from that, what is kept about each value, and its growth.
+// It ignores the Content-Type, since curl's default is that of a form.
+func (c *call) receiveJSON(k jsonKind) (*io.SectionReader, error) {
+	body, err := c.receive(k.limit, tooLong(k.limit, k.advice))
+	if err != nil {
+		return nil, err
 	}
+	s, err := surveyJSON(body)
+	if err != nil {
+		return nil, err
+	}
+	if s.values > maxValues {
+		return nil, errcode.New(problem.RequestTooLarge,
+			"the body has more than %d JSON values or lines, where a locator counts as %d; %s", maxValues, locatorValues, k.advice)
+	}
+	return body, c.reserve(k.lane, 3*body.Size()+valueBytes*s.values+min(s.referenced/3*4, k.growth))
+}
+
+// readJSON decodes the body, once there is memory for it.
+func readJSON[T any](c *call, k jsonKind, v *T) error {
+	body, err := c.receiveJSON(k)
 	if err != nil {
 		return err
 	}
-	return decodeJSON(body.Reader(), v)
+	return decodeJSON(body, v)
 }
 
 // The limits on a list of items to keep, or of links to sign.
@@ -88,10 +96,6 @@ const (
 	listAdvice   = "send at most 1,000 items at a time"
 )
 
-func readListJSON[T any](c *call, l lane, v *T) error {
-	return readJSON(c, l, maxListBytes, listAdvice, v)
-}
-
 func checkListLength(n int) error {
 	if n > maxListItems {
 		return errcode.New(problem.RequestTooLarge, "the body has %d items; %s", n, listAdvice)
@@ -99,14 +103,16 @@ func checkListLength(n int) error {
 	return nil
 }
 
+const maxSmallBytes = 64 << 10
+
 // readSmall returns a body that is short enough to hold without waiting for memory.
 func (c *call) readSmall() ([]byte, error) {
-	var body bytes.Buffer
-	err := c.copyBody(&body, maxSmallBytes, tooLong(maxSmallBytes, "send shorter arguments"))
-	return body.Bytes(), err
+	body, err := c.receive(maxSmallBytes, tooLong(maxSmallBytes, "send shorter arguments"))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(body)
 }
-
-const maxSmallBytes = 64 << 10
 
 func decodeJSON[T any](r io.Reader, v *T) error {
 	d := json.NewDecoder(bom.Reader(r))

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/pannier/pannier/cmd/internal/service/problem"
@@ -79,7 +80,10 @@ func (c *call) record(err error, begun bool, took time.Duration) {
 	if err != nil && begun {
 		attrs = append(attrs, slog.Bool("aborted", true))
 	}
-	c.metrics.Request(c.route, outcome.Status, outcome.Code, c.body.Bytes(), c.reply.Bytes(), took)
+	c.metrics.requests.WithLabelValues(c.route, strconv.Itoa(outcome.Status), string(outcome.Code)).Inc()
+	c.metrics.bytes.WithLabelValues(c.route, "received").Add(float64(c.body.Bytes()))
+	c.metrics.bytes.WithLabelValues(c.route, "sent").Add(float64(c.reply.Bytes()))
+	c.metrics.seconds.WithLabelValues(c.route).Observe(took.Seconds())
 	c.log(level, "request", append([]slog.Attr{
 		slog.String("route", c.route), slog.Int("status", outcome.Status),
 		slog.Int64("received", c.body.Bytes()), slog.Int64("sent", c.reply.Bytes()), slog.Duration("took", took),
@@ -90,16 +94,18 @@ func (c *call) record(err error, begun bool, took time.Duration) {
 // answered with 200 either way.
 func (c *call) recordTool(tool string, err error) {
 	if err == nil {
-		c.metrics.ToolCall(tool, "")
+		c.metrics.toolCalls.WithLabelValues(tool, "").Inc()
 		return
 	}
 	p, level, attrs := describe(err)
-	c.metrics.ToolCall(tool, p.Code)
+	c.metrics.toolCalls.WithLabelValues(tool, string(p.Code)).Inc()
 	c.log(level, "tool failed", append([]slog.Attr{slog.String("tool", tool)}, attrs...)...)
 }
 
 func (s *Server) recordSweep(done lifecycle.Summary, err error) {
-	s.metrics.Sweep(done, err)
+	s.metrics.sweeps.WithLabelValues(string(errcode.Of(err))).Inc()
+	s.metrics.sweptObjects.WithLabelValues("attachments").Add(float64(done.Attachments.Objects))
+	s.metrics.sweptObjects.WithLabelValues("spills").Add(float64(done.Spills.Objects))
 	log := s.config.Log.With("attachments", done.Attachments.Objects, "spills", done.Spills.Objects)
 	switch {
 	case err != nil:
@@ -109,14 +115,4 @@ func (s *Server) recordSweep(done lifecycle.Summary, err error) {
 	default:
 		log.Info("swept")
 	}
-}
-
-func (s *Server) addGauges() {
-	b, gauge := s.bounds, s.metrics.Gauge
-	gauge("http_requests_in_flight", "Requests that are arriving, waiting or being served.", nil, b.requests.Used)
-	gauge("request_memory_bytes", "Memory that requests have reserved.", nil, b.memory.Used)
-	gauge("request_memory_limit_bytes", "Memory that requests may reserve.", nil, b.memory.Size)
-	const waiting = "Requests that wait for memory, or for a process to run jq in."
-	gauge("requests_waiting", waiting, map[string]string{"pool": "memory"}, b.memory.Waiting)
-	gauge("requests_waiting", waiting, map[string]string{"pool": "queries"}, b.processes.Waiting)
 }

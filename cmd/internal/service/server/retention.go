@@ -17,7 +17,7 @@ func keep(c *call) error {
 	var request struct {
 		Items []string `json:"items"`
 	}
-	if err := readListJSON(c, scanLane, &request); err != nil {
+	if err := readJSON(c, jsonKind{lane: scanLane, limit: maxListBytes, advice: listAdvice}, &request); err != nil {
 		return err
 	}
 	if request.Items == nil {
@@ -40,15 +40,15 @@ func adopt(c *call) error {
 	if err := c.require(token.Read); err != nil {
 		return err
 	}
-	body, limit := c.newSpool(), c.maxJSONBytes()
-	if err := c.copyBody(body, limit, tooLong(limit, "adopt a part of the document at a time")); err != nil {
+	body, err := c.receive(c.maxJSONBytes(), tooLong(c.maxJSONBytes(), "adopt a part of the document at a time"))
+	if err != nil {
 		return err
 	}
 	// The body is scanned as a stream, but it may be nothing but names, which are kept.
 	if err := c.reserve(scanLane, 3*body.Size()); err != nil {
 		return err
 	}
-	adoption, err := c.stores.Adopt(c.ctx, c.grant.Scope, body.Reader())
+	adoption, err := c.stores.Adopt(c.ctx, c.grant.Scope, body)
 	return sendJSON(c, adoption, err)
 }
 

@@ -20,7 +20,6 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/pannier/pannier"
-	"github.com/pannier/pannier/cmd/internal/service/metrics"
 	"github.com/pannier/pannier/cmd/internal/service/token"
 	"github.com/pannier/pannier/internal/base/flight"
 	"github.com/pannier/pannier/lifecycle"
@@ -43,7 +42,7 @@ type Server struct {
 	config  Config
 	library *pannier.Pannier // handlers use their call's stores instead
 	bounds  bounds
-	metrics *metrics.Metrics
+	metrics *metrics
 	handler http.Handler
 	origins *http.CrossOriginProtection
 	probes  flight.Group[struct{}]
@@ -56,20 +55,18 @@ type Server struct {
 
 // New returns a server. It makes no request. Its error is STORE_MISCONFIGURED.
 func New(c Config) (_ *Server, err error) {
-	c = c.withDefaults()
+	c = c.WithDefaults()
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	s := &Server{config: c, bounds: newBounds(c), metrics: metrics.New(c.Version, c.Commit)}
-	options := libraryOptions(c)
-	options.Hook = s.metrics.Observe
-	if s.library, err = pannier.New(c.Backend, options); err != nil {
+	s := &Server{config: c, bounds: newBounds(c)}
+	s.metrics = newMetrics(c, s.bounds)
+	if s.library, err = pannier.New(c.Backend, libraryOptions(c, s.metrics.observe)); err != nil {
 		return nil, err
 	}
 	if s.handler, err = s.allowOrigins(newMux()); err != nil {
 		return nil, err
 	}
-	s.addGauges()
 	s.running, s.cutOff = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -83,7 +80,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	defer stop()
 
 	if s.config.SweepEvery > 0 {
-		sweeper, err := lifecycle.New(s.config.Backend, lifecycle.Options{Hook: s.metrics.Observe})
+		sweeper, err := lifecycle.New(s.config.Backend, lifecycle.Options{Hook: s.metrics.observe})
 		if err != nil {
 			l.Close()
 			return err
@@ -93,7 +90,8 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 		})
 	}
 
-	// This is for a store that goes down before a load balancer's first probe.
+	// Probing at once lets the replica count as ready even if the store goes down
+	// before a load balancer first asks.
 	work.Go(func() { _ = s.probe(ctx) })
 
 	l = netutil.LimitListener(l, max(minConnections, connectionsPerRequest*s.config.MaxRequests))

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"io"
 	"strconv"
 
@@ -9,7 +10,7 @@ import (
 
 // A survey is what a JSON body tells of the memory that its request will need,
 // before it is parsed. It may overcount, but whatever the bytes, it never counts
-// fewer values than a parser would find.
+// fewer values than a parser would find, nor fewer than the body has lines.
 type survey struct {
 	values     int64
 	referenced int64 // the sizes that references to attachments state, added up
@@ -23,6 +24,11 @@ const (
 	// surveyOverlap is more than the longest match of statedSize, so that one which
 	// starts in a block can be read whole.
 	surveyOverlap = 32
+
+	// A locator inside a string is looked up and may be reported, which takes as much
+	// memory as several values do.
+	locatorScheme = "spill:"
+	locatorValues = 8
 )
 
 func surveyJSON(body io.ReaderAt) (s survey, err error) {
@@ -33,7 +39,8 @@ func surveyJSON(body io.ReaderAt) (s survey, err error) {
 		if err != nil && err != io.EOF {
 			return s, err
 		}
-		s.values += counter.count(buffer[:min(n, surveyBlock)])
+		counter.count(buffer[:min(n, surveyBlock)])
+		s.values += locatorValues * int64(bytes.Count(buffer[:min(n, surveyBlock+len(locatorScheme)-1)], []byte(locatorScheme)))
 		for _, match := range statedSize().FindAllSubmatchIndex(buffer[:n], -1) {
 			if match[0] < surveyBlock {
 				size, _ := strconv.ParseInt(string(buffer[match[2]:match[3]]), 10, 64) // they are digits
@@ -41,36 +48,43 @@ func surveyJSON(body io.ReaderAt) (s survey, err error) {
 			}
 		}
 		if n <= surveyBlock {
+			s.values += counter.inEarlierLines + counter.inLine
 			return s, nil
 		}
 	}
 }
 
-// A valueCounter counts the values in JSON that it is given piece by piece.
+// A valueCounter counts where values start, in JSON that it is given piece by piece.
+// It takes each line afresh, because the parser goes on after a line that is torn,
+// and keeps a record of that line.
 type valueCounter struct {
-	depth             int
-	inString, escaped bool
+	inEarlierLines, inLine int64
+	inString, escaped      bool
+	last                   byte // the previous byte, but a quote for a whole string and the spaces after it
 }
 
-// count relies on a comma or a bracket following each value in an array or object.
-// Nothing need follow one at the top of a stream, so there every start is counted.
-func (c *valueCounter) count(piece []byte) (values int64) {
+func (c *valueCounter) count(piece []byte) {
 	for _, b := range piece {
-		if c.inString {
+		switch {
+		case b == '\n':
+			*c = valueCounter{inEarlierLines: c.inEarlierLines + max(c.inLine, 1)}
+		case c.inString:
 			c.inString, c.escaped = c.escaped || b != '"', !c.escaped && b == '\\'
 			continue
+		case b == ' ' && c.last == '"':
+			continue
+		case b == ':' && c.last == '"':
+			c.inLine-- // that string was a key
+		case b <= ' ', b == ',', b == ':', b == '}', b == ']', isScalar(b) && isScalar(c.last):
+		default:
+			c.inLine++
+			c.inString = b == '"'
 		}
-		if c.depth == 0 && b > ' ' || b == ',' || b == '}' || b == ']' {
-			values++
-		}
-		switch b {
-		case '"':
-			c.inString = true
-		case '{', '[':
-			c.depth++
-		case '}', ']':
-			c.depth--
-		}
+		c.last = b
 	}
-	return values
+}
+
+// isScalar reports whether a byte can be part of a number, true, false or null.
+func isScalar(b byte) bool {
+	return 'a' <= b && b <= 'z' || '0' <= b && b <= '9' || b == '-' || b == '+' || b == '.' || b == 'E'
 }

@@ -71,16 +71,16 @@ func (f inlineFile) input() admission.Input {
 	return admission.Input{Name: f.Name, MediaType: f.MediaType, Base64: f.Base64}
 }
 
-// readFilesJSON decodes a body that holds inline files.
-func readFilesJSON[T any](c *call, v *T) error {
-	return readJSON(c, mediaLane, c.maxJSONBytes(), "send fewer files at a time, or send them to /v1/attachments as multipart", v)
+// filesJSON describes a body that holds inline files.
+func (c *call) filesJSON() jsonKind {
+	return jsonKind{lane: mediaLane, limit: c.maxJSONBytes(), advice: "send fewer files at a time, or send them to /v1/attachments as multipart"}
 }
 
 func readInline(c *call) ([]admission.Input, error) {
 	var batch struct {
 		Attachments []inlineFile `json:"attachments"`
 	}
-	if err := readFilesJSON(c, &batch); err != nil {
+	if err := readJSON(c, c.filesJSON(), &batch); err != nil {
 		return nil, err
 	}
 	inputs := make([]admission.Input, len(batch.Attachments))
@@ -95,9 +95,10 @@ func readMultipart(c *call, encoding string) ([]admission.Input, error) {
 	if parameters["boundary"] == "" {
 		return nil, errcode.New(problem.BadRequest, "the multipart Content-Type names no boundary; let the HTTP client set that header")
 	}
-	limits, body := c.attachments.Limits(), c.newSpool()
-	if err := c.copyBody(body, limits.MaxBatchBytes+framingBytes, errcode.New(errcode.AttachmentBatchTooLarge,
-		"the upload is over the limits of %d bytes a batch and %d a file; send fewer or smaller files", limits.MaxBatchBytes, limits.MaxBytes)); err != nil {
+	limits := c.attachments.Limits()
+	body, err := c.receive(limits.MaxBatchBytes+framingBytes, errcode.New(errcode.AttachmentBatchTooLarge,
+		"the upload is over the limits of %d bytes a batch and %d a file; send fewer or smaller files", limits.MaxBatchBytes, limits.MaxBytes))
+	if err != nil {
 		return nil, err
 	}
 	// The file that is being read is briefly held twice, as its pieces are joined.
@@ -106,7 +107,7 @@ func readMultipart(c *call, encoding string) ([]admission.Input, error) {
 	}
 	// Package multipart takes an io.EOF inside a part's header for the proper end,
 	// which would admit half a batch. So it is never given one.
-	parts := multipart.NewReader(io.MultiReader(body.Reader(), strings.NewReader("\r\n"), failingReader{io.ErrUnexpectedEOF}), parameters["boundary"])
+	parts := multipart.NewReader(io.MultiReader(body, strings.NewReader("\r\n"), failingReader{io.ErrUnexpectedEOF}), parameters["boundary"])
 	batch := admission.NewBatch(limits)
 	for {
 		part, err := parts.NextPart()

@@ -1,8 +1,6 @@
 package token
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"errors"
 	"time"
 
@@ -34,28 +32,17 @@ type linkClaims struct {
 	jwt.RegisteredClaims
 }
 
-// linkKeys derives keys that sign only links, so that a link is never accepted
-// as a bearer token, nor a token as a link.
-func (k *Keys) linkKeys() (keys [][]byte) {
-	for _, secret := range k.secrets {
-		mac := hmac.New(sha256.New, secret)
-		mac.Write([]byte("pannier link"))
-		keys = append(keys, mac.Sum(nil))
-	}
-	return keys
-}
-
 // SignLink returns a link as text that is safe in a URL's path.
 func (k *Keys) SignLink(l Link) (string, error) {
 	c := linkClaims{l, jwt.RegisteredClaims{ExpiresAt: jwt.NewNumericDate(l.Expires)}}
-	return jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(k.linkKeys()[0])
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(k.forLinks[0])
 }
 
 // VerifyLink returns the link that [Keys.SignLink] made text from. Nil keys
 // accept none.
 func (k *Keys) VerifyLink(text string) (Link, error) {
 	var c linkClaims
-	if k == nil || parseHS256(text, &c, k.linkKeys()) != nil {
+	if k == nil || parseHS256(text, &c, k.forLinks) != nil {
 		return Link{}, errors.New("the link has expired, or is not one that this service made; ask for a new one")
 	}
 	c.Expires = c.ExpiresAt.Time

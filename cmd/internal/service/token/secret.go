@@ -1,6 +1,8 @@
 package token
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,8 +13,8 @@ import (
 )
 
 const (
-	// MinSecretBytes is the size of the hash, which RFC 7518 asks of an HS256 key.
-	MinSecretBytes = 32
+	// minSecretBytes is the size of the hash, which RFC 7518 asks of an HS256 key.
+	minSecretBytes = 32
 
 	// MaxHeaderBytes is the most that the service takes in a request's headers.
 	MaxHeaderBytes = 16 << 10
@@ -22,7 +24,9 @@ const (
 
 // Keys are the shared secrets. They sign with the current one, and verify with any.
 type Keys struct {
-	secrets [][]byte // the current one first
+	// Each list has the current secret's key first. Links have keys of their own, so
+	// that a link is never accepted as a bearer token, nor a token as a link.
+	forTokens, forLinks []jwt.VerificationKey
 }
 
 // NewKeys returns the keys of the current secret and, unless it is empty, the
@@ -45,12 +49,14 @@ func NewKeys(current, previous string) (*Keys, error) {
 
 func (k *Keys) accept(name, secret string) error {
 	trimmed := strings.TrimSpace(secret)
-	if len(trimmed) < MinSecretBytes {
+	if len(trimmed) < minSecretBytes {
 		return errcode.New(errcode.StoreMisconfigured,
-			"%s must be a random secret of at least %d bytes, and has %d; make one with `openssl rand -hex 32`", name, MinSecretBytes, len(trimmed))
+			"%s must be a random secret of at least %d bytes, and has %d; make one with `openssl rand -hex 32`", name, minSecretBytes, len(trimmed))
 	}
 	for _, key := range slices.Compact([]string{trimmed, secret}) {
-		k.secrets = append(k.secrets, []byte(key))
+		derived := hmac.New(sha256.New, []byte(key))
+		derived.Write([]byte("pannier link"))
+		k.forTokens, k.forLinks = append(k.forTokens, []byte(key)), append(k.forLinks, derived.Sum(nil))
 	}
 	return nil
 }
@@ -63,7 +69,7 @@ func (k *Keys) Mint(g Grant) (string, error) {
 	if _, err := c.grant(); err != nil {
 		return "", err
 	}
-	text, err := jwt.NewWithClaims(jwt.SigningMethodHS256, &c).SignedString(k.secrets[0])
+	text, err := jwt.NewWithClaims(jwt.SigningMethodHS256, &c).SignedString(k.forTokens[0])
 	if len(text) > maxTokenBytes {
 		return "", fmt.Errorf("the token would be %d bytes, and a request has room for %d; name fewer ancestors", len(text), maxTokenBytes)
 	}
@@ -74,18 +80,13 @@ func (k *Keys) Mint(g Grant) (string, error) {
 // nothing from the token.
 func (k *Keys) Verify(text string) (Grant, error) {
 	var c claims
-	err := parseHS256(text, &c, k.secrets)
+	err := parseHS256(text, &c, k.forTokens)
 	return c.judge(err, "the token is not signed with HS256 and this service's secret; the key is the secret's text, not decoded")
 }
 
 var hs256 = jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithExpirationRequired(), jwt.WithStrictDecoding())
 
 // parseHS256 reads into c a JWT that any of the keys has signed.
-func parseHS256(text string, c jwt.Claims, keys [][]byte) error {
-	return parse(hs256, text, c, func(*jwt.Token) (set []jwt.VerificationKey, _ error) {
-		for _, key := range keys {
-			set = append(set, key)
-		}
-		return set, nil
-	})
+func parseHS256(text string, c jwt.Claims, keys []jwt.VerificationKey) error {
+	return parse(hs256, text, c, func(*jwt.Token) ([]jwt.VerificationKey, error) { return keys, nil })
 }

@@ -97,12 +97,6 @@ func (r *Reply) Err() (intercepted error) {
 	return cmp.Or(intercepted, r.writeErr)
 }
 
-// EncodeJSON returns v as one line of JSON, with its newline.
-func EncodeJSON[T any](v T) ([]byte, error) {
-	line, err := strictjson.Marshal(v)
-	return append(line, '\n'), err
-}
-
 // Begin sends the header of a reply whose length is known.
 func (r *Reply) Begin(status int, contentType string, length int64) {
 	r.Header().Set("Content-Type", contentType)
@@ -110,10 +104,14 @@ func (r *Reply) Begin(status int, contentType string, length int64) {
 	r.WriteHeader(status)
 }
 
-// Send sends a whole reply.
-func (r *Reply) Send(status int, contentType string, body []byte) error {
-	r.Begin(status, contentType, int64(len(body)))
-	_, err := r.Write(body)
+// SendJSON sends a whole reply, which is v on one line.
+func SendJSON[T any](r *Reply, status int, contentType string, v T) error {
+	line, err := strictjson.Marshal(v)
+	if err != nil {
+		return err
+	}
+	r.Begin(status, contentType, int64(len(line))+1)
+	_, err = r.Write(append(line, '\n'))
 	return err
 }
 
@@ -131,6 +129,5 @@ func (r *Reply) SendProblem(p problem.Problem) {
 	case http.StatusServiceUnavailable:
 		h.Set("Retry-After", "1")
 	}
-	body, _ := EncodeJSON(p)                      // strings and numbers always encode
-	_ = r.Send(p.Status, problem.MediaType, body) // a failure means that the client has left
+	_ = SendJSON(r, p.Status, problem.MediaType, p) // a failure means that the client has left
 }

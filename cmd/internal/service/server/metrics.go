@@ -1,28 +1,20 @@
-// Package metrics counts what a replica does, for Prometheus. No label has values
-// that a client chooses, so the number of series is bounded.
-//
-// Of Pannier's packages it imports those whose events it counts.
-package metrics
+package server
 
 import (
 	"net/http"
-	"strconv"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/lifecycle"
 	"github.com/pannier/pannier/observe"
 )
 
-// Metrics are one replica's series, and the handler that serves them.
-type Metrics struct {
+// metrics are one replica's series, and the handler that serves them to Prometheus.
+// No label has values that a client chooses, so the number of series is bounded.
+type metrics struct {
 	http.Handler
-	with promauto.Factory
 
 	requests, bytes              *prometheus.CounterVec
 	storeRequests, storeBytes    *prometheus.CounterVec
@@ -32,17 +24,24 @@ type Metrics struct {
 	sweeps, sweptObjects         *prometheus.CounterVec
 }
 
-// New returns metrics in a registry of their own, for a build of the program.
-func New(version, commit string) *Metrics {
+func newMetrics(c Config, b bounds) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	with := promauto.With(registry)
-	with.NewGauge(prometheus.GaugeOpts{
-		Namespace: "pannier", Name: "build_info", Help: "Always 1. Its labels name the build.",
-		ConstLabels: prometheus.Labels{"version": version, "commit": commit},
-	}).Set(1)
+	with := promauto.With(prometheus.WrapRegistererWithPrefix("pannier_", registry))
+
+	gauge := func(name, help string, labels prometheus.Labels, value func() int64) {
+		with.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 { return float64(value()) })
+	}
+	gauge("build_info", "Always 1. Its labels name the build.", prometheus.Labels{"version": c.Version, "commit": c.Commit}, func() int64 { return 1 })
+	gauge("http_requests_in_flight", "Requests that are arriving, waiting or being served.", nil, b.requests.Used)
+	gauge("request_memory_bytes", "Memory that requests have reserved.", nil, b.memory.Used)
+	gauge("request_memory_limit_bytes", "Memory that requests may reserve.", nil, b.memory.Size)
+	const waiting = "Requests that wait for memory, or for a process to run jq in."
+	gauge("requests_waiting", waiting, prometheus.Labels{"pool": "memory"}, b.memory.Waiting)
+	gauge("requests_waiting", waiting, prometheus.Labels{"pool": "queries"}, b.processes.Waiting)
+
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return with.NewCounterVec(prometheus.CounterOpts{Namespace: "pannier", Name: name, Help: help}, labels)
+		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	// Prometheus sees the first increase of a series only if the series was there
 	// at zero before, and an alert on damage must not miss it.
@@ -54,12 +53,10 @@ func New(version, commit string) *Metrics {
 		return c
 	}
 	histogram := func(name, help, label string) *prometheus.HistogramVec {
-		buckets := prometheus.ExponentialBuckets(0.001, 2.5, 13)
-		return with.NewHistogramVec(prometheus.HistogramOpts{Namespace: "pannier", Name: name, Help: help, Buckets: buckets}, []string{label})
+		return with.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.001, 2.5, 13)}, []string{label})
 	}
 	areas, caches := []string{"attachments", "spills"}, []string{"attachments", "indexes", "fitted"}
-	return &Metrics{
-		with:          with,
+	return &metrics{
 		Handler:       promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}),
 		requests:      counter("http_requests_total", "Requests that have ended.", "route", "status", "code"),
 		bytes:         counter("http_bytes_total", "Bytes of bodies.", "route", "direction"),
@@ -81,19 +78,8 @@ func New(version, commit string) *Metrics {
 	}
 }
 
-// Gauge adds a series whose value is read at each scrape. The labels may be nil.
-func (m *Metrics) Gauge(name, help string, labels map[string]string, value func() int64) {
-	options := prometheus.GaugeOpts{Namespace: "pannier", Name: name, Help: help, ConstLabels: labels}
-	m.with.NewGaugeFunc(options, func() float64 { return float64(value()) })
-}
-
-// ToolCall counts a call of a tool. The code is empty if it succeeded.
-func (m *Metrics) ToolCall(tool string, code errcode.Code) {
-	m.toolCalls.WithLabelValues(tool, string(code)).Inc()
-}
-
-// Observe counts an event of the library. It is an [observe.Hook].
-func (m *Metrics) Observe(e observe.Event) {
+// observe counts an event of the library. It is an [observe.Hook].
+func (m *metrics) observe(e observe.Event) {
 	switch counter := m.events[e.Kind]; {
 	case counter != nil:
 		counter.WithLabelValues(e.Name).Inc()
@@ -106,17 +92,7 @@ func (m *Metrics) Observe(e observe.Event) {
 	}
 }
 
-// Request counts a request that has ended.
-func (m *Metrics) Request(route string, status int, code errcode.Code, received, sent int64, took time.Duration) {
-	m.requests.WithLabelValues(route, strconv.Itoa(status), string(code)).Inc()
-	m.bytes.WithLabelValues(route, "received").Add(float64(received))
-	m.bytes.WithLabelValues(route, "sent").Add(float64(sent))
-	m.seconds.WithLabelValues(route).Observe(took.Seconds())
-}
-
-// Sweep counts a sweep that has ended.
-func (m *Metrics) Sweep(done lifecycle.Summary, err error) {
-	m.sweeps.WithLabelValues(string(errcode.Of(err))).Inc()
-	m.sweptObjects.WithLabelValues("attachments").Add(float64(done.Attachments.Objects))
-	m.sweptObjects.WithLabelValues("spills").Add(float64(done.Spills.Objects))
+func serveMetrics(c *call) error {
+	c.metrics.ServeHTTP(c.reply, c.request)
+	return nil
 }
