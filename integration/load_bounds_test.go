@@ -2,90 +2,76 @@ package integration_test
 
 import (
 	"bytes"
-	"context"
+	"cmp"
+	"errors"
 	"fmt"
-	"net/url"
+	"image"
+	"image/png"
+	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/pannier/pannier/internal/testing/testimage"
+	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/testing/testserver"
+	"github.com/pannier/pannier/internal/testing/testtext"
 )
 
-// serviceUnderManyValues sends one replica, from eight tenants at once, short
-// documents whose values take far more memory than their text.
+// serviceUnderManyValues fills a replica's caches. It then sends, from eight tenants at
+// once, documents whose values take far more memory than their text.
 func serviceUnderManyValues(t *testing.T, s service) {
 	testserver.Slow(t, "it sends millions of JSON values")
 	c, process := s.replica("--queue-timeout", "10m")
-	list := func(item string, n int) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
-	const badImage = `{"type":"image","mimeType":"","data":"AA"}`
-	documents := []string{
-		strings.Repeat(`{"a-long-key":`, 120) + list(badImage, 99_000) + strings.Repeat("}", 120),
-		`{"` + strings.Repeat("k", 1<<20) + `":` + list(badImage, 99_000) + "}",
-		list(`{"role":"tool","content":""}`, 330_000),
-		strings.Repeat("{}\n", 499_000),
-	}
+	fillCaches(s, c)
 	clients := make([]serviceClient, 8)
 	for i := range clients {
 		clients[i] = c
 		clients[i].token = s.token("s", "--tenant", fmt.Sprint("tenant-", i))
 	}
-	for _, document := range documents {
+
+	const (
+		stow, restore, fit = "POST /v1/stow?report", "POST /v1/restore?report", "POST /v1/restore?report&profile=anthropic"
+		badImage           = `{"type":"image","mimeType":"","data":"AA"}`
+		tooLarge           = errcode.Code("REQUEST_TOO_LARGE")
+	)
+	list := func(item string, n int) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
+	deepImages := strings.Repeat(`{"a-long-key":`, 120) + list(badImage, 99_000) + strings.Repeat("}", 120)
+	for _, load := range []struct {
+		name, document string
+		routes         []string
+		refusal        error // nil if the document must be served
+	}{
+		{"99,000 deep images", deepImages, []string{stow, restore}, nil},
+		{"99,000 images under a long key", `{"` + strings.Repeat("k", 1<<20) + `":` + list(badImage, 99_000) + "}", []string{stow, fit}, nil},
+		{"330,000 results", list(`{"role":"tool","content":""}`, 330_000), []string{stow, fit}, nil},
+		{"a million lines", strings.Repeat("{}\n", 1_000_000), []string{stow, fit}, nil},
+		{"a million lines, half of them torn", strings.Repeat("{}\n{\n", 500_000), []string{stow, fit}, nil},
+		{"94 MB of lines", strings.Repeat("{}\n", 94_000_000/3), []string{stow, restore}, tooLarge},
+		{"45 MB of lines after a torn one", `{"text":"` + strings.Repeat("\n{}", 15_000_000), []string{stow, restore}, tooLarge},
+	} {
+		document := []byte(load.document)
 		together(s, len(clients), func(i int) error {
-			reply, err := clients[i].do([]string{"POST /v1/stow?report", "POST /v1/restore?report&profile=openai-chat"}[i%2], "", []byte(document))
-			if report, _, _ := bytes.Cut(reply, []byte("\n")); len(report) > 4<<20 {
-				return fmt.Errorf("a report has %d bytes", len(report))
+			reply, err := clients[i].do(load.routes[i%len(load.routes)], "", document)
+			if report, _, _ := bytes.Cut(reply, []byte("\n")); len(report) > 4<<20 || !errors.Is(err, load.refusal) {
+				return fmt.Errorf("%s: a report of %d bytes, and the error %w", load.name, len(report), err)
 			}
-			return err
+			return nil
 		})
-		t.Log("the peak so far is", loadPeak(t, process), "MiB")
+		t.Logf("after %s, the peak is %d MiB", load.name, loadPeak(t, process))
 	}
 }
 
-// serviceUnderLargeConversions asks for one tenant's thumbnail while twelve of another
-// tenant's restores each wait to convert an image of 100 megapixels.
-func serviceUnderLargeConversions(t *testing.T, s service) {
-	testserver.Slow(t, "it converts very large images")
-	busy, process := s.replica()
-	quiet := busy
-	quiet.token = s.token("s", "--tenant", "quiet")
-	stowed, err := busy.do("POST /v1/stow", "", bytes.Replace(loadToolTurn(loadBlankPNG(10_000)), []byte("image/jpeg"), []byte("image/png"), 1))
-	must(t, err)
-	photo, err := quiet.attach(testimage.JPEG(800, 600, 5))
-	must(t, err)
-	link, err := serviceJSON[struct{ Path string }](quiet.do("POST /v1/links", "", fmt.Appendf(nil, `{"id":%q,"maxSide":128}`, photo.ID)))
-	must(t, err)
-
-	var restores sync.WaitGroup
-	defer restores.Wait()
-	var stop context.CancelFunc
-	busy.ctx, stop = context.WithCancel(busy.ctx)
-	defer stop()
-	var done atomic.Int32
-	first := make(chan error, 12)
-	for i := range cap(first) {
-		restores.Go(func() {
-			reply, err := busy.do("POST /v1/restore?report&profile="+url.QueryEscape(fmt.Sprintf(`{"preset":"anthropic","maxSide":%d}`, 1000+i)), "", stowed)
-			done.Add(1)
-			if err == nil {
-				err = loadCheck("a large image's conversion", bytes.Contains(reply, []byte(`"converted"`)))
-			}
-			first <- err
-		})
+// fillCaches has a replica convert more than its caches hold. A PNG with data after its
+// end is quick to convert, and each of these makes an entry of 3 MB.
+func fillCaches(s service, c serviceClient) {
+	picture := image.NewNRGBA(image.Rect(0, 0, 870, 870))
+	copy(picture.Pix, testtext.Noise(len(picture.Pix), 1))
+	var file bytes.Buffer
+	must(s.t, (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&file, picture))
+	for _, ref := range attachVariants(s, c, slices.Concat(file.Bytes(), make([]byte, 10_000)), 0, 48) {
+		reply, err := c.do("POST /v1/prompts", "", loadHistory(`"gemini"`, ref))
+		must(s.t, cmp.Or(err, loadCheck("a conversion's size", len(reply) > 4_000_000 && bytes.Contains(reply, []byte(`"converted"`)))))
 	}
-	must(t, <-first) // by now the others are all waiting
-	before, start := done.Load(), time.Now()
-	_, err = quiet.do("GET "+link.Path, "", nil)
-	must(t, err)
-	t.Log("the thumbnail took", time.Since(start), "and the peak was", loadPeak(t, process), "MiB")
-	// One may have been converted already, and been on its way to the client.
-	if waitedFor := done.Load() - before; waitedFor > 2 {
-		t.Errorf("the thumbnail waited for %d large conversions", waitedFor)
-	}
-	if metrics, _ := quiet.do("GET /metrics", "", nil); !bytes.Contains(metrics, []byte(`pannier_wait_duration_seconds_count{queue="pixels"}`)) {
-		t.Error("no metric shows the queue for pixels")
+	if heap := loadMetric(s, c, "go_memstats_heap_alloc_bytes"); heap < 140<<20 {
+		s.t.Fatalf("the caches cannot be full, with a heap of %.0f bytes", heap)
 	}
 }

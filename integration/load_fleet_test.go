@@ -127,13 +127,18 @@ func attachVariants(s service, c serviceClient, picture []byte, session, n int) 
 	return refs
 }
 
-func loadConversions(s service, c serviceClient) (n float64) {
+func loadConversions(s service, c serviceClient) float64 {
+	return loadMetric(s, c, `pannier_cache_misses_total{cache="fitted"}`)
+}
+
+func loadMetric(s service, c serviceClient, series string) (value float64) {
 	metrics, err := c.do("GET /metrics", "", nil)
 	must(s.t, err)
-	_, count, _ := strings.Cut(string(metrics), `pannier_cache_misses_total{cache="fitted"} `)
-	_, err = fmt.Sscan(count, &n)
-	must(s.t, err)
-	return n
+	_, rest, _ := strings.Cut(string(metrics), "\n"+series+" ")
+	if _, err := fmt.Sscan(rest, &value); err != nil {
+		s.t.Fatal("there is no metric", series)
+	}
+	return value
 }
 
 // slowdown returns how many times longer a tenant's small requests take, at the

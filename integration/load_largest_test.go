@@ -30,7 +30,7 @@ func serviceUnderLargestRequests(t *testing.T, s service) {
 	var photo bytes.Buffer
 	must(t, jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, 4000, 3000)), nil))
 	var refs []attachment.Ref
-	for _, data := range [][]byte{photo.Bytes(), loadBlankPNG(11_000, testimage.PNGChunk("tRNS", []byte{0, 0})...), heavy(0), heavy(1), heavy(2), heavy(3), heavy(4), heavy(5)} {
+	for _, data := range [][]byte{photo.Bytes(), loadBlankPNG(11_000, 1, testimage.PNGChunk("tRNS", []byte{0, 0})...), heavy(0), heavy(1), heavy(2), heavy(3), heavy(4), heavy(5)} {
 		ref, err := c.attach(data)
 		must(t, err)
 		refs = append(refs, ref)
@@ -81,14 +81,18 @@ func serviceUnderLargestRequests(t *testing.T, s service) {
 	t.Log("the peak was", loadPeak(t, process), "MiB")
 }
 
-// loadBlankPNG returns a square of one bit a pixel, which is quick to make. Decoded,
-// it takes a byte a pixel, or four if it is given a chunk that makes it transparent.
-func loadBlankPNG(side int, chunk ...byte) []byte {
+// loadBlankPNG returns a black square of 1 or 24 bits a pixel. With 24 it is converted a
+// row at a time. With 1 it is decoded whole, which takes a byte a pixel, or four if it is
+// given a chunk that makes it transparent.
+func loadBlankPNG(side, bits int, chunk ...byte) []byte {
 	var pixels bytes.Buffer
-	w := zlib.NewWriter(&pixels)
-	_, _ = w.Write(make([]byte, side*(1+(side+7)/8))) // a buffer takes anything
+	w, row := zlib.NewWriter(&pixels), make([]byte, 1+(side*bits+7)/8)
+	for range side {
+		_, _ = w.Write(row) // a buffer takes anything
+	}
 	w.Close()
+	depthAndColours := map[int][]byte{1: {1, 0}, 24: {8, 2}}[bits]
 	return slices.Concat([]byte("\x89PNG\r\n\x1a\n"),
-		testimage.PNGChunk("IHDR", testimage.BigEndian(side, side), []byte{1, 0, 0, 0, 0}),
+		testimage.PNGChunk("IHDR", testimage.BigEndian(side, side), depthAndColours, []byte{0, 0, 0}),
 		chunk, testimage.PNGChunk("IDAT", pixels.Bytes()), testimage.PNGChunk("IEND"))
 }
