@@ -26,10 +26,6 @@ type serveFlags struct {
 	memoryMiB         uint32
 	logLevel          slog.Level
 	private           bool
-
-	// These say that the flags were given at all. Empty values, as from unset
-	// variables, must be refused and not taken to mean plain HTTP or no issuer.
-	wantsTLS, wantsIssuer bool
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -50,12 +46,7 @@ The log goes to stderr, as JSON with --json.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			given := cmd.Flags().Changed
-			f.wantsTLS, f.wantsIssuer = given("tls-cert"), given("jwks-url") || given("tenant-claim")
-			if f.private && !given("listen") {
-				f.listen = "127.0.0.1:0"
-			}
-			return a.serve(cmd.Context(), f)
+			return a.serve(cmd.Context(), f, cmd.Flags().Changed)
 		},
 	}
 	f.addAccessFlags(cmd)
@@ -101,17 +92,22 @@ func (f *serveFlags) addLimitFlags(cmd *cobra.Command) {
 	c.AttachmentLimits.MaxBatchBytes, flags.Lookup("max-batch-bytes").DefValue = batchBytes, strconv.FormatInt(batchBytes, 10)
 }
 
-func (a *app) serve(ctx context.Context, f serveFlags) error {
+// serve runs the service. given tells whether a flag was given at all, since an empty
+// value, as from an unset variable, must be refused and not taken for the flag's absence.
+func (a *app) serve(ctx context.Context, f serveFlags, given func(flag string) bool) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	// An empty address, as from an unset variable, would mean every interface.
+	if f.private && !given("listen") {
+		f.listen = "127.0.0.1:0"
+	}
+	// An empty address would mean every interface.
 	if _, _, err := net.SplitHostPort(f.listen); err != nil {
 		return usagef("--listen needs a host and a port, such as 127.0.0.1:8080, or :8080 for every interface")
 	}
 	// The issuer's keys are still needed while the server shuts down.
 	keysCtx, dropKeys := context.WithCancel(context.WithoutCancel(ctx))
 	defer dropKeys()
-	config, err := a.serverConfig(keysCtx, f)
+	config, err := a.serverConfig(keysCtx, f, given)
 	if err != nil {
 		return err
 	}
@@ -149,7 +145,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 }
 
 // serverConfig completes the flags' settings with the log, keys and certificate.
-func (a *app) serverConfig(ctx context.Context, f serveFlags) (c server.Config, err error) {
+func (a *app) serverConfig(ctx context.Context, f serveFlags, given func(string) bool) (c server.Config, err error) {
 	c = f.config
 	c.Version, c.Commit, c.NoRenew = version(), commit(), a.noRenew
 	c.Memory = cmp.Or(int64(f.memoryMiB)<<20, c.Memory)
@@ -157,13 +153,14 @@ func (a *app) serverConfig(ctx context.Context, f serveFlags) (c server.Config, 
 	if c.Log = slog.New(slog.NewTextHandler(a.stderr, options)); a.json {
 		c.Log = slog.New(slog.NewJSONHandler(a.stderr, options))
 	}
-	if !f.wantsIssuer || os.Getenv("PANNIER_SECRET") != "" {
+	wantsIssuer := given("jwks-url") || given("tenant-claim")
+	if !wantsIssuer || os.Getenv("PANNIER_SECRET") != "" {
 		c.Keys, err = keysFromEnvironment()
 	}
-	if err == nil && f.wantsIssuer {
+	if err == nil && wantsIssuer {
 		c.Issuer, err = token.NewIssuer(ctx, f.issuer, c.Log)
 	}
-	if err == nil && f.wantsTLS {
+	if err == nil && given("tls-cert") {
 		c.Certificate, err = server.CertificateFiles(f.certFile, f.keyFile, c.Log)
 	}
 	return c, err

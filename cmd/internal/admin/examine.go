@@ -21,8 +21,8 @@ const (
 	maxNeighbours = 8
 )
 
-// examine reads one object back. It returns nil twice if the object is sound,
-// only [store.ErrNotFound] if it is gone, and otherwise a problem and its cause.
+// examine reads one object back. For a sound object it returns no problem and no error,
+// for one that is gone only [store.ErrNotFound], and otherwise a problem and its cause.
 func (v *verifier) examine(ctx context.Context, name string, key layout.Key) (*Problem, error) {
 	checkOnce := func(name string) error {
 		if key.Area == layout.Spills {

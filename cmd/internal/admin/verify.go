@@ -8,8 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/policy"
@@ -76,15 +74,7 @@ func Verify(ctx context.Context, b store.Backend, o VerifyOptions) (Summary, err
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	v := &verifier{backend: b, options: o, stop: stop}
-	var readers errgroup.Group
-	readers.SetLimit(parallelReads)
-	listErr := v.each(ctx, func(info store.Info, key layout.Key) {
-		readers.Go(func() error {
-			v.verify(ctx, info, key)
-			return nil
-		})
-	})
-	_ = readers.Wait()
+	listErr := v.verifyAll(ctx)
 	if err := cmp.Or(context.Cause(ctx), listErr); err != nil {
 		return v.summary, err
 	}
@@ -117,9 +107,11 @@ type verifier struct {
 	outage                  int
 }
 
-// each calls do for every base key and copy. It passes over markers, which hold
-// no content.
-func (v *verifier) each(ctx context.Context, do func(store.Info, layout.Key)) error {
+// verifyAll verifies every base key and copy. It passes over markers, which hold no content.
+func (v *verifier) verifyAll(ctx context.Context) error {
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	slots := make(chan struct{}, parallelReads)
 	for _, area := range areas {
 		prefix := area.Prefix()
 		if v.options.Tenant != "" {
@@ -137,7 +129,11 @@ func (v *verifier) each(ctx context.Context, do func(store.Info, layout.Key)) er
 			case !ok:
 				v.summary.Foreign++ // no other goroutine touches this field
 			case key.Role != layout.Marker:
-				do(info, key)
+				slots <- struct{}{}
+				readers.Go(func() {
+					v.verify(ctx, info, key)
+					<-slots
+				})
 			}
 		}
 	}

@@ -91,8 +91,8 @@ func (p *Pool) next() *claim {
 		return cmp.Or(cmp.Compare(p.byTenant[a.Tenant], p.byTenant[b.Tenant]), cmp.Compare(p.byQueue[a.Queue], p.byQueue[b.Queue]))
 	})
 	// Busy queues would take back each unit as it came free, and a large claim would
-	// never fit. So while a tenant that holds little has an idle queue waiting, the
-	// busy ones shrink to an eighth of the pool each.
+	// never fit. So while a tenant that holds little is waiting in a queue that holds
+	// nothing, a busy queue is granted more only up to an eighth of the pool.
 	blocked := false
 	for _, c := range firsts {
 		held := p.byQueue[c.Queue]
@@ -104,7 +104,8 @@ func (p *Pool) next() *claim {
 	return nil
 }
 
-// allows applies the package's rule.
+// allows reports whether granting a claim would leave enough free. A tenant must leave
+// free an amount in proportion to what it holds, and a lane as much as it holds.
 func (p *Pool) allows(c *claim) bool {
 	tenant, queue, left := p.byTenant[c.Tenant], p.byQueue[c.Queue], p.size-p.used-c.units
 	switch {

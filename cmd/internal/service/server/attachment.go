@@ -43,7 +43,8 @@ func (c *call) sendFile(tag, name, mediaType string, content io.ReadSeeker) {
 	name = cmp.Or(name, strings.Replace(tag, ":", "-", 1)+attachment.Extension(mediaType))
 	disposition := "inline"
 	if !admission.IsImage(mediaType) {
-		// A page's script or style element would take its own type in spite of the disposition.
+		// The true type is withheld, or a web page could load the file as a script or a
+		// style sheet in spite of the disposition.
 		disposition, mediaType = "attachment", "application/octet-stream"
 	}
 	h := c.reply.Header()

@@ -18,7 +18,8 @@ import (
 // only its place among the requests. It then works out how much memory it needs,
 // reserves that once, and gives it back when it has been answered. Each tenant has
 // a queue for each [lane], and the more a tenant or a queue holds, the more it must
-// leave free. The library's caches and pixels have fixed shares of their own.
+// leave free. Requests that need more than half the pool run one at a time. The
+// library's caches and pixels have fixed shares of their own, in [libraryOptions].
 type bounds struct {
 	requests  *fair.Pool // in flight; more are refused at once
 	memory    *fair.Pool // in bytes
@@ -70,10 +71,10 @@ func queryLimits(c Config) query.Limits {
 // under memory. It is well below, since one large allocation can overshoot it.
 func HeapLimit(memory int64) int64 { return memory / 16 * 11 }
 
-// SpareThreads is how many more goroutines than it has cores a replica should run
-// at once: about as many as can be converting and scanning. Go makes a small
-// request wait behind all busy goroutines after each read from the network,
-// whereas the kernel soon runs a thread that has been waiting.
+// SpareThreads is what a replica adds to its cores for GOMAXPROCS: about as many as can be
+// converting and scanning at once. Without them, Go's scheduler puts a small request behind
+// every busy goroutine after each read from the network. With them, the kernel does the
+// scheduling, and it soon runs a thread that has been waiting.
 const SpareThreads = 32
 
 // take holds n units of a pool until the call ends, or fails with OVERLOADED once

@@ -46,7 +46,8 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	body, done := transfer.NewBody(s.running, w, r, s.config.StallTimeout)
 	defer done()
-	// In an outage, requests that waited for the store would fill the memory that turns need.
+	// Calls to the store give up soon. In an outage, requests that kept retrying would
+	// fill the pool of memory, and shut out the turns that can go on without the store.
 	ctx := store.WithPatience(r.Context(), store.TurnPatience)
 	c := &call{Server: s, ctx: ctx, id: requestID(r), route: "unknown", request: r, body: body, reply: transfer.NewReply(w, s.config.StallTimeout)}
 

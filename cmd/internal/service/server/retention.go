@@ -44,7 +44,7 @@ func adopt(c *call) error {
 	if err != nil {
 		return err
 	}
-	// The body is scanned as a stream, but it may be nothing but names, which are kept.
+	// The body is scanned as a stream, but every name in it is held, and it may be all names.
 	if err := c.reserve(scanLane, 3*body.Size()); err != nil {
 		return err
 	}
@@ -115,8 +115,8 @@ func eraseSession(c *call) error {
 	return c.erase("session:"+ns, func() (store.Tally, error) { return c.stores.EraseSession(c.ctx, ns) })
 }
 
-// checkTenant has the path spell the tenant out, so that a host which has mixed up
-// its tokens neither erases nor exports the wrong one.
+// checkTenant checks that the path names the token's tenant, so that a host which has
+// mixed up its tokens neither erases nor exports the wrong one.
 func (c *call) checkTenant() error {
 	if c.request.PathValue("tenant") != c.grant.Tenant {
 		return errcode.New(problem.Forbidden, "a token reaches only its own tenant; mint one for that tenant")

@@ -60,6 +60,7 @@ var routes = []route{
 	{"GET /openapi.json", public, serveOpenAPI, nil},
 }
 
+// newMux routes requests to their handlers. Each carries its [call] in its context.
 func newMux() *http.ServeMux {
 	mux := http.NewServeMux()
 	for _, route := range routes {

@@ -28,7 +28,7 @@ func (c *call) reserveForTool(name string) error {
 	case tools.QueryName:
 		return c.reserveQuery()
 	case tools.ViewName:
-		return c.reserve(mediaLane, c.attachments.Limits().MaxBytes) // only the tool reads its arguments
+		return c.reserve(mediaLane, c.attachments.Limits().MaxBytes) // the attachment's size is not known yet
 	}
 	return c.reserve(quickLane, 0)
 }
