@@ -248,8 +248,8 @@ func (p *parser) quoted() error {
 			p.at++
 			return nil
 		case '\\':
-			_, size := readEscape(p.text[p.at:])
-			if size == 0 {
+			_, size := ReadEscape(p.text[p.at:])
+			if size == 1 {
 				return p.fail("it has an invalid escape")
 			}
 			p.at += size

@@ -57,7 +57,7 @@ func (v Value) Text() []byte {
 		return nil
 	}
 	raw := v.Raw()
-	return unescape(raw[1 : len(raw)-1])
+	return Unescape(raw[1 : len(raw)-1])
 }
 
 // String returns a copy of [Value.Text].
@@ -97,7 +97,7 @@ func (v Value) Key() string {
 	if !v.Parent().IsObject() {
 		return ""
 	}
-	return string(unescape(v.RawKey()))
+	return string(Unescape(v.RawKey()))
 }
 
 // RawKey returns the key of an object's member as it is written, without its quotes.
@@ -113,7 +113,7 @@ func (v Value) member(key string) (found Value) {
 	x := v.index
 	for at, end := v.at+1, v.node().next; at < end; {
 		n := x.nodes.at(at)
-		if x.escapedKeys && string(unescape(x.text[n.keyStart:n.keyEnd])) == key ||
+		if x.escapedKeys && string(Unescape(x.text[n.keyStart:n.keyEnd])) == key ||
 			!x.escapedKeys && int(n.keyEnd-n.keyStart) == len(key) && string(x.text[n.keyStart:n.keyEnd]) == key {
 			found = Value{x, at}
 		}

@@ -8,10 +8,8 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/pannier/pannier/internal/base/jsonindex"
 )
 
 const (
@@ -249,7 +247,7 @@ var seed = maphash.MakeSeed()
 // string returns the value of what is between a string's quotes.
 func (r *recent) string(raw []byte) any {
 	if bytes.IndexByte(raw, '\\') >= 0 {
-		return unescapeAll(raw)
+		return string(jsonindex.Unescape(raw))
 	}
 	if len(raw) > 32 {
 		return string(raw)
@@ -261,46 +259,8 @@ func (r *recent) string(raw []byte) any {
 	return *slot
 }
 
-// unescapeAll decodes a string. A backslash that starts no escape stands for itself.
-func unescapeAll(raw []byte) string {
-	var text strings.Builder
-	text.Grow(len(raw))
-	for n := bytes.IndexByte(raw, '\\'); n >= 0; n = bytes.IndexByte(raw, '\\') {
-		r, size := Unescape(raw[n:])
-		text.Write(raw[:n])
-		text.WriteRune(r)
-		raw = raw[n+size:]
-	}
-	text.Write(raw)
-	return text.String()
-}
-
-// Unescape reads the escape that starts with the backslash at the start of text.
-// If that is not one of JSON's, it returns the backslash.
-func Unescape(text []byte) (r rune, size int) {
-	if len(text) > 1 {
-		if i := strings.IndexByte(`"\/bfnrt`, text[1]); i >= 0 {
-			return rune("\"\\/\b\f\n\r\t"[i]), 2
-		}
-	}
-	r, ok := codeUnit(text)
-	if !ok {
-		return '\\', 1
-	}
-	if low, ok := codeUnit(text[6:]); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
-		return utf16.DecodeRune(r, low), 12
-	}
-	return r, 6
-}
-
-// codeUnit reads \uXXXX.
-func codeUnit(text []byte) (rune, bool) {
-	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
-		return 0, false
-	}
-	unit, err := strconv.ParseUint(string(text[2:6]), 16, 16)
-	return rune(unit), err == nil
-}
+// Unescape is [jsonindex.ReadEscape].
+func Unescape(text []byte) (r rune, size int) { return jsonindex.ReadEscape(text) }
 
 // isNumber reports whether text follows JSON's grammar of numbers.
 func isNumber(text []byte) bool {

@@ -1,6 +1,6 @@
 // Package jsonread reads the JSON values in a program's output, which often has
 // other text around them: warnings, a sentence, or a code fence. Of Pannier it
-// imports only bom.
+// imports only bom and jsonindex.
 //
 // Lines that are not JSON are left out. But text that starts as JSON and then
 // breaks is an error, because its parts would pass for whole records.

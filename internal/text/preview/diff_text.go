@@ -37,8 +37,7 @@ func (s *diffSummary) finish(o *output, _ Exit) view {
 			p.text, p.next.Line = p.text+s.listFiles(listings, room-len(p.text)), cmp.Or(p.next.Line, s.files[0].line)
 		}
 		if left := min(room-len(p.text)-len(sampleMark), 2*sampleBytes); left > 200 {
-			sample := o.ends(left, 70)
-			p.text, p.notes = p.text+sampleMark+sample.text, sample.notes
+			p.text += sampleMark + o.ends(left, 70).text
 		}
 		return p
 	}
@@ -102,7 +101,7 @@ func (s *diffSummary) list() []listing {
 	for depth := deepestFolder; depth > 0; depth-- {
 		counts := listing{legend: perFolder}
 		for _, d := range s.folders(depth) {
-			counts.entries = append(counts.entries, fmt.Sprintf("%s: %d files\n", d.describe(d.name), len(d.files)))
+			counts.entries = append(counts.entries, d.describe(d.name)+": "+plural(len(d.files), "file")+"\n")
 		}
 		all = append(all, counts)
 	}

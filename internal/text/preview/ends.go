@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pannier/pannier/internal/text/shown"
 )
@@ -12,8 +11,7 @@ import (
 // An excerpt is the start or the end of a text, as it is shown.
 type excerpt struct {
 	text     string // whole lines
-	notes    notes
-	boundary int64 // the offset at which a head stops, or a tail starts
+	boundary int64  // the offset at which a head stops, or a tail starts
 }
 
 // A lineEditor changes each line of an excerpt before it is measured.
@@ -21,7 +19,13 @@ type lineEditor func(string) string
 
 func unchanged(line string) string { return line }
 
-const omission = "[… %d bytes not shown …]\n"
+const (
+	omission = "[… %d bytes not shown …]\n"
+
+	// Data and diffs end with a sample, which is their two ends.
+	sampleMark  = "[A sample:]\n"
+	sampleBytes = 900
+)
 
 // ends returns the start and the end of the text.
 func (o *output) ends(room, headPercent int) body {
@@ -34,7 +38,7 @@ func (o *output) ends(room, headPercent int) body {
 			head = o.head(tail.boundary, len(head.text)+spare, unchanged)
 		}
 	}
-	p := body{text: head.text, notes: head.notes.with(tail.notes), next: Next{Offset: head.boundary % max(1, o.size)}}
+	p := body{text: head.text, next: Next{Offset: head.boundary % max(1, o.size)}}
 	if gap := tail.boundary - head.boundary; gap > 0 {
 		p.text += fmt.Sprintf(omission, gap)
 	}
@@ -46,16 +50,16 @@ func (o *output) ends(room, headPercent int) body {
 func (o *output) head(limit int64, room int, edit lineEditor) (x excerpt) {
 	var text strings.Builder
 	previous := ""
-	for l := range linesOf(withoutCutEnd(o.start[:min(limit, int64(len(o.start)))], limit < o.size || !o.isWhole())) {
-		whole, notes := o.masked(l).show(room, false)
-		if whole = edit(whole); !addsNothing(whole, previous) {
+	for l := range linesOf(o.start[:min(limit, int64(len(o.start)))]) {
+		whole := edit(o.show(l, room, false))
+		if !addsNothing(whole, previous) {
 			left := room - text.Len() - len(numbered(l.number, "…"))
 			part := whole[:shown.FitHead([]byte(whole), left)]
 			cut := len(part) < len(whole) || left < 0
 			if cut && (!mayCut(text.Len(), room) || part == "") {
 				break
 			}
-			if x.notes = x.notes.with(notes); cut {
+			if cut {
 				text.WriteString(numbered(l.number, part+"…"))
 				// If the line is not shown as it is stored, reading on starts at its beginning.
 				if bytes.HasPrefix(l.text, []byte(part)) {
@@ -82,16 +86,13 @@ func addsNothing(text, neighbour string) bool {
 // tail is like head, for the last lines that start at the offset limit or later.
 func (o *output) tail(limit int64, room int, edit lineEditor) (x excerpt) {
 	stored, next := o.last.text, ""
-	if o.last.offset > 0 {
-		stored = withoutCutStart(stored)
-	}
 	x.boundary = o.size
 	for number := o.lines; len(stored) > 0 && x.boundary > limit; number-- {
-		l := line{text: lastLine(stored)}
+		l := line{text: lastLine(stored), number: number}
 		stored = stored[:len(stored)-len(l.text)]
 		l.before = lastLine(stored)
-		whole, notes := o.masked(l).show(room, true)
-		if whole = edit(whole); !addsNothing(whole, next) {
+		whole := edit(o.show(l, room, true))
+		if !addsNothing(whole, next) {
 			left := room - len(x.text) - len(numbered(number, "…"))
 			if x.boundary-int64(len(l.text)) < limit { // the head shows the start of this line
 				left = min(left, int(x.boundary-limit)-(len(l.text)-len(trimLineEnding(l.text))))
@@ -101,7 +102,7 @@ func (o *output) tail(limit int64, room int, edit lineEditor) (x excerpt) {
 			if cut && (!mayCut(len(x.text), room) || part == "") {
 				break
 			}
-			if x.notes = x.notes.with(notes); cut {
+			if cut {
 				x.text = numbered(number, "…"+part) + x.text
 				x.boundary -= int64(min(len(l.text)-1, len(part)+len(l.text)-len(trimLineEnding(l.text))))
 				break
@@ -119,22 +120,4 @@ func (o *output) afterLines(n int) (offset int64) {
 		offset += int64(len(firstLine(o.start[offset:])))
 	}
 	return offset
-}
-
-// withoutCutStart drops the rest of a character that began before b.
-func withoutCutStart(b []byte) []byte {
-	for i := 0; i < utf8.UTFMax-1 && len(b) > 0 && !utf8.RuneStart(b[0]); i++ {
-		b = b[1:]
-	}
-	return b
-}
-
-// withoutCutEnd drops the beginning of a character that goes on past b, if b was cut.
-func withoutCutEnd(b []byte, cut bool) []byte {
-	for i := len(b) - 1; cut && i > max(-1, len(b)-utf8.UTFMax); i-- {
-		if !utf8.FullRune(b[i:]) {
-			return b[:i]
-		}
-	}
-	return b
 }

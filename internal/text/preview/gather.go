@@ -69,7 +69,7 @@ func (s *logScanner) read(b *block) {
 	for at := b.from; at < len(b.text); {
 		start := at
 		if s.toKeep == 0 {
-			if _, start = findKeyword(b.text, at); start < 0 {
+			if _, start = findKeyword(b.text, at); start == len(b.text) {
 				return
 			}
 			start = s.startOf(start, at)
@@ -257,7 +257,7 @@ func clip(l line, keywordAt int) []byte {
 	shown, _ := l.show(keywordAt+maxCandidateBytes-maskMarginBytes/2, false)
 	v, text := judge([]byte(shown))
 	if v.at > start+2*lead {
-		text = slices.Concat(withoutCutEnd(text[:start], true), []byte(" … "), withoutCutStart(text[v.at-lead:]))
+		text = bytes.ToValidUTF8(slices.Concat(text[:start], []byte(" … "), text[v.at-lead:]), nil)
 	}
 	return []byte(shorten(string(text), maxCandidateBytes))
 }

@@ -44,7 +44,7 @@ type jsonSummary struct {
 	otherLines, otherBytes int
 	others                 []*pick // the first lines that are not JSON, and those that mention a failure
 
-	records
+	recorder
 	texts longStrings
 }
 
@@ -101,6 +101,7 @@ func findJSON(start []byte) (offset int, ok bool) {
 }
 
 func (s *jsonSummary) read(b *block) {
+	keywordAt := -1 // of the next keyword in the block. One search is much faster than one for each line.
 	for l := range b.lines() {
 		text, starts := l.text, len(s.open) == 0 && s.skipDepth == 0
 		s.line, s.isFailureLine = l.number, false
@@ -108,15 +109,19 @@ func (s *jsonSummary) read(b *block) {
 		case !starts:
 		case l.offset <= s.first && s.first < l.end():
 			text = text[s.first-l.offset:]
-		case l.offset < s.first || !bytes.HasPrefix(bytes.TrimLeft(text, " \t"), []byte{s.opener}) && !l.continued:
+		case l.offset < s.first || text[0] != s.opener && !bytes.HasPrefix(bytes.TrimLeft(text, " \t"), []byte{s.opener}) && !l.continued:
 			s.addOther(l)
 			continue
 		case s.described > describedBytes && bytes.HasSuffix(trimLineEnding(text), []byte("}")) && !l.continued:
-			if s.partial = true; s.described > 2*describedBytes || !mentionsFailure(text) {
+			start, hasRoom := int(l.offset-b.offset), s.described <= 2*describedBytes
+			if hasRoom && keywordAt < start {
+				_, keywordAt = findKeyword(b.text, start)
+			}
+			s.partial, s.isFailureLine = true, hasRoom && keywordAt < start+len(text) && mentionsFailure(text)
+			if !s.isFailureLine {
 				s.root.count++
 				continue
 			}
-			s.isFailureLine = true
 		}
 		if s.parse(text); s.state == broken {
 			s.abandon(starts)
@@ -198,6 +203,8 @@ func (s *jsonSummary) readPunctuation(c byte) {
 		s.open, s.state = s.open[:len(s.open)-1], afterValue
 		if n := len(s.open); n == 0 || !s.open[n-1].isObject || s.open[n-1].shape.mapKeys != nil {
 			s.endRecord(top.mark)
+		} else if top.shape.mapKeys != nil {
+			s.truncate(top.mark) // or else its last key would head the records that follow
 		}
 	case s.state == afterValue && c == ',':
 		if s.state = beforeValue; top.isObject {
@@ -287,9 +294,10 @@ func (s *jsonSummary) endKey(key []byte) {
 	case top.next == nil:
 	case top.shape.mapKeys != nil:
 		top.isSecret = namesSecret(key)
-		s.startEntry(top.mark, top.next, key)
+		s.truncate(top.mark)
+		s.addCell(top.next, key, nil) // the key of a map's entry is the heading of its value
 	case bytes.EqualFold(key, []byte(`"value"`)): // as in {"name": "DB_PASSWORD", "value": "…"}
-		top.isSecret = namesSecret(s.lastCell())
+		top.isSecret = len(s.cells) > 0 && namesSecret(s.cells[len(s.cells)-1].value)
 	default:
 		top.isSecret = top.next.isSecret
 	}

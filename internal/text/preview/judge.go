@@ -21,7 +21,7 @@ var failedExit = lazy.Regexp(`^(?i:exit(?:ed with|(?:ed|ing)?[ _]?(?:with )?(?:e
 // judge weighs a stored line. It also returns the text that the verdict's
 // position counts in, which has no escapes if the line has a keyword.
 func judge(stored []byte) (v verdict, text []byte) {
-	if _, at := findKeyword(stored, 0); at < 0 {
+	if _, at := findKeyword(stored, 0); at == len(stored) {
 		return v, stored
 	}
 	text, coloured := withoutColours(stored)
@@ -59,7 +59,7 @@ func plain(stored []byte) []byte {
 
 // weighLine weighs the words of a line that has no escapes and no timestamp.
 func weighLine(text []byte) (v verdict) {
-	for k, at := findKeyword(text, 0); at >= 0; k, at = findKeyword(text, at+len(k.text)) {
+	for k, at := findKeyword(text, 0); at < len(text); k, at = findKeyword(text, at+len(k.text)) {
 		if k.text == exitWord {
 			v.exit = v.exit || failedExit().Match(text[at:min(len(text), at+40)])
 		} else if weight := weighWord(k, text, at); weight > v.weight {

@@ -70,24 +70,23 @@ var keywordIndexOnce = sync.OnceValue(func() *keywordIndex {
 	for _, k := range keywords {
 		first := k.text[0] | caseBit
 		x.byFirstByte[first] = append(x.byFirstByte[first], k)
-		for next := range 256 { // any byte may follow a keyword that has only four
-			text := append([]byte(k.text), byte(next))
+		for next := range byte(8) {
+			text := append([]byte(k.text), next)
 			x.hashes[hashFour(text)], x.hashes[hashFour(text[1:])] = 1, 1
-			if len(k.text) > 4 {
-				break
-			}
 		}
 	}
 	return x
 })
 
-// hashFour hashes the first four bytes of b, ignoring the case of letters.
+// hashFour hashes the first four bytes of b, ignoring the case of letters. It takes only three
+// bits of the last byte. That byte may be any where it follows a short keyword, and a hash
+// for each of its values would fill the index.
 func hashFour(b []byte) uint16 {
-	return uint16((binary.LittleEndian.Uint32(b) | caseBit*0x01010101) * 0x9e3779b1 >> 17)
+	return uint16((binary.LittleEndian.Uint32(b) & 0x07dfdfdf) * 0x9e3779b1 >> 17)
 }
 
 // findKeyword returns the first keyword in text at or after from, and its
-// position, which is -1 if there is none.
+// position, which is len(text) if there is none.
 func findKeyword(text []byte, from int) (keyword, int) {
 	index := keywordIndexOnce()
 	hashes, last := &index.hashes, len(text)-4
@@ -108,7 +107,7 @@ func findKeyword(text []byte, from int) (keyword, int) {
 			}
 		}
 	}
-	return keyword{}, -1
+	return keyword{}, len(text)
 }
 
 // hasPrefixFold reports whether text starts with prefix, in either case.

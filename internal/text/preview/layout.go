@@ -29,15 +29,12 @@ type pick struct {
 	urgency float64 // of the lines that are shown, the first with the most is where to read on
 
 	shown string // set by format
-	notes notes
 }
 
 // format returns the line as a notice shows it, with at most one space of indentation.
 func (p *pick) format(o *output) string {
 	if p.shown == "" {
-		var text string
-		text, p.notes = o.masked(p.line).show(shownLineBytes, false)
-		text = tidy(text)
+		text := tidy(o.show(p.line, shownLineBytes, false))
 		indented := isIndented([]byte(text))
 		if text = shorten(strings.TrimSpace(text), shownLineBytes); indented {
 			text = " " + text
@@ -105,7 +102,7 @@ func (l *layout) view(o *output) view {
 		p := body{next: best.next()}
 		middle, legend := "", ""
 		for _, c := range chosen {
-			middle, p.notes = middle+c.shown, p.notes.with(c.notes)
+			middle += c.shown
 			if c.suffix != "" {
 				legend = counts
 			}
@@ -123,7 +120,6 @@ func (l *layout) view(o *output) view {
 		if tail.text != "" {
 			p.text += tailMark + tail.text
 		}
-		p.notes = p.notes.with(head.notes).with(tail.notes)
 		return p
 	}
 }

@@ -2,9 +2,10 @@ package preview
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/pannier/pannier/internal/base/jsonindex"
 )
 
 // longStrings previews the longest string of a JSON document as a text of its own,
@@ -17,7 +18,7 @@ type longStrings struct {
 type longText struct {
 	Builder
 	path    string
-	encoded []byte // an opening quote, and what has not been decoded yet
+	encoded []byte // what has not been decoded yet
 }
 
 // add takes the next part of a long string, which began with start. The containers lead to it.
@@ -26,23 +27,19 @@ func (t *longStrings) add(open []container, start, part []byte, isLast bool) {
 		return
 	}
 	if t.current == nil {
-		t.current = &longText{Builder: Builder{nested: true}, path: pathOf(open), encoded: slices.Clone(start)}
+		t.current = &longText{Builder: Builder{nested: true}, path: pathOf(open), encoded: slices.Clone(start[1:])}
 	}
 	text := t.current
 	text.encoded = append(text.encoded, part...)
-	end := len(text.encoded) - 1
-	if !isLast {
+	end := len(text.encoded) - len(`"`)
+	if !isLast { // the part may end within an escape, so only whole lines are decoded
 		if end = bytes.LastIndex(text.encoded, []byte(`\n`)) + 2; end < 2 {
-			text.encoded, text.path = text.encoded[:1], "" // it has no lines
+			text.encoded, text.path = nil, "" // it has no lines
 			return
 		}
 	}
-	var decoded string
-	if json.Unmarshal(append(text.encoded[:end:end], '"'), &decoded) != nil {
-		text.path = ""
-	}
-	_, _ = text.Write([]byte(decoded)) // cannot fail
-	text.encoded = append(text.encoded[:1], text.encoded[end:]...)
+	_, _ = text.Write(jsonindex.Unescape(text.encoded[:end])) // cannot fail
+	text.encoded = slices.Delete(text.encoded, 0, end)
 	if isLast {
 		if t.current = nil; text.path != "" && (t.longest == nil || text.size > t.longest.size) {
 			t.longest = text

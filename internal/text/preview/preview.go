@@ -1,14 +1,20 @@
 // Package preview chooses what a notice shows of a long text: the passages of a
 // log that may say what went wrong, the shape of JSON, the columns of a table, the
 // files of a diff, the headings of a document, or else the two ends. Of Pannier's
-// packages it may import only internal/base/lazy and those in internal/text.
+// packages it may import only those in internal/base and internal/text.
 //
 // It sees the text once, in bounded memory, and gives the same result however the
 // text is cut into writes. All that it shows has its secrets masked. Pannier's own
 // lines start with "[", and no line that it makes of the text does.
 package preview
 
-import "bytes"
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
 
 const (
 	// sniffBytes is how much of a text's start decides what kind of text it is.
@@ -52,6 +58,9 @@ type output struct {
 	lines int64
 
 	maskRow func([]byte) []byte // set if the text has columns that hold secrets
+
+	// These are the numbers of the lines that were found not to be UTF-8, or to be drawn over.
+	replaced, redrawn []int64
 }
 
 // A summarizer describes one kind of text.
@@ -66,9 +75,8 @@ type view func(room int) body
 
 // A body is the part of a notice between its heading and its closing.
 type body struct {
-	text  string // whole lines
-	notes notes
-	next  Next
+	text string // whole lines
+	next Next
 }
 
 // Next says how a reader might best go on from a notice.
@@ -154,7 +162,7 @@ func (b *Builder) Notice(budget int, heading string, closing func(Next) string) 
 	render := b.finish()
 	for room := budget - len(heading) - len(closing(Next{Offset: b.size})); ; {
 		p := render(max(0, room))
-		notice := heading + p.notes.String() + p.text + closing(p.next)
+		notice := heading + p.text + closing(p.next)
 		switch excess := len(notice) - budget; {
 		case excess <= 0:
 			return notice
@@ -172,15 +180,17 @@ func (b *Builder) finish() view {
 	if !bytes.HasSuffix(b.last.text, newline) {
 		b.lines++
 	}
-	if b.HeadPercent != 0 {
-		return func(room int) body { return b.ends(room, b.HeadPercent) }
+	var summary view
+	if b.summary != nil {
+		summary = b.summary.finish(&b.output, b.Exit)
 	}
-	summary := b.summary.finish(&b.output, b.Exit)
-	return func(room int) body {
-		if summary == nil || b.size+b.lines*int64(len("999:")) < int64(room) { // or all of it fits
-			return b.ends(room, 50)
+	return func(room int) (p body) {
+		if allFits := b.size+b.lines*int64(len("999:")) < int64(room); summary == nil || allFits {
+			p = b.ends(room, cmp.Or(b.HeadPercent, 50))
+		} else {
+			p = summary(room)
 		}
-		return summary(room)
+		return body{b.notes(p.text) + p.text, p.next}
 	}
 }
 
@@ -195,18 +205,13 @@ func (o *output) coverage() string {
 	return " in the first 2 MiB"
 }
 
-// notes are the ways in which a preview differs from the stored text.
-type notes struct{ replaced, redrawn bool }
-
-func (n notes) with(other notes) notes {
-	return notes{n.replaced || other.replaced, n.redrawn || other.redrawn}
-}
-
-func (n notes) String() (text string) {
-	if n.replaced {
+// notes says how the lines in a preview differ from the stored text.
+func (o *output) notes(preview string) (text string) {
+	isShown := func(number int64) bool { return strings.Contains("\n"+preview, fmt.Sprintf("\n%d:", number)) }
+	if strings.Contains(preview, "�") && slices.ContainsFunc(o.replaced, isShown) {
 		text += "[The output is not all UTF-8 text: � stands for other bytes. If it is in another encoding, save it again with --charset.]\n"
 	}
-	if n.redrawn {
+	if slices.ContainsFunc(o.redrawn, isShown) {
 		text += "[Text before a carriage return is left out here, as on a terminal.]\n"
 	}
 	return text

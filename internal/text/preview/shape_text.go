@@ -17,11 +17,6 @@ import (
 // longString is the size from which a string is more likely a text than a name or a message.
 const longString = 2000
 
-const (
-	sampleMark  = "[A sample:]\n"
-	sampleBytes = 900
-)
-
 func (s *jsonSummary) finish(o *output, exit Exit) view {
 	for _, c := range s.open {
 		c.shape.addLength(c.length)
@@ -51,8 +46,7 @@ func (s *jsonSummary) finish(o *output, exit Exit) view {
 		}
 		room -= len(sampleMark)
 		paths := s.root.describe(room-min(room/5, sampleBytes), !s.partial)
-		sample := o.ends(min(room-len(paths), sampleBytes), 70)
-		p.text, p.notes = intro+paths+shownRows+others+sampleMark+sample.text, sample.notes
+		p.text = intro + paths + shownRows + others + sampleMark + o.ends(min(room-len(paths), sampleBytes), 70).text
 		return p
 	}
 }

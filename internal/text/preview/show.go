@@ -22,10 +22,10 @@ const (
 
 // show returns a line without its escapes, base64 and secrets. The caller will
 // use at most size bytes of it, from the start or else from the end.
-func (l line) show(size int, fromEnd bool) (string, notes) {
+func (l line) show(size int, fromEnd bool) (string, shown.Loss) {
 	text, loss := shown.Line(l.text)
 	if text == "" {
-		return "", notes{}
+		return "", shown.Loss{}
 	}
 	before, _ := shown.Line(l.before[max(0, len(l.before)-200):])
 	if rest, ok := cutWrappedBase64(text, before); ok {
@@ -37,15 +37,22 @@ func (l line) show(size int, fromEnd bool) (string, notes) {
 		text = text[:min(len(text), size+maskMarginBytes)]
 	}
 	_, text, _ = strings.Cut(redact.Text(before+"\n"+text), "\n")
-	return strings.Map(onOneLine, text), notes{replaced: loss.Replaced, redrawn: loss.Redrawn}
+	return strings.Map(onOneLine, text), loss
 }
 
-// masked returns a line without the cells that the text's header says are secrets.
-func (o *output) masked(l line) line {
+// show is like [line.show]. It also masks the columns that hold secrets, and remembers what calls for a note.
+func (o *output) show(l line, size int, fromEnd bool) string {
 	if o.maskRow != nil {
 		l.text = o.maskRow(l.text)
 	}
-	return l
+	text, loss := l.show(size, fromEnd)
+	if loss.Replaced {
+		o.replaced = append(o.replaced, l.number)
+	}
+	if loss.Redrawn {
+		o.redrawn = append(o.redrawn, l.number)
+	}
+	return text
 }
 
 // displayed returns a name or value from the text as part of one line of a notice.

@@ -123,7 +123,7 @@ func (s *tableSummary) finish(o *output, _ Exit) view {
 		p := body{text: intro + s.describe(columns, (room-len(intro))*3/5) + legend, next: next}
 		chosen, _ := (&layout{sections: []section{{picks: picks}}}).choose(o, 0, o.size, min(room-len(p.text), 2*sampleBytes))
 		for _, c := range chosen {
-			p.text, p.notes = p.text+c.shown, p.notes.with(c.notes)
+			p.text += c.shown
 		}
 		return p
 	}
