@@ -2,7 +2,8 @@ package preview
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
+	"slices"
 
 	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/jsonread"
@@ -10,9 +11,12 @@ import (
 )
 
 const (
-	// describedBytes is how much of a text adds to its shape. Later elements and records are
-	// only counted, which is several times faster. Lines that mention a failure have as much again.
+	// describedBytes is how much of a text adds to its shape. Later elements are only counted,
+	// which is several times faster. Paths that have not been seen before have as much again.
 	describedBytes = 4 << 20
+	// describedLinesBytes is the same for JSON Lines. Those are mostly logs, so
+	// later lines are described all the same if they mention a failure.
+	describedLinesBytes = 2 << 20
 	// maxDepth is the deepest nesting that is described.
 	maxDepth = 12
 	// maxOtherLines is how many of the lines that are not JSON may be shown.
@@ -33,11 +37,11 @@ type jsonSummary struct {
 	shapes int    // how many shapes there are, which bounds memory
 	line   int64  // the number of the line being read
 
-	skipDepth int  // the nesting within a value that is being skipped
-	inString  bool // within a string, skipped or not
-	escaped   bool // just after a backslash in a string
-	described int  // how many bytes have been described
-	partial   bool // some values were skipped because of describedBytes
+	skipDepth   int  // the nesting within a value that is being skipped
+	inString    bool // within a string, skipped or not
+	escaped     bool // just after a backslash in a string
+	described   int  // how many bytes have been described
+	partialFrom int  // how many had been when the first value was skipped, or 0
 
 	isFailureLine bool // the line is a record that mentions a failure, and so is described all the same
 
@@ -112,12 +116,13 @@ func (s *jsonSummary) read(b *block) {
 		case l.offset < s.first || text[0] != s.opener && !bytes.HasPrefix(bytes.TrimLeft(text, " \t"), []byte{s.opener}) && !l.continued:
 			s.addOther(l)
 			continue
-		case s.described > describedBytes && bytes.HasSuffix(trimLineEnding(text), []byte("}")) && !l.continued:
+		case s.described > describedLinesBytes && bytes.HasSuffix(trimLineEnding(text), []byte("}")) && !l.continued:
 			start, hasRoom := int(l.offset-b.offset), s.described <= 2*describedBytes
 			if hasRoom && keywordAt < start {
 				_, keywordAt = findKeyword(b.text, start)
 			}
-			s.partial, s.isFailureLine = true, hasRoom && keywordAt < start+len(text) && mentionsFailure(text)
+			s.partialFrom = cmp.Or(s.partialFrom, describedLinesBytes)
+			s.isFailureLine = hasRoom && keywordAt < start+len(text) && mentionsFailure(text)
 			if !s.isFailureLine {
 				s.root.count++
 				continue
@@ -234,7 +239,7 @@ func (s *jsonSummary) beginValue(c byte, into *shape) {
 		seenBefore := into.count > 0
 		into.addKind(c)
 		if seenBefore && (s.described > 2*describedBytes || s.described > describedBytes && !s.isFailureLine) {
-			into, s.partial = nil, true
+			into, s.partialFrom = nil, cmp.Or(s.partialFrom, describedBytes)
 		}
 	}
 	switch isSecret := len(s.open) > 0 && s.open[len(s.open)-1].isSecret; {
@@ -251,7 +256,7 @@ func (s *jsonSummary) beginValue(c byte, into *shape) {
 func (s *jsonSummary) endValue() {
 	s.state = afterValue
 	top, c, value := &s.open[len(s.open)-1], s.token[0], s.token
-	if c != '"' && !isDigit(c) && !isWord(value) || isDigit(c) && bytes.ContainsAny(value, ":/") {
+	if c != '"' && !isScalar(value) {
 		s.state = broken // as in "[INFO]" or "[1/20]"
 	} else if into := top.next; into != nil {
 		if top.isSecret && (c == '"' && len(value) > 2 || isDigit(c)) {
@@ -263,8 +268,12 @@ func (s *jsonSummary) endValue() {
 	}
 }
 
-func isWord(token []byte) bool {
-	return string(token) == "true" || string(token) == "false" || string(token) == "null" || json.Valid(token)
+var inNumber = byteSet("0123456789+-.eE")
+
+// isScalar reports whether a token is true, false or null, or looks like a number.
+func isScalar(token []byte) bool {
+	return string(token) == "true" || string(token) == "false" || string(token) == "null" ||
+		isDigit(token[len(token)-1]) && !slices.ContainsFunc(token, func(c byte) bool { return !inNumber[c] })
 }
 
 func (s *jsonSummary) extendToken(p []byte) {

@@ -39,13 +39,13 @@ func (s *jsonSummary) finish(o *output, exit Exit) view {
 		others = within(room/5, "[Lines that are not JSON:]\n", strings.SplitAfter(others, "\n"))
 		shownRows := within(room*2/5, "[Records with rare values, without the fields that all share:]\n", rows)
 		if room -= len(intro) + len(others) + len(shownRows); inner != nil {
-			paths := s.root.describe(room/4, !s.partial)
+			paths := s.root.describe(room/4, s.partialFrom == 0)
 			p = inner(room - len(paths))
 			p.text = intro + paths + others + p.text
 			return p
 		}
 		room -= len(sampleMark)
-		paths := s.root.describe(room-min(room/5, sampleBytes), !s.partial)
+		paths := s.root.describe(room-min(room/5, sampleBytes), s.partialFrom == 0)
 		p.text = intro + paths + shownRows + others + sampleMark + o.ends(min(room-len(paths), sampleBytes), 70).text
 		return p
 	}
@@ -75,8 +75,8 @@ func (s *jsonSummary) introduce() string {
 	if len(s.open) > 0 || s.skipDepth > 0 {
 		text += " It is cut short."
 	}
-	if s.partial {
-		text += fmt.Sprintf(" Past the first %d MiB, little was described.", describedBytes>>20)
+	if s.partialFrom > 0 {
+		text += fmt.Sprintf(" Past the first %d MiB, little was described.", s.partialFrom>>20)
 	}
 	return text + " The shape, as jq paths:]\n"
 }
