@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// longValue is more of an array than prose such as "[1/3] Building" can match.
+	// An array longer than longValue is JSON, and not prose such as "[1/3] Building".
 	longValue = 256
-	// longDocument is more JSON than a warning would quote.
+	// JSON longer than longDocument is a record, and not something that a warning quotes.
 	longDocument = 4 << 10
 	// valuesAhead is how many short values in a row make a line JSON, whatever follows them.
 	valuesAhead = 64

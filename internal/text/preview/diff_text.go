@@ -44,37 +44,30 @@ func (s *diffSummary) finish(o *output, _ Exit) view {
 }
 
 func (s *diffSummary) listCommits(room int) string {
-	text := fmt.Sprintf("[%d commits, each after the line where it starts:]\n", s.commitCount)
-	const more = "[… and %d more; to list them, search for ^(commit|From) with 4 lines after]\n"
-	for i, c := range s.commits {
+	heading := fmt.Sprintf("[%d commits, each after the line where it starts:]\n", s.commitCount)
+	var entries []string
+	for _, c := range s.commits {
 		entry := c.id + " " + displayed(c.subject, 72)
 		if c.files > 0 {
 			entry += " (" + plural(c.files, "file") + ")"
 		}
-		if entry = numbered(c.line, entry); len(text)+len(entry)+len(more)+8 > room || i == maxCommits-1 {
-			return text + fmt.Sprintf(more, s.commitCount-i)
-		}
-		text += entry
+		entries = append(entries, numbered(c.line, entry))
 	}
-	return text
+	return heading + fitLines(entries, s.commitCount, room-len(heading), "[… and %d more; to list them, search for ^(commit|From) with 4 lines after]\n")
 }
 
-// listFiles returns the fullest of the listings that fits in room.
-func (s *diffSummary) listFiles(listings []listing, room int) (text string) {
+// listFiles returns the fullest of the listings that fits in room, or else as much as fits of the shortest.
+func (s *diffSummary) listFiles(listings []listing, room int) string {
 	count := plural(len(s.files), "file")
 	if s.uncounted {
 		count = "more than " + count + ", of which only the first are listed"
 	}
-	for i, l := range listings {
-		heading := fmt.Sprintf("[A diff of %s, +%d -%d. %s]\n", count, s.added, s.removed, l.legend)
-		if text = heading + strings.Join(l.entries, ""); len(text) <= room {
-			break
-		}
-		if i == len(listings)-1 {
-			return heading + fitLines(l.entries, room-len(heading), "[… and %d more folders]\n")
-		}
+	l := listings[0]
+	heading := fmt.Sprintf("[A diff of %s, +%d -%d. %s]\n", count, s.added, s.removed, l.legend)
+	if len(listings) > 1 && len(heading)+len(strings.Join(l.entries, "")) > room {
+		return s.listFiles(listings[1:], room)
 	}
-	return text
+	return heading + fitLines(l.entries, len(l.entries), room-len(heading), "[… and %d more folders]\n")
 }
 
 // list returns the ways to list the files, from the fullest to the shortest.

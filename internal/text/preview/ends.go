@@ -38,7 +38,7 @@ func (o *output) ends(room, headPercent int) body {
 			head = o.head(tail.boundary, len(head.text)+spare, unchanged)
 		}
 	}
-	p := body{text: head.text, next: Next{Offset: head.boundary % max(1, o.size)}}
+	p := body{text: head.text, next: Next{Offset: head.boundary % max(1, o.size)}} // or 0, if the head is all of the text
 	if gap := tail.boundary - head.boundary; gap > 0 {
 		p.text += fmt.Sprintf(omission, gap)
 	}
@@ -75,10 +75,10 @@ func (o *output) head(limit int64, room int, edit lineEditor) (x excerpt) {
 	return x
 }
 
-// mayCut reports whether part of a line is worth showing, when whole lines have used so much of the room.
+// mayCut reports whether to show part of a line that does not fit, given the bytes that whole lines have used.
 func mayCut(used, room int) bool { return used == 0 || used <= room/2 && room > shortEndBytes }
 
-// addsNothing reports whether a line is blank, which the numbers show, or only goes on with base64.
+// addsNothing reports whether a line can be left out: it is blank, or it continues the base64 of its neighbour.
 func addsNothing(text, neighbour string) bool {
 	return text == "" || text == neighbour && strings.HasSuffix(text, base64Mark)
 }

@@ -17,11 +17,11 @@ const (
 	maxTallyBytes = 450
 )
 
-// findings sum up such lines. They are empty unless the text has many.
+// findings sums up the lines that name a place in a file. It is empty unless the text has many.
 type findings struct {
 	summary   string  // whole lines
 	examples  []*pick // the first line of each of the commonest codes and files, if there are too many lines to show
-	areErrors bool    // the gravest of them
+	areErrors bool    // at least one has the severity "error"
 	isSearch  bool    // the lines quote files, and report nothing
 }
 
@@ -37,7 +37,7 @@ type findingGroup struct {
 	first pick
 }
 
-// severities are from the gravest down. A line that names none is a plain finding.
+// severities are from the gravest down. The one at unmarked is for lines that name none.
 var severities = []string{"error", "", "warning", "note"}
 
 const unmarked = 1
@@ -86,10 +86,12 @@ func readFindings(o *output) (f findings) {
 		return findings{}
 	}
 	f.summary = fmt.Sprintf("[Lines that name a place in a file%s: %s.]\n", o.coverage(), strings.Join(counts, ", "))
-	if f.areErrors = gravest == &tallies[0]; 2*gravest.coded >= gravest.count {
+	f.areErrors = gravest == &tallies[0]
+	if 2*gravest.coded >= gravest.count {
 		f.add(gravest, "code", gravest.codes)
 	}
-	if f.add(gravest, "file", gravest.files); len(f.examples) > 0 {
+	f.add(gravest, "file", gravest.files)
+	if len(f.examples) > 0 {
 		slices.MinFunc(f.examples, func(a, b *pick) int { return cmp.Compare(a.offset, b.offset) }).urgency = clearWeight
 	}
 	return f
@@ -121,7 +123,8 @@ func (t *findingTally) add(file, code []byte, example pick) {
 	if t.count++; t.count == 1 {
 		t.files, t.codes = map[string]*findingGroup{}, map[string]*findingGroup{}
 	}
-	if countIn(t.files, file, example); len(code) > 0 {
+	countIn(t.files, file, example)
+	if len(code) > 0 {
 		t.coded++
 		countIn(t.codes, code, example)
 	}
@@ -134,11 +137,6 @@ func countIn(groups map[string]*findingGroup, key []byte, example pick) {
 		groups[string(key)] = group
 	}
 	group.count++
-}
-
-func (c *candidate) namesPlace() bool {
-	_, _, ok := cutPlace(plain(c.text))
-	return ok
 }
 
 // cutPlace splits a line such as "a.go:12:3: text", "a.ts(12,3): text", " --> a.rs:12:3" or "  12:3  text".

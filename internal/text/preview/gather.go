@@ -10,14 +10,15 @@ import (
 // It searches each block for keywords, and looks only at the lines near those that it finds.
 
 const (
+	// A passage is the lines that are kept around a failure.
 	linesBeforeFailure = 8
-	linesAfterFailure  = 40 // for a weight of 1
-	linesBeforeExit    = 64 // and before the end of the log
+	linesAfterFailure  = 40 // times the failure's weight
+	linesBeforeExit    = 64 // before a failed exit, and before the end of the log
 
-	// A failure opens a passage only the first few times that its pattern is seen.
+	// A failure opens a passage only the first few times that its pattern is seen. See [hashPattern].
 	passagesPerPattern = 3
 
-	// A longer line is taken apart between the tags of markup.
+	// A longer line may be markup, such as a JUnit report, so it is split between its tags.
 	longLineBytes = 1000
 
 	// These bound memory and time.
@@ -38,19 +39,19 @@ type candidate struct {
 // A logScanner finds the passages of a log that may say what went wrong.
 type logScanner struct {
 	b        *block
-	counted  int   // the position in the block that newlines counts up to
-	newlines int64 // how many the text has before that
+	counted  int   // a position in the block
+	newlines int64 // how many line endings the whole text has before that position
 
 	keptTo    int64 // the offset at which the last line that was kept ends
-	heading   *pick // what that line stands under, or itself
+	heading   *pick // the last line so far that is not indented
 	toKeep    int   // how many more lines belong to an open passage
-	majorLeft int   // likewise, to a passage that a clear failure opened
+	majorLeft int   // how many of those belong to a passage that a clear failure opened
 
 	// Clear failures have a pile of their own, so that no flood of warnings pushes them out.
 	major, minor pile
 	repeats      map[uint64]*repeat // by pattern
-	repetitive   bool               // some pattern is common
-	traced       int
+	repetitive   bool               // some pattern has been seen more than foldAbove times
+	traced       int                // how many failed tests have been traced
 }
 
 // A repeat counts the failure lines that have one pattern.
@@ -59,7 +60,7 @@ type repeat struct {
 	exit  bool // some report an exit status
 }
 
-func newLogScanner() logScanner { return logScanner{repeats: map[uint64]*repeat{}} }
+func newLogScanner() *logScanner { return &logScanner{repeats: map[uint64]*repeat{}} }
 
 // A span is a line of the block, or the part of one that is judged alone.
 type span struct{ start, end int }
@@ -85,24 +86,18 @@ func (s *logScanner) read(b *block) {
 // after a carriage return that lets a terminal draw over it, or between two tags in a long line.
 func (s *logScanner) endOf(start int) int {
 	text := s.b.text[start:]
-	end := bytes.IndexByte(text[:min(len(text), longLineBytes)], '\n') + 1
-	if end == 0 {
-		return s.endOfLong(start)
+	if end := bytes.IndexByte(text[:min(len(text), longLineBytes)], '\n'); end >= 0 {
+		if n := bytes.IndexByte(trimLineEnding(text[:end]), '\r'); n >= 0 {
+			end = n
+		}
+		return start + end + 1
 	}
-	if n := bytes.IndexByte(trimLineEnding(text[:end]), '\r'); n >= 0 {
-		end = n + 1
-	}
-	return start + end
-}
-
-func (s *logScanner) endOfLong(start int) int {
-	text := s.b.text
-	for at := start; at < len(text)-1; at++ {
+	for at := range len(text) - 1 {
 		if c := text[at]; c == '\n' || c == '\r' && text[at+1] != '\n' || c == '>' && text[at+1] == '<' {
-			return at + 1
+			return start + at + 1
 		}
 	}
-	return len(text)
+	return len(s.b.text)
 }
 
 // startOf returns where the span that holds a position starts, which is not before floor.
@@ -117,8 +112,8 @@ func (s *logScanner) startOf(at, floor int) int {
 	return floor
 }
 
-// countRepeat counts a line like many that were seen before, which is quicker than judging
-// it again. It reports whether the line was such a one.
+// countRepeat reports whether a line has the pattern of a common failure, and if so counts it.
+// That is quicker than judging it, in a log that is mostly such lines.
 func (s *logScanner) countRepeat(text []byte) bool {
 	if !s.repetitive || len(text) > maxCandidateBytes {
 		return false
@@ -131,7 +126,7 @@ func (s *logScanner) countRepeat(text []byte) bool {
 	return true
 }
 
-// add judges a span, and keeps it and those before it if they are worth that.
+// add judges a span, and keeps it if it is in a passage. If it opens one, the lines before it are kept too.
 func (s *logScanner) add(at span) {
 	text := s.b.text[at.start:at.end]
 	v, judged := judge(trimLineEnding(text))
@@ -200,7 +195,7 @@ func (s *logScanner) keep(end, n int) (last *candidate) {
 	return last
 }
 
-// findHeading looks for the heading of a span among the lines since floor, which were not kept.
+// findHeading sets s.heading for a span. It looks back as far as floor, through lines that were not kept.
 func (s *logScanner) findHeading(of span, floor int) {
 	for at := of; at.start > floor; {
 		if text := plain(trimLineEnding(s.b.text[at.start:at.end])); len(text) > 0 && !isIndented(text) {
@@ -218,7 +213,7 @@ func (s *logScanner) findHeading(of span, floor int) {
 	}
 }
 
-// newCandidate copies a span out of the block, and notes it if it is a heading.
+// newCandidate copies a span out of the block. If it is not indented, it becomes s.heading.
 func (s *logScanner) newCandidate(at span) *candidate {
 	stored, before := s.b.text[at.start:at.end], s.b.text[max(0, at.start-200):at.start]
 	if at.start >= s.counted {
@@ -262,8 +257,8 @@ func clip(l line, keywordAt int) []byte {
 	return []byte(shorten(string(text), maxCandidateBytes))
 }
 
-// traceTest keeps what a failed test printed when it ran, which may be long before
-// the line, at a position, that says that it failed.
+// traceTest keeps what a failed test printed when it ran. That may be long before
+// the line that says that it failed, which starts at the position before.
 func (s *logScanner) traceTest(failure *candidate, before int) {
 	name := failedTest(failure.text)
 	if name == nil || s.traced == maxTestsTraced {
@@ -301,7 +296,7 @@ func (s *logScanner) candidates(last *block) []*candidate {
 	slices.SortStableFunc(all, func(a, b *candidate) int { return cmp.Compare(a.offset, b.offset) })
 	var lines []*candidate
 	for _, c := range all {
-		if n := len(lines); n > 0 && lines[n-1].offset == c.offset { // it was traced as well
+		if n := len(lines); n > 0 && lines[n-1].offset == c.offset { // traceTest kept it too
 			lines[n-1].owner = cmp.Or(lines[n-1].owner, c.owner)
 		} else {
 			lines = append(lines, c)

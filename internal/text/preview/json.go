@@ -90,8 +90,8 @@ func newJSONSummary(start []byte, nested bool) *jsonSummary {
 	return &fresh
 }
 
-// findJSON returns where a query would find the first record, if that is near the start. It
-// asks about one short passage only, since the search is slow on text that is not JSON.
+// findJSON returns where a query would find the first record, if that is near the start. It tries
+// only the first line that looks like JSON, since [jsonread.Find] is slow on other text.
 func findJSON(start []byte) (offset int, ok bool) {
 	for l := range linesOf(start[:min(len(start), sniffBytes/5)]) {
 		text := bytes.TrimSpace(bom.Trim(l.text))

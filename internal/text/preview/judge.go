@@ -33,7 +33,7 @@ func judge(stored []byte) (v verdict, text []byte) {
 	case containsAny(stored, redCodes...):
 		v.weight = max(v.weight, troubleWeight)
 	case containsAny(stored[:min(len(stored), start+len("^["+commandCode))], commandCode):
-		v = verdict{}
+		v = verdict{} // it is a line of a script, and not its output
 	case v.weight < stressedWeight && containsAny(stored, greenCode):
 		v.weight = 0
 	}
@@ -87,7 +87,7 @@ func weighWord(k keyword, text []byte, at int) float64 {
 	}
 	before, after := text[:at], text[end:]
 	switch {
-	case k.weight == failureWeight && isUpper(text[at+1]) && !endsName(before):
+	case k.weight == failureWeight && isUpper(text[at+1]) && !endsName(before): // as in FAILED
 		for len(after) > 0 && isUpper(after[0]) {
 			after = after[1:]
 		}
@@ -99,7 +99,7 @@ func weighWord(k keyword, text []byte, at int) float64 {
 		return 0 // as in libgpg-error, errors.go or TestFailsTwice; TypeError counts
 	case countsNone(before, after):
 		return 0
-	case k.weight == failureWeight && len(after) > 0 && strings.IndexByte(":[]!", after[0]) >= 0:
+	case k.weight == failureWeight && len(after) > 0 && strings.IndexByte(":[]!", after[0]) >= 0: // as in error: or error[E0308]
 		return stressedWeight
 	case bytes.HasSuffix(before, []byte(": ")), !slices.ContainsFunc(before, isLower):
 		return k.weight * leadFactor

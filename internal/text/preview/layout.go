@@ -23,10 +23,10 @@ const (
 // A pick is a line that a notice might show.
 type pick struct {
 	line
-	hidden  bool    // it is drawn over, or far into a long line, so the ends would not show it
+	hidden  bool    // the ends would not show it even if they reached it, as when it is drawn over
 	heading *pick   // the unindented line that it stands under, if it is indented
 	suffix  string  // a count of similar lines
-	urgency float64 // of the lines that are shown, the first with the most is where to read on
+	urgency float64 // the notice suggests reading on from the most urgent line that it shows
 
 	shown string // set by format
 }
@@ -112,7 +112,7 @@ func (l *layout) view(o *output) view {
 			tail = o.tail(max(head.boundary, chosen[len(chosen)-1].end()), len(tail.text)+spare/2, tidy)
 			head = o.head(max(head.boundary, chosen[0].offset), min(inner-len(middle)-len(tail.text), len(head.text)+spare/2), tidy)
 		}
-		gap := "text" // that was drawn over
+		gap := "text" // the ends meet, so what is missing was drawn over
 		if tail.boundary > head.boundary {
 			gap = fmt.Sprintf("%d bytes", tail.boundary-head.boundary)
 		}
@@ -124,8 +124,8 @@ func (l *layout) view(o *output) view {
 	}
 }
 
-// choose returns the best lines between two offsets that fit in room, in the text's
-// order, and the one to read on from. The sections share the room, and then use what the others left.
+// choose returns the best lines between two offsets that fit in room, in the text's order, and the
+// one to read on from. Each section first gets an equal share of the room, and then what the others left.
 func (l *layout) choose(o *output, from, to int64, room int) (ordered []*pick, best *pick) {
 	chosen := map[int64]*pick{}
 	take := func(picks []*pick, share int) {
@@ -138,9 +138,9 @@ func (l *layout) choose(o *output, from, to int64, room int) (ordered []*pick, b
 				continue
 			}
 			// A line is shown with its heading, or else it would seem to stand under another.
-			size, heading := len(p.format(o)), p.heading
-			if heading != nil && chosen[heading.offset] == nil {
-				size += len(heading.format(o))
+			size, needsHeading := len(p.format(o)), p.heading != nil && chosen[p.heading.offset] == nil
+			if needsHeading {
+				size += len(p.heading.format(o))
 			}
 			if size > share {
 				misses++
@@ -148,13 +148,13 @@ func (l *layout) choose(o *output, from, to int64, room int) (ordered []*pick, b
 			if size > share || strings.HasSuffix(p.shown, ":"+base64Mark+"\n") {
 				continue
 			}
-			if heading != nil && chosen[heading.offset] == nil {
-				chosen[heading.offset] = heading
+			if needsHeading {
+				chosen[p.heading.offset] = p.heading
 			}
-			if chosen[p.offset] = p; best == nil || p.urgency > best.urgency {
+			if best == nil || p.urgency > best.urgency {
 				best = p
 			}
-			share, room = share-size, room-size
+			chosen[p.offset], share, room = p, share-size, room-size
 		}
 	}
 	for i, s := range l.sections {

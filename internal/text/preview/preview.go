@@ -5,7 +5,7 @@
 //
 // It sees the text once, in bounded memory, and gives the same result however the
 // text is cut into writes. All that it shows has its secrets masked. Pannier's own
-// lines start with "[", and no line that it makes of the text does.
+// lines start with "[". Those that come from the text start with a number or a jq path.
 package preview
 
 import (
@@ -21,7 +21,7 @@ const (
 	sniffBytes = 64 << 10
 	// startBytes is how much of the start is kept. Headings, columns and counts by file come from it.
 	startBytes = 2 << 20
-	// blockBytes is how much of the rest is read at a time, and how much is remembered before that.
+	// blockBytes is how much of the rest is read at a time. As much of the earlier text stays at hand.
 	blockBytes = 256 << 10
 )
 
@@ -63,7 +63,7 @@ type output struct {
 	replaced, redrawn []int64
 }
 
-// A summarizer describes one kind of text.
+// A summarizer describes one kind of text, of which it is given each block in turn.
 type summarizer interface {
 	read(b *block)
 	// finish is called once, after the last block. It returns nil if the plain ends would say as much.
@@ -123,16 +123,18 @@ func (b *Builder) readFullBlock() {
 	}
 	b.last.text = all[:end]
 	b.readBlock()
+	// The next block starts with the end of this one, which is its context.
 	dropped, buffer := len(all)-blockBytes, all[:0]
 	if isFirst {
-		buffer = nil // the start keeps its own
+		buffer = nil // b.start goes on using this one
 	}
 	b.last = block{text: append(buffer, all[dropped:]...), from: end - dropped, offset: b.last.offset + int64(dropped), newlines: b.lines}
 }
 
 func (b *Builder) readBlock() {
 	if b.start == nil {
-		if b.start = b.last.text; b.HeadPercent == 0 {
+		b.start = b.last.text
+		if b.HeadPercent == 0 {
 			b.summary = b.summarizerFor(b.start[:min(len(b.start), sniffBytes)])
 		}
 	}
@@ -152,7 +154,7 @@ func (b *Builder) summarizerFor(start []byte) summarizer {
 	if s := newTableSummary(start); s != nil {
 		return s
 	}
-	return &textSummary{newLogScanner()}
+	return newLogScanner()
 }
 
 // Notice ends the text, and returns the heading, the preview and the closing

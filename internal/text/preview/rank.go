@@ -13,15 +13,15 @@ import (
 // on real failed builds, where none of them proved delicate.
 
 const (
-	// A failure that is seen n times is worth n to the power of minus this.
+	// The weight of a failure that is seen n times is divided by n to this power.
 	frequencyPower = 0.15
 
 	// A line passes these shares of its value to its neighbours.
 	toNext, toNextIndented, toPrevious = 0.8, 0.93, 0.6
 	toNextPart                         = 0.4 // of the same long line
 
-	// The line of a failed exit gains exitBonus, and its value grows by exitFactor
-	// times itself. Both fade over so many lines before it.
+	// The line of a failed exit gains exitBonus, plus exitFactor times its own value. The lines
+	// before it gain less of each, over a distance of about exitBonusLines and exitFactorLines.
 	exitBonus, exitBonusLines   = 0.7, 16.0
 	exitFactor, exitFactorLines = 2.0, 50.0
 
@@ -30,6 +30,7 @@ const (
 	// A pattern seen more often than this is shown only once.
 	foldAbove = 20
 
+	// A line that is worth less is never shown.
 	minValue = 0.1
 
 	// Candidates whose numbers differ by no more than this are taken to have only blank lines between them.
@@ -40,10 +41,10 @@ const (
 type choice struct {
 	*candidate
 	plain   []byte // its text without colours or a timestamp
-	index   int64  // its place among the lines, and among the parts of one line
-	passing bool
-	repeats int // how many failure lines of the log have its pattern
-	alike   int // how many candidates have it, whether or not they are failures
+	index   int64  // its position, in lines; blank lines do not count, and the parts of a long line do
+	passing bool   // it says that a test passed, or stands under such a line
+	repeats int    // how many failure lines of the log have its pattern
+	alike   int    // how many candidates have it, whether or not they are failures
 	value   float64
 }
 

@@ -17,9 +17,9 @@ type shape struct {
 
 	longestString int // as stored
 
-	// These count the elements of arrays, or the keys of objects.
+	// These are the fewest and the most elements in an array, or keys in an object.
 	shortest, longest int64
-	measured          bool
+	measured          bool // they have been set
 
 	fields   []*shape // in the order first seen
 	lastUsed int      // the field that was looked up last

@@ -23,7 +23,10 @@ func (s *jsonSummary) finish(o *output, exit Exit) view {
 	}
 	var rare []rarity[*record]
 	s.root.addRarities(&rare, "", int(s.root.count))
-	var rows []string
+	var rows, otherLines []string
+	for _, l := range s.others {
+		otherLines = append(otherLines, l.format(o))
+	}
 	for _, r := range rareRows(rare) {
 		if rows = append(rows, r.format()); len(rows) == maxRareRows {
 			break
@@ -32,11 +35,7 @@ func (s *jsonSummary) finish(o *output, exit Exit) view {
 	intro, query, inner := s.introduce(), s.query(rare), s.texts.view(o, exit)
 	return func(room int) body {
 		p := body{next: Next{Query: query}}
-		others := ""
-		for _, l := range s.others {
-			others += l.format(o)
-		}
-		others = within(room/5, "[Lines that are not JSON:]\n", strings.SplitAfter(others, "\n"))
+		others := within(room/5, "[Lines that are not JSON:]\n", otherLines)
 		shownRows := within(room*2/5, "[Records with rare values, without the fields that all share:]\n", rows)
 		if room -= len(intro) + len(others) + len(shownRows); inner != nil {
 			paths := s.root.describe(room/4, s.partialFrom == 0)
@@ -81,14 +80,14 @@ func (s *jsonSummary) introduce() string {
 	return text + " The shape, as jq paths:]\n"
 }
 
-// addRarities adds the values that stand out at a path and below it. It is given how many objects could have the path.
+// addRarities adds the values that stand out at a path and below it. parents is how many objects could have had the path.
 func (s *shape) addRarities(list *[]rarity[*record], path string, parents int) {
 	s.siblings = max(parents, int(s.count))
+	if s.count > 1 {
+		parents = int(s.count)
+	}
 	*list = append(*list, s.values.rarities(path, s.siblings)...)
 	for _, f := range s.fields {
-		if s.count > 1 {
-			parents = int(s.count)
-		}
 		f.addRarities(list, fieldPath(path, f.name()), parents)
 	}
 	if s.elements != nil {

@@ -65,7 +65,7 @@ func onOneLine(r rune) rune {
 	if r < ' ' && r != '\t' || r == '\u0085' || r == '\u2028' || r == '\u2029' {
 		return ' '
 	}
-	return r // Map has replaced any byte that is not UTF-8
+	return r // strings.Map has already replaced any byte that is not UTF-8
 }
 
 var inBase64 = byteSet("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/-_")
@@ -79,7 +79,7 @@ func withoutBase64(text string) string {
 		for at < len(text) && inBase64[text[at]] {
 			at++
 		}
-		// Between dots it may be part of a token, which is masked whole.
+		// Next to a dot it may be part of a JSON Web Token, which must stay whole to be masked.
 		inToken := at-start < maskMarginBytes && (strings.HasPrefix(text[at:], ".") || strings.HasSuffix(text[:start], "."))
 		if at-start >= minBase64Bytes && !inToken && isBase64(text[start:at]) {
 			out, copied = append(append(out, text[copied:start]...), base64Mark...), len(text)-len(strings.TrimLeft(text[at:], "="))
@@ -112,7 +112,7 @@ func cutWrappedBase64(text, before string) (rest string, ok bool) {
 	if isFullBase64Line(word) {
 		return rest, true
 	}
-	// The last line is shorter.
+	// The last line of the base64 is shorter, so it is told by the full line before it.
 	previous := lastWord(before)
 	return rest, isFullBase64Line(previous) && len(rest) == len(before)-len(previous) && len(word) > 3 && isBase64Alphabet(word[1:]) &&
 		(strings.HasSuffix(word, "=") || isBase64(word))
@@ -141,19 +141,19 @@ func shorten(text string, size int) string {
 	return text[:shown.FitHead([]byte(text), size-len("…"))] + "…"
 }
 
-// fitLines joins as many lines as fit in room. If some are left out, the last
-// line says how many, in the given format.
-func fitLines(lines []string, room int, more string) string {
+// fitLines joins as many as fit in room of lines, which are the first of total. If some
+// are left out, the last line says how many, in the format more.
+func fitLines(lines []string, total, room int, more string) string {
 	text := strings.Join(lines, "")
-	if len(text) <= room || len(lines) == 0 {
+	if len(text) <= room && len(lines) == total {
 		return text
 	}
-	room -= len(fmt.Sprintf(more, len(lines)))
+	room -= len(fmt.Sprintf(more, total))
 	n, size := 0, 0
-	for ; size+len(lines[n]) <= room; n++ {
+	for ; n < len(lines) && size+len(lines[n]) <= room; n++ {
 		size += len(lines[n])
 	}
-	return text[:size] + fmt.Sprintf(more, len(lines)-n)
+	return text[:size] + fmt.Sprintf(more, total-n)
 }
 
 func byteSet(members string) *[256]bool {

@@ -16,7 +16,7 @@ import (
 const (
 	// minSampleRows is how many rows must agree before a text is taken for a table.
 	minSampleRows = 5
-	// Under more lines than maxTitleRows, a table is only a part of a log.
+	// A table with more than maxTitleRows lines above it is taken for a part of a log.
 	maxTitleRows = 6
 )
 
@@ -99,7 +99,7 @@ func (s *tableSummary) finish(o *output, _ Exit) view {
 		if l.number < int64(s.FirstLine+3) {
 			sample = append(sample, &pick{line: l})
 		}
-		// A line with too few cells is taken for the rest of a quoted cell.
+		// A line with too few cells continues a quoted cell of the row above, unless it opens such a cell itself.
 		if l.number >= int64(s.FirstLine) && (len(cells) >= len(columns) || bytes.Count(l.text, []byte(`"`))%2 == 1 && bytes.Contains(l.text, []byte{byte(s.Delimiter), '"'})) {
 			rows, last = rows+1, l
 			countRow(columns, l, cells)
@@ -184,7 +184,7 @@ func (s *tableSummary) describe(columns []column, room int) string {
 	if len(strings.Join(full, "")) > room {
 		full = short
 	}
-	return fitLines(full, room, "[… and %d more columns]\n")
+	return fitLines(full, len(full), room, "[… and %d more columns]\n")
 }
 
 // query returns an example that picks rows: those with a rare value, or else by their first column.

@@ -2,24 +2,26 @@ package preview
 
 import "slices"
 
-// A textSummary previews text that is not data or a diff: a document, a list of
-// findings, rows with columns, or a log. It may be several of these at once.
-type textSummary struct{ logScanner }
-
-func (s *textSummary) finish(o *output, exit Exit) view {
+// finish previews text that is neither data nor a diff: a document, a list of findings,
+// rows with columns, or a log. A text may be several of these, which then share the room.
+func (s *logScanner) finish(o *output, exit Exit) view {
 	lines := s.candidates(&o.last)
 	has := func(weight float64) bool {
 		return slices.ContainsFunc(lines, func(c *candidate) bool { return c.exit || c.weight >= weight })
 	}
-	// With no exit status to go by, the text may report one.
-	exitsFrom := func(number int64) bool {
-		return exit == UnknownExit && slices.ContainsFunc(lines, func(c *candidate) bool { return c.exit && c.number >= number })
+	// With no exit status to go by, a line of the text may report a failed one.
+	var exitLine int64
+	for _, c := range lines {
+		if c.exit && exit == UnknownExit {
+			exitLine = c.number
+		}
 	}
-	failed := exit == Failed && has(clearWeight) || exitsFrom(0)
+	reportsExit := exitLine > 0
+	failed := reportsExit || exit == Failed && has(clearWeight)
 	l := new(layout)
 
-	// Words such as "error" report nothing in a document, or in the matches of a search.
-	if !failed || exit == UnknownExit && !exitsFrom(o.lines-linesBeforeExit) {
+	// In a document, words such as "error" report nothing, and neither does an exit status far from its end.
+	if !failed || reportsExit && exitLine < o.lines-linesBeforeExit {
 		outline := readOutline(o)
 		if !failed || outline.isDocument {
 			l.add(outline.reason, outline.headings)
@@ -28,35 +30,37 @@ func (s *textSummary) finish(o *output, exit Exit) view {
 			return l.view(o)
 		}
 	}
-	var found findings
-	if slices.ContainsFunc(lines, (*candidate).namesPlace) {
-		found = readFindings(o)
+
+	found := readFindings(o)
+	if reportsExit && !found.areErrors {
+		found = findings{} // warnings are not why a long build failed
 	}
-	if exitsFrom(0) && !found.areErrors {
-		found = findings{} // they are not why a long build failed
-	}
-	if l.intro = found.summary; found.isSearch && !failed {
+	l.intro = found.summary
+	if found.isSearch && !failed { // its matches only quote such words
 		return l.view(o)
 	}
-	if l.add("examples", found.examples); found.summary == "" {
+	l.add("examples", found.examples)
+	if found.summary == "" {
 		l.addAlignedColumns(o, failed || exit == UnknownExit && has(stressedWeight))
 	}
 
 	// Where the command succeeded, or there is something better to show, only a clear failure counts.
 	isOnlyLog := len(l.sections) == 0 && !found.areErrors
-	if !exitsFrom(0) && (exit == Succeeded || found.areErrors || !isOnlyLog && !failed) {
+	if !reportsExit && (exit == Succeeded || found.areErrors || !isOnlyLog && !failed) {
 		for _, c := range lines {
-			if c.exit = c.exit && failed; c.weight < clearWeight {
+			c.exit = c.exit && failed
+			if c.weight < clearWeight {
 				c.weight = 0
 			}
 		}
 	}
 	if has(troubleWeight) {
-		reason, isClear := "lines that may say what went wrong", exit == Failed || exit == UnknownExit && has(clearWeight)
+		reason := "lines that may say what went wrong"
 		if exit == Succeeded {
 			reason = "lines that mention errors"
 		}
-		l.add(reason, s.rank(lines, exitsFrom(0) || isClear && (isOnlyLog || failed && found.summary == "")))
+		isClear := exit == Failed || exit == UnknownExit && has(clearWeight)
+		l.add(reason, s.rank(lines, reportsExit || isClear && (isOnlyLog || failed && found.summary == "")))
 		l.longEnds = isOnlyLog && !isClear
 	}
 	return l.view(o)

@@ -24,8 +24,8 @@ const (
 type valueTally[Row any] struct {
 	values  []*valueCount[Row] // in the order first seen
 	total   int
-	tooMany bool // some values are not in the list
-	varied  bool // so many are not that counting has stopped
+	tooMany bool // some values did not fit in the list
+	varied  bool // no value has half of the rows either, so counting has stopped
 }
 
 type valueCount[Row any] struct {
@@ -106,8 +106,8 @@ func mentionsFailure(text []byte) bool {
 	return v.weight >= failureWeight
 }
 
-// rareRows sorts rarities, the most telling first, and returns their rows. Failures come
-// first, and each other value has one row before any has two.
+// rareRows sorts rarities, with failures first and then the rarest, and returns their rows. The values
+// take turns, so that each has a row before any has many. In a turn a failure gives ten rows, and another value one.
 func rareRows[Row comparable](list []rarity[Row]) (rows []Row) {
 	slices.SortStableFunc(list, func(a, b rarity[Row]) int {
 		if a.isFailure != b.isFailure {
@@ -125,7 +125,7 @@ func rareRows[Row comparable](list []rarity[Row]) (rows []Row) {
 			if v.isFailure {
 				from, to = turn*maxRareRows/2, (turn+1)*maxRareRows/2
 			} else if turn > 1 && v.count > maxRareRows/2 && v != list[0] {
-				continue // as for tests that were skipped
+				continue // two rows are enough of a value that is fairly common, such as "skipped"
 			}
 			for _, row := range v.rows[min(from, len(v.rows)):min(to, len(v.rows))] {
 				if !seen[row] {

@@ -65,7 +65,7 @@ func IsSecretName(name string) bool {
 	return false
 }
 
-// nameEnds holds the last three letters of the words that can announce a secret.
+// nameEnds holds hashes of the last three letters of the words that can announce a secret.
 var nameEnds = func() *[1 << 12]bool {
 	var set [1 << 12]bool
 	for _, word := range append(strings.Fields("key pass pwd auth pat base data sig signature bearer"), secretWords...) {
@@ -81,7 +81,7 @@ func lastThree(word []byte) uint16 {
 
 var startsSeparator = byteSet("=: \t\"'\\>]\x1b\r\n")
 
-// mayEndName is a quick test, since every word of a text is put to it.
+// mayEndName quickly rules out most words as the end of a secret's name. Every word of a text passes through it.
 func mayEndName(word []byte) bool {
 	for len(word) > 0 && (word[len(word)-1] <= '9' || word[len(word)-1] == '_') {
 		word = word[:len(word)-1]

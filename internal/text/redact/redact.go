@@ -79,7 +79,7 @@ type scanner struct {
 	copied int // the text before this position has been dealt with
 	out    []byte
 
-	noKeyBefore int // the end of a long run that was no key; trying each word in it could take quadratic time
+	noKeyBefore int // no key is sought before this, the end of a long run that was not one, or the time could be quadratic
 }
 
 // scan deals with all the words that start before limit.

@@ -94,7 +94,7 @@ func (s *scanner) maskAssigned(start int, name string, before, separator []byte)
 	// A value that has a line to itself, as in YAML or the output of env, may have spaces.
 	ownLine := lineStart().Match(shown.StripEscapes(before)) && !strings.HasPrefix(name, "--") && !strings.HasPrefix(name, "-d")
 	form := valueForm{afterJSONKey: separator[0] == '"' && bytes.Contains(separator, []byte(`":`)), toLineEnd: !quotedName && (ownLine || isHeader)}
-	// Its start is enough to judge it by. Reading all of each value that is left alone could take quadratic time.
+	// The start of the value is enough to judge it by. Reading all of each value that is left alone could take quadratic time.
 	at, value, quoted := s.valueAt(start, maxPlaceholderBytes, form)
 	skipped := 0
 	if isHeader {
