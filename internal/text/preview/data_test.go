@@ -106,6 +106,37 @@ func TestJSONThatBreaksOffSaysSo(t *testing.T) {
 	check(t, records+`{"id":`, "cut short")
 }
 
+func TestABrokenDocumentIsNotTakenForRecords(t *testing.T) {
+	items := lines(4000, " {\n  \"id\": %d\n },")
+	wantNone(t, check(t, "{\"items\":[\n"+items+"warning: slow\n"+items+"{}]}\n", "[JSON. It is broken on line 12002, where", "12002:warning: slow\n"), "leaves out", "\n.id")
+	check(t, `{"items":[`+strings.Repeat(`{"s":"ok"},`, 9000)+"{\"s\":\"curl: transfer closed\n", "It is broken on line 1,", ".items[].s string")
+}
+
+func TestATornLineCostsOnlyItself(t *testing.T) {
+	const record = `{"note":"a line of just 32 b."}` + "\n"
+	for _, n := range []int{3000, startBytes/32 - 1} { // the second ends a block
+		text := strings.Repeat(record, n) + `{"note":"torn, and of 32 too.",` + "\n" + strings.Repeat(record, 3000)
+		wantAll(t, noticeOf(text, 1<<20, 4096), fmt.Sprintf("[%d JSON values", n+3000), "leaves out 1 line", fmt.Sprintf("not JSON:]\n%d:{\"note\":\"torn", n+1))
+	}
+}
+
+func TestNumbersThatPythonWritesAreNumbers(t *testing.T) {
+	check(t, "["+lines(9000, `{"v":1},`)+`{"v":NaN},{"v":-Infinity}]`, ". array of 9002\n", ".[].v number: 1 ×9000, NaN, -Infinity\n")
+}
+
+func TestLongJSONLinesGiveNoCountsOfValues(t *testing.T) {
+	text := string(testtext.Records(3<<20, 1))
+	n := strings.Count(text, "\n") + 1
+	notice := noticeOf(text+`{"id":0,"level":"fatal"}`+"\n", 1<<20, 4096)
+	wantAll(t, notice, fmt.Sprintf("[%d JSON values", n), "Past the first 2 MiB", fmt.Sprintf("share:]\n%d:{\"id\":0,\"level\":\"fatal\"}", n))
+	wantNone(t, notice, "×")
+}
+
+func TestTheKeyOfAMapHeadsOnlyItsOwnEntry(t *testing.T) {
+	text := `{"hosts":{` + lines(20, `"host%d":{},`) + `"last":{}},"jobs":[` + lines(5000, `{"state":"up"},`) + `{"state":"down"}]}`
+	check(t, text, "\n5021:{\"state\":\"down\"}\n")
+}
+
 func TestLogsAreNotTakenForData(t *testing.T) {
 	for _, format := range []string{"[INFO] step %d", "[%d/3000] Building a.o", "[%d] started", "[2025-01-01 10:00:00] step %d", `{step %d}`,
 		"2025-01-01 10:00:00,%d INFO done", "ok  \texample.com/pkg%d\t0.%ds", "a.ts(%d,5): note", "Fetched %d, please wait", "web_%d | ready"} {
@@ -157,6 +188,6 @@ func TestDiffOfManyFilesIsListedByFolder(t *testing.T) {
 	check(t, lines(400, file), "\n1:internal/some/folder/ +400 -400: f1.go, f2.go, ", ", f400.go\n")
 	check(t, lines(1500, file), "1500 files, +1500 -1500", "\n1:internal/some/folder/ +1500 -1500: 1500 files\n")
 	deep := lines(900, strings.ReplaceAll(file, "folder", "d%d")) + strings.ReplaceAll(file, "internal/some/folder/f%d", "last/z")
-	check(t, deep, "\n1:internal/some/ +900 -900: 900 files\n4501:last/ +1 -1")
+	check(t, deep, "\n1:internal/some/ +900 -900: 900 files\n4501:last/ +1 -1: 1 file\n")
 	check(t, lines(maxDiffFiles+1, strings.ReplaceAll(file, "internal", "d%d")), "more than 10000 files", "more folders]")
 }

@@ -45,6 +45,7 @@ type jsonSummary struct {
 
 	isFailureLine bool // the line is a record that mentions a failure, and so is described all the same
 
+	brokenLine             int64 // the first at which a document is malformed, or 0
 	otherLines, otherBytes int
 	others                 []*pick // the first lines that are not JSON, and those that mention a failure
 
@@ -113,7 +114,7 @@ func (s *jsonSummary) read(b *block) {
 		case !starts:
 		case l.offset <= s.first && s.first < l.end():
 			text = text[s.first-l.offset:]
-		case l.offset < s.first || text[0] != s.opener && !bytes.HasPrefix(bytes.TrimLeft(text, " \t"), []byte{s.opener}) && !l.continued:
+		case l.offset < s.first || !l.continued && !s.startsRecord(text):
 			s.addOther(l)
 			continue
 		case s.described > describedLinesBytes && bytes.HasSuffix(trimLineEnding(text), []byte("}")) && !l.continued:
@@ -129,10 +130,17 @@ func (s *jsonSummary) read(b *block) {
 			}
 		}
 		if s.parse(text); s.state == broken {
-			s.abandon(starts)
-			s.addOther(l)
+			s.abandon(l)
 		}
 	}
+}
+
+// startsRecord reports whether a line starts as the first record did.
+func (s *jsonSummary) startsRecord(text []byte) bool {
+	if s.brokenLine > 0 { // the line may be a part of the broken document
+		return s.root.count > 1 && text[0] == s.opener
+	}
+	return text[0] == s.opener || bytes.HasPrefix(bytes.TrimLeft(text, " \t"), []byte{s.opener})
 }
 
 // addOther takes a line that is not JSON.
@@ -147,13 +155,27 @@ func (s *jsonSummary) addOther(l line) {
 	}
 }
 
-// abandon drops the value that turned out not to be JSON, and forgets it if it began on this line.
-func (s *jsonSummary) abandon(isNew bool) {
-	if len(s.open) > 0 && isNew {
-		s.root.count--
-	}
+// abandon ends the current record, if there is one, at a line that turned out not to be JSON.
+// As in a query, one torn line among records is left out, but a fault in a document is an error.
+func (s *jsonSummary) abandon(l line) {
+	open := s.open
 	s.open, s.state, s.inString, s.skipDepth = s.open[:0], afterValue, false, 0
 	s.truncate(recordMark{})
+	switch {
+	case len(open) == 0:
+	case s.root.count == 1 || open[0].mark.line < l.number-2: // a torn line may take the next one for an element
+		s.brokenLine = cmp.Or(s.brokenLine, l.number)
+	case open[0].mark.line == l.number-1 && l.text[0] == s.opener: // the torn line is the one before, and this is the next record
+		s.root.count--
+		s.addOther(line{text: l.before, number: l.number - 1})
+		if s.parse(l.text); s.state == broken {
+			s.abandon(l)
+		}
+		return
+	default:
+		s.root.count--
+	}
+	s.addOther(l)
 }
 
 func (s *jsonSummary) parse(p []byte) {
@@ -270,10 +292,13 @@ func (s *jsonSummary) endValue() {
 
 var inNumber = byteSet("0123456789+-.eE")
 
-// isScalar reports whether a token is true, false or null, or looks like a number.
+// isScalar reports whether a token looks like a number, or is one of the words that a query reads.
 func isScalar(token []byte) bool {
-	return string(token) == "true" || string(token) == "false" || string(token) == "null" ||
-		isDigit(token[len(token)-1]) && !slices.ContainsFunc(token, func(c byte) bool { return !inNumber[c] })
+	switch string(token) {
+	case "true", "false", "null", "NaN", "Infinity", "-Infinity":
+		return true
+	}
+	return isDigit(token[len(token)-1]) && !slices.ContainsFunc(token, func(c byte) bool { return !inNumber[c] })
 }
 
 func (s *jsonSummary) extendToken(p []byte) {

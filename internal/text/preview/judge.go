@@ -80,6 +80,9 @@ func weighLine(text []byte) (v verdict) {
 
 // weighWord returns the weight of the keyword at a position, given what stands around it.
 func weighWord(k keyword, text []byte, at int) float64 {
+	// Looking along all of a long line for each of its keywords would take quadratic time.
+	const reach = 100
+	text, at = text[max(0, at-reach):min(len(text), at+reach)], min(at, reach)
 	end := at + len(k.text)
 	isWord := isLetter(text[end-1])
 	for isWord && end < len(text) && isLower(text[end]) {

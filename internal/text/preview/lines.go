@@ -30,6 +30,9 @@ func (l line) end() int64 { return l.offset + int64(len(l.text)) }
 func (b *block) lines() iter.Seq[line] {
 	return func(yield func(line) bool) {
 		l := line{number: b.newlines, continued: b.from > 0 && b.text[b.from-1] != '\n'}
+		if b.from > 0 && !l.continued {
+			l.text = lastLine(b.text[:b.from])
+		}
 		for at := b.from; at < len(b.text); at += len(l.text) {
 			l.before, l.text, l.number, l.offset = l.text, firstLine(b.text[at:]), l.number+1, b.offset+int64(at)
 			if !yield(l) {

@@ -31,6 +31,13 @@ func TestWeightOfALine(t *testing.T) {
 	}
 }
 
+// Only the text near a keyword is looked at, or a line of minified code would take quadratic time.
+func TestALongLineOfKeywordsIsWeighed(t *testing.T) {
+	if v, _ := judge([]byte(strings.Repeat("error", 400_000) + " fatal: x")); v.weight != stressedWeight || v.at != 2_000_001 {
+		t.Errorf("got %+v", v)
+	}
+}
+
 func TestEveryKeywordIsFoundAtEveryPosition(t *testing.T) {
 	for _, k := range keywords {
 		for at := range 4 {

@@ -68,7 +68,9 @@ func (s *jsonSummary) introduce() string {
 	if s.root.count > 1 {
 		text = fmt.Sprintf("[%d JSON values, one after another; a query runs on each.", s.root.count)
 	}
-	if s.otherLines > 0 {
+	if s.brokenLine > 0 {
+		text += fmt.Sprintf(" It is broken on line %d, where a query fails.", s.brokenLine)
+	} else if s.otherLines > 0 {
 		text += fmt.Sprintf(" A query leaves out %s of other text.", plural(s.otherLines, "line"))
 	}
 	if len(s.open) > 0 || s.skipDepth > 0 {
