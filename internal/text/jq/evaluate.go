@@ -25,8 +25,6 @@ type evaluation struct {
 	in     *input
 	out    *output
 	failed failures
-
-	completed int64 // the number of the last record that passed the prefilter
 }
 
 // evaluate runs the job on each input. Like jq, it goes on to the next input
@@ -79,10 +77,9 @@ func (e *evaluation) compile() (*gojq.Code, error) {
 	} else {
 		watchComparisons(query)
 	}
-	attempt, _ := gojq.Parse("try . catch _failed") // a constant
-	attempt.Term.Try.Body = query
-	loop, _ := gojq.Parse(definitions + "(_each" + e.prefilter(query) + ") | .") // made of what has been parsed
-	loop.Right = attempt
+	e.skim(query)
+	loop, _ := gojq.Parse(definitions + "_each | try . catch _failed") // made of constants
+	loop.Right.Term.Try.Body = query
 	code, err := gojq.Compile(loop, gojq.WithInputIter(e.in),
 		gojq.WithIterFunction("_each", 0, 0, func(any, []any) gojq.Iter {
 			if e.job.NullInput {
@@ -94,7 +91,7 @@ func (e *evaluation) compile() (*gojq.Code, error) {
 			e.failed.add(cause, e.in.records)
 			return gojq.NewIter[any]()
 		}),
-		gojq.WithIterFunction("_whole", 0, 0, e.wholeRecord),
+		gojq.WithFunction(wholeRecord, 0, 0, func(any, []any) any { return e.in.json.Whole() }),
 		gojq.WithFunction("_text", 0, 0, e.asText),
 		gojq.WithFunction("_watched", 0, 0, e.warnIfText),
 	)
