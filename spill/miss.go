@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/transform"
 )
 
 // notUTF8 explains text that was shown with U+FFFD, or that cannot match.
@@ -63,23 +67,15 @@ func (s *Store) ExplainMiss(ctx context.Context, as Scope, loc Locator, q Query)
 	return strings.Join(hints, " ")
 }
 
-// hasNonText reports whether a NUL, or a byte that is not UTF-8, can be found
-// in the chunks before end.
+// hasNonText reports whether a NUL, or a byte that is not UTF-8, can be found before end.
 func (t *text) hasNonText(end int64) bool {
-	var at int64
-	err := t.visit(0, end, func(chunk []byte) error {
-		// A character may be split between chunks, so those at an edge are left out.
-		first, last := 0, len(chunk)
-		for at > 0 && first < min(last, utf8.UTFMax-1) && !utf8.RuneStart(chunk[first]) {
-			first++
+	validator := transform.NewWriter(io.Discard, encoding.UTF8Validator)
+	err := t.visit(0, end, func(piece []byte) error {
+		if bytes.IndexByte(piece, 0) >= 0 {
+			return encoding.ErrInvalidUTF8
 		}
-		if at += int64(len(chunk)); at < t.size {
-			last = characterStart(chunk, last-utf8.UTFMax)
-		}
-		if bytes.IndexByte(chunk, 0) >= 0 || !utf8.Valid(chunk[first:last]) {
-			return errEnough
-		}
-		return nil
+		_, err := validator.Write(piece)
+		return err
 	})
-	return errors.Is(err, errEnough)
+	return errors.Is(err, encoding.ErrInvalidUTF8)
 }

@@ -71,12 +71,18 @@ func (f *filter) add(t target) {
 	f.needles = append(f.needles, t)
 }
 
-// find returns a position inside the first needle in text, or len(text), and
-// whether that needle proves a match.
-func (f *filter) find(text []byte) (at int, proof bool) {
+// A hit is where a filter found a needle.
+type hit struct {
+	at    int  // inside the needle, or the text's length if there is none
+	proof bool // the line is sure to match
+}
+
+// find returns the first needle in text from a position on.
+func (f *filter) find(text []byte, from int) hit {
+	text = text[from:]
 	wanted := uint32(1<<len(f.needles)-1) * 0x01010101
 	var state uint64
-	for at < len(text) {
+	for at := 0; at < len(text); at += stride {
 		candidates := wanted
 		if at, state = f.skip(text, at, state, wanted); at+stride <= len(text) {
 			candidates &^= uint32(state >> 32)
@@ -85,16 +91,16 @@ func (f *filter) find(text []byte) (at int, proof bool) {
 		for candidates = bits.ReverseBytes32(candidates); candidates != 0; candidates &= candidates - 1 {
 			bit := bits.TrailingZeros32(candidates)
 			if t := &f.needles[bit%8]; t.isAt(text, at+bit/8-t.lead) {
-				return at + bit/8, t.proof
+				return hit{from + at + bit/8, t.proof}
 			}
 		}
-		at += stride
 	}
-	return len(text), false
+	return hit{at: from + len(text)}
 }
 
 // skip returns the first step from at on in which a window ends, and the state after it.
-// If there is none, it returns the end of the last whole step.
+// If there is none, it returns the end of the last whole step. It is not inlined, so that
+// its loop keeps everything in registers.
 //
 //go:noinline
 func (f *filter) skip(text []byte, at int, state uint64, wanted uint32) (int, uint64) {

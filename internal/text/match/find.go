@@ -8,55 +8,83 @@ import (
 	"unicode/utf8"
 
 	"github.com/pannier/pannier/internal/text/bom"
+	"github.com/pannier/pannier/internal/text/shown"
 )
 
 // Lines returns where each matching line of text starts. Every line in text
 // must end in a newline. If ctx ends, the result is incomplete.
 func (p *Pattern) Lines(ctx context.Context, text []byte) []int32 {
 	var starts []int32
-	hits := slices.Repeat([]hit{{at: -1}}, len(p.filters))
-	for from := 0; from < len(text) && ctx.Err() == nil; {
-		h := p.firstHit(text, from, hits)
-		if h.at == len(text) {
-			break
+	for c := range p.candidates(ctx, text) {
+		if c.proven || p.matchesLine(ctx, text[c.start:c.end]) {
+			starts = append(starts, int32(c.start))
 		}
-		start := from + bytes.LastIndexByte(text[from:h.at], '\n') + 1
-		end := h.at + bytes.IndexByte(text[h.at:], '\n')
-		if h.proof || p.matchesLine(ctx, text[start:end]) {
-			starts = append(starts, int32(start))
-		}
-		from = end + 1
 	}
 	// A byte order mark starts any line at which two files were joined.
-	if p.AsShown && (looksDifferent(text) || p.hasQuotedEscape(text, false) || p.anchored && bytes.Contains(text, []byte(bom.UTF8))) {
-		return p.addShownLines(ctx, text, starts)
+	if p.AsShown && (looksDifferent(text) || p.anchored && bytes.Contains(text, []byte(bom.UTF8))) {
+		starts = p.addLines(ctx, starts, text, shown.StripEscapes(text), func(line []byte) bool {
+			return looksDifferent(line) && p.eachShown(ctx, line, 0, false, func(int, int) bool { return false })
+		})
+	}
+	if p.hasQuotedEscape(text, false) {
+		decoded, _ := decodeEscapes(text)
+		starts = p.addLines(ctx, starts, text, shown.StripEscapes(decoded), func(line []byte) bool {
+			return p.hasQuotedEscape(line, false) && p.decodedMatches(ctx, line, 0, false, false) != nil
+		})
 	}
 	return starts
 }
 
-// A hit is where a filter found a needle.
-type hit struct {
-	at    int
-	proof bool // the line is sure to match
+// addLines adds to starts the other lines of text that matches accepts. It tries only
+// those that are candidates in reading, which is the same lines written another way.
+func (p *Pattern) addLines(ctx context.Context, starts []int32, text, reading []byte, matches func(line []byte) bool) []int32 {
+	known := starts
+	at, readingAt := 0, 0 // the starts of one line in both
+	for c := range p.candidates(ctx, reading) {
+		for range bytes.Count(reading[readingAt:c.start], []byte{'\n'}) {
+			at += bytes.IndexByte(text[at:], '\n') + 1
+		}
+		readingAt = c.start
+		line, _, _ := bytes.Cut(text[at:], []byte{'\n'})
+		if _, found := slices.BinarySearch(known, int32(at)); !found && matches(line) {
+			starts = append(starts, int32(at))
+		}
+	}
+	slices.Sort(starts)
+	return starts
 }
 
-// firstHit returns the first place at or after from that may be in a match.
-// hits remembers each filter's last answer, so no filter reads a byte twice.
-func (p *Pattern) firstHit(text []byte, from int, hits []hit) hit {
-	if len(hits) == 0 {
-		return hit{at: from}
-	}
-	first := hit{at: len(text)}
-	for i, f := range p.filters {
-		if hits[i].at < from {
-			at, proof := f.find(text[from:])
-			hits[i] = hit{from + at, proof}
+// A candidate is a line that the filters have not ruled out.
+type candidate struct {
+	start, end int  // end is before the newline
+	proven     bool // the line is sure to match
+}
+
+// candidates yields the lines of text that may match, until ctx ends.
+func (p *Pattern) candidates(ctx context.Context, text []byte) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		// Each filter's last hit is remembered, so that none reads a byte twice.
+		hits := slices.Repeat([]hit{{at: -1}}, len(p.filters))
+		for from := 0; from < len(text) && ctx.Err() == nil; {
+			first := hit{at: from} // with no filter, every line is a candidate
+			for i, f := range p.filters {
+				if hits[i].at < from {
+					hits[i] = f.find(text, from)
+				}
+				if i == 0 || hits[i].at < first.at {
+					first = hits[i]
+				}
+			}
+			if first.at == len(text) {
+				return
+			}
+			start := from + bytes.LastIndexByte(text[from:first.at], '\n') + 1
+			from = first.at + bytes.IndexByte(text[first.at:], '\n') + 1
+			if !yield(candidate{start, from - 1, first.proof}) {
+				return
+			}
 		}
-		if hits[i].at < first.at {
-			first = hits[i]
-		}
 	}
-	return first
 }
 
 // Matches yields the start and end of each match, empty ones included, in a
@@ -127,10 +155,7 @@ func (p *Pattern) each(ctx context.Context, text []byte, from int, more bool, yi
 
 // mayMatch reports whether the filters leave a match in text possible.
 func (p *Pattern) mayMatch(text []byte) bool {
-	return len(p.filters) == 0 || slices.ContainsFunc(p.filters, func(f *filter) bool {
-		at, _ := f.find(text)
-		return at < len(text)
-	})
+	return len(p.filters) == 0 || slices.ContainsFunc(p.filters, func(f *filter) bool { return f.find(text, 0).at < len(text) })
 }
 
 // next returns the first match that starts at or after from.

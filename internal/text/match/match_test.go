@@ -83,6 +83,35 @@ func TestRandomPatternsAgreeWithRegexp(t *testing.T) {
 	}
 }
 
+func TestLinesAsShownAreThoseThatHaveAMatch(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	pieces := []string{"a", "b", "ab", " ", "é", `"`, `"`, `\`, `\n`, `\u0061`, `\u00e9`, `\u001b[0m`, "\x1b[31m", "\x1b]", "\x1b", "\r", "\n", "\n", "\n\uFEFF"}
+	for range 200 {
+		var text []byte
+		for range 300 {
+			text = append(text, pieces[r.IntN(len(pieces))]...)
+		}
+		text = append(text, '\n')
+		for _, pattern := range []string{"ab", "a b", `\bab\b`, "^a", "b$", "aé|bb", `^.{3}$`, `"a`} {
+			p, err := Compile(pattern, Options{AsShown: true})
+			if err != nil {
+				t.Fatal(err)
+			}
+			var want []int32
+			at := 0
+			for line := range bytes.Lines(text) {
+				if p.Has(t.Context(), line[:len(line)-1], 0, false) {
+					want = append(want, int32(at))
+				}
+				at += len(line)
+			}
+			if got := p.Lines(t.Context(), text); !slices.Equal(got, want) {
+				t.Fatalf("%q in %q: got %v, want %v", pattern, text, got, want)
+			}
+		}
+	}
+}
+
 func TestCostlyMatchCanBeCancelled(t *testing.T) {
 	p, err := Compile(`.{500}[^a]`, Options{})
 	if err != nil {

@@ -30,25 +30,6 @@ func looksDifferent(text []byte) bool {
 	}
 }
 
-// addShownLines merges the lines that match only as shown into stored, which
-// holds the starts of those that match as stored.
-func (p *Pattern) addShownLines(ctx context.Context, text []byte, stored []int32) []int32 {
-	var starts []int32
-	var at int32
-	stop := func(int, int) bool { return false }
-	for line := range bytes.Lines(text) {
-		switch content := line[:len(line)-1]; {
-		case len(stored) > 0 && stored[0] == at:
-			starts, stored = append(starts, at), stored[1:]
-		case looksDifferent(line) && p.eachShown(ctx, content, 0, false, stop),
-			p.hasQuotedEscape(line, false) && p.decodedMatches(ctx, content, 0, false, false) != nil:
-			starts = append(starts, at)
-		}
-		at += int32(len(line))
-	}
-	return starts
-}
-
 // eachShown yields the matches in a piece as shown, and reports whether it found any.
 func (p *Pattern) eachShown(ctx context.Context, piece []byte, from int, more bool, yield func(start, end int) bool) (found bool) {
 	plain := shown.StripEscapes(piece)
