@@ -84,8 +84,8 @@ func (c *collector) allParts(at span, start Line, take func(Line) error) error {
 	})
 }
 
-// lineStart returns a line, or its start if it is long. Of a line that was
-// redrawn, that is the last state.
+// lineStart returns a line, or its start if it is long. A short line that carriage
+// returns redraw, such as a progress bar, is given as it was drawn last.
 func (c *collector) lineStart(at span) (Line, error) {
 	if !c.AsStored && at.end-at.start <= c.view.reach(c.width) {
 		raw, err := c.text.appendBytes(nil, at.start, at.end)

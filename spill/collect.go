@@ -3,7 +3,7 @@ package spill
 import "slices"
 
 const (
-	// lineCost is room for what is printed around a line's text: its number and offset.
+	// lineCost is the room that is kept for what is printed around a line's text: its number and offset.
 	lineCost = 64
 	// leastCost is charged for even the shortest line, which bounds their number.
 	leastCost = 8
@@ -108,7 +108,7 @@ func (c *collector) addAfter(at span) error {
 	return nil
 }
 
-// passed records that the result shows an occurrence.
+// passed counts an occurrence that the result shows, and moves the cursor past it.
 func (c *collector) passed(o occurrence) {
 	c.result.Occurrences++
 	c.cursor = o.end

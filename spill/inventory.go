@@ -10,8 +10,8 @@ import (
 // An inventory is the texts that this node has lately seen a session hold. It lets
 // a turn that names hundreds of spills make one request for them all, or none.
 type inventory struct {
-	listed bool     // it began with a listing, so what it lacks is absent or newer than that
-	size   int      // what the listing held
+	listed bool     // it began with a listing, so a text that it lacks is absent, or was saved since by another node
+	size   int      // how many texts the listing had
 	ids    sync.Map // a set of layout.Digest
 }
 

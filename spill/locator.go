@@ -83,7 +83,7 @@ const hashedPrefix = "sha256-"
 // Namespace maps any session id onto a namespace, and no two onto the same. An
 // id that is a valid namespace is kept, unless it starts with "sha256-". Any
 // other becomes "sha256-" and the hex SHA-256 of its bytes. The empty id stays
-// empty, and is refused wherever it is used, or else all who lack an id would share a session.
+// empty, and is refused wherever it is used, so that callers who lack an id never share a session.
 func Namespace(sessionID string) string {
 	if sessionID == "" || layout.IsNamespace(sessionID) && !strings.HasPrefix(sessionID, hashedPrefix) {
 		return sessionID

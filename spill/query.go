@@ -65,9 +65,9 @@ type search struct {
 
 	matches int64 // the matching lines so far
 	skipped int64 // the matches that Last has left out
-	cursor  int64 // the offset after the last match that was used, which run's caller keeps
-	reached int64 // after run, every match before this offset has been emitted
-	stopped bool  // after run, it ended early because it had enough
+	cursor  int64 // the offset after the last match that was taken; run's caller advances it
+	reached int64 // run has emitted every match before this offset
+	stopped bool  // run ended before the text did, because it had enough
 }
 
 // newSearch checks a query, and returns a search that has no text yet.

@@ -12,7 +12,8 @@ import (
 
 // Read streams a spill back exactly as it was saved. Each chunk is verified
 // against the locator before any of it is released, so damage further on is an
-// error from the reader, after sound bytes only. The caller closes the reader.
+// error from the reader, after sound bytes only. The caller must close the reader,
+// and keep ctx alive while it reads.
 //
 // It fails with SPILL_BAD_LOCATOR, with SPILL_FORBIDDEN outside the scope, with
 // SPILL_NOT_FOUND only if the store was reached and does not hold the spill,

@@ -11,15 +11,15 @@ import (
 	"github.com/pannier/pannier/internal/storage/objects"
 )
 
-// maxEmptySessions bounds the listings that one call wastes on sessions that
-// locators name but that hold nothing, since a tool can make up any number.
+// maxEmptySessions is how many empty sessions one call lists before it gives up.
+// A tool's output can hold any number of made-up locators, and each would cost a request.
 const maxEmptySessions = 32
 
 // Renew keeps spills from expiring while they are in use, and returns the locators
 // that the scope cannot read, because they are gone or forbidden. It is cheap
 // enough to call at every turn; [FindLocators] finds the locators in a history.
 // It lists each session of the scope once, and not even that if this node has
-// lately seen all the spills. One that is not young is copied.
+// lately seen all the spills. A spill that has grown old is renewed by copying it.
 //
 // With the zero scope, each spill is renewed in the session that its locator names.
 //
@@ -74,9 +74,9 @@ type soughtSpill struct {
 	sessions []string
 }
 
-// nearestHolder returns the first session that holds the text. It is that one's
-// copy which must last, since the others may be erased. If there is none, absent
-// says whether every session was listed.
+// nearestHolder returns the first session that holds the text. That session's copy
+// is the one to renew, since an ancestor may be erased before its descendants. If no
+// holder is known, absent says whether listings have shown that there is none.
 func (w soughtSpill) nearestHolder(known map[string]*inventory) (ns string, absent bool) {
 	for _, ns := range w.sessions {
 		if known[ns].has(w.id) {
@@ -89,8 +89,8 @@ func (w soughtSpill) nearestHolder(known map[string]*inventory) (ns string, abse
 	return "", true
 }
 
-// listSessions replaces what is known of some sessions by a new listing, or by
-// nothing if there is none. It gives up after a failure, or so many empty sessions.
+// listSessions lists some sessions, and puts the results in known. It gives up after
+// a failure or mostEmpty empty sessions, and nothing is then known of those that are left.
 func (s *Store) listSessions(ctx context.Context, sessions map[string]bool, known map[string]*inventory, mostEmpty int) {
 	var mu sync.Mutex
 	var empty atomic.Int64
@@ -120,7 +120,7 @@ func (s *Store) listSessions(ctx context.Context, sessions map[string]bool, know
 	_ = g.Wait() // the hook has seen the failure
 }
 
-// renew copies those spills that are not young.
+// renew copies those spills that are old enough to need it.
 func (s *Store) renew(ctx context.Context, spills ...objects.Content) {
 	_ = s.renewer.Renew(ctx, s.tenant, spills...) // the hook sees a failure, and the next use tries again
 }

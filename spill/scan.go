@@ -26,7 +26,7 @@ var errEnough = errors.New("enough")
 type span struct {
 	number     int64
 	start, end int64 // end is before the newline
-	from       int64 // where to look for matches: start, or later if none is wanted or found before
+	from       int64 // where to look for matches; the part before was skipped, or has none
 	match      bool
 }
 

@@ -54,7 +54,8 @@ func (s Scope) Ancestors() []string {
 // An address says where a scope looks for a locator's text.
 //
 // A locator's id names the text, and any session of the scope that holds that text
-// will do. This one rule serves a fork, an adopted locator and the namespace [Own].
+// will do. That is how a fork reads its parent's spills, how an adopted locator
+// outlives its first owner, and how the namespace [Own] is resolved.
 type address struct {
 	id       layout.Digest
 	sessions []string // the reader's own, then the one that the locator names, then the other ancestors

@@ -54,6 +54,7 @@ func (s *Store) Search(ctx context.Context, as Scope, loc Locator, q Query) (Sea
 // budget returns the bytes that the result of a query may take.
 func (s *Store) budget(q Query) int { return min(cmp.Or(q.MaxBytes, s.limits.PageBytes), maxPageBytes) }
 
+// errInvertedMatches refuses a search that is inverted and also asks for the matches themselves.
 func errInvertedMatches() error {
 	return errcode.New(errcode.SpillBadRequest, "an inverted search selects lines with no match, so it has no matches to list or tally")
 }

@@ -18,7 +18,7 @@ const (
 	// openAhead is how many spills a search of a session opens at once. Opening a
 	// small one fetches all of it.
 	openAhead = 64
-	// leastRoom is the least that is worth starting another spill's matches in.
+	// leastRoom is the part of the budget that must be left to search another spill.
 	leastRoom = 256
 )
 
@@ -99,12 +99,12 @@ func (s *Store) SearchAll(ctx context.Context, as Scope, q Query, cursor string)
 	return result, nil
 }
 
-// A place is a position in the search of a session. It has a spill's time and the
-// start of its id, and not its rank, so it stays right while other spills come and go.
+// A place is what a cursor holds: a position in the search of a session. It names a spill
+// by its time and id, and not by its rank, so it stays right while other spills come and go.
 type place struct {
-	saved  int64 // in Unix milliseconds
-	tag    uint64
-	offset int64
+	saved  int64  // in Unix milliseconds
+	tag    uint64 // the start of the id
+	offset int64  // in the spill
 }
 
 const placeFormat = "%x.%x.%x"
@@ -119,7 +119,7 @@ func (p place) compare(other place) int {
 type stop struct {
 	place
 	locator Locator
-	text    *text // these two are set by opening it
+	text    *text // openInOrder sets text or err
 	err     error
 }
 

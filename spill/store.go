@@ -33,12 +33,12 @@ type Options struct {
 	CacheBytes int64         // of indexes and listings; 32 MiB by default, negative for no cache
 	CacheAge   time.Duration // 15 minutes by default
 
-	// NoRenew turns off renewal by use, for those who must delete by a deadline.
+	// NoRenew stops reads from renewing a spill, for hosts that must delete by a deadline.
 	// Only saving and Keep then extend a spill's life.
 	NoRenew bool
 
 	Now  func() time.Time // time.Now by default
-	Hook observe.Hook
+	Hook observe.Hook     // gets events for metrics; it may be nil
 }
 
 // A Store holds one tenant's spills. It is safe for concurrent use.
@@ -75,7 +75,7 @@ func New(backend store.Backend, o Options) (*Store, error) {
 			Size: (*spillfile.Object).Memory, Now: o.Now, Hook: o.Hook,
 		}),
 		inventories: cache.New(cache.Config[*inventory]{
-			MaxBytes: eachCache, MaxAge: min(cacheAge, cache.DefaultAge), // renewal goes by it, so it must not be old
+			MaxBytes: eachCache, MaxAge: min(cacheAge, cache.DefaultAge), // an old one would hide that a spill is gone
 			Size: func(v *inventory) int64 { return 160 * int64(v.size) }, Now: o.Now,
 		}),
 	}

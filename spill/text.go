@@ -61,12 +61,13 @@ func (s *Store) load(ctx context.Context, at address) (*text, error) {
 	return t, err
 }
 
-// cacheKey has all the sessions in it, so that no scope gets an index that another found.
+// cacheKey includes every session that is searched, or else a scope could be given
+// an index that points into a session that it may not read.
 func (t *text) cacheKey() string {
 	return t.store.tenant.Prefix(layout.Spills) + string(t.at.id[:]) + strings.Join(t.at.sessions, " ")
 }
 
-// find moves to the first copy that has a sound index and passes the test, if there is one.
+// find moves to the first copy that has a sound index and passes test, which may be nil.
 func (t *text) find(test func(*spillfile.Object) error) error {
 	s := t.store
 	return t.at.inTurn(func(ns string) error {
@@ -80,7 +81,7 @@ func (t *text) find(test func(*spillfile.Object) error) error {
 			}
 			return err
 		})
-		if errors.Is(err, store.ErrNotFound) && s.inventoryOf(ns).has(t.at.id) {
+		if errors.Is(err, store.ErrNotFound) && s.inventoryOf(ns).has(t.at.id) { // the inventory is out of date
 			s.inventories.Remove(s.tenant.Session(ns))
 		}
 		return coded(err)

@@ -77,8 +77,8 @@ func (v view) fitTail(raw []byte, budget int) int {
 	return 0
 }
 
-// safeEnd returns where to stop showing raw, which is a whole reach long and may
-// end in the middle of a character or an escape.
+// safeEnd returns where to stop showing raw, which was cut off after [view.reach]
+// bytes, and so may end in the middle of a character or an escape.
 func (v view) safeEnd(raw []byte) int {
 	if v.dropEscapes {
 		from := len(raw) - longEscape

@@ -30,7 +30,7 @@ func tablePrelude() string {
 	return prelude
 }
 
-// asText is _text, which writes a cell as its table does, but for thousands separators.
+// asText implements _text. It writes a cell as its table does, without thousands separators.
 func (e *evaluation) asText(value any, _ []any) any {
 	switch value := value.(type) {
 	case nil:
@@ -44,7 +44,7 @@ func (e *evaluation) asText(value any, _ []any) any {
 	return value
 }
 
-// warnIfText is _watched, which passes on a value that is ordered against a number.
+// warnIfText implements _watched. It passes on a value that is about to be ordered against a number.
 func (e *evaluation) warnIfText(value any, _ []any) any {
 	if _, isText := value.(string); isText {
 		e.out.warn("A string was compared with a number, and in jq every string is greater. Convert it with tonumber.")
@@ -56,7 +56,8 @@ func isOrdering(op gojq.Operator) bool {
 	return op == gojq.OpLt || op == gojq.OpLe || op == gojq.OpGt || op == gojq.OpGe
 }
 
-// watchComparisons is for JSON, whose strings stay strings. It only adds a warning.
+// watchComparisons rewrites a query on JSON to warn when it orders a string against a
+// number. Unlike a table's cells, such strings are never converted.
 func watchComparisons(query *gojq.Query) {
 	eachNode(reflect.ValueOf(query), func(q *gojq.Query) {
 		if isOrdering(q.Op) && numberLiteral.MatchString(q.Right.String()) {
@@ -105,7 +106,8 @@ func adaptComparisons(query *gojq.Query) (sought []string) {
 	return sought
 }
 
-// fieldsRead returns the names that a query reads from objects, and does not seem to make itself.
+// fieldsRead returns the field names that a query reads, so that a misspelt column can be
+// reported. A name that also appears without a dot is left out, since the query may define it.
 func fieldsRead(query *gojq.Query, expression string) (names []string) {
 	eachNode(reflect.ValueOf(query), func(index *gojq.Index) {
 		name := index.Name

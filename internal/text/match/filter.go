@@ -14,10 +14,13 @@ const (
 	stride        = 4 // the bytes that one step takes
 )
 
-// A filter finds several needles in one pass, by the shift-or method. Byte p of its
-// state has a bit for each needle, which is clear while the text just read fits that
-// needle's window up to position p. The bytes above the window keep a result for
-// three more shifts, so the state is tested only once for every four bytes of text.
+// A filter finds several needles in one pass, by the shift-or method. It looks for a
+// short window of each needle, and compares the whole needle only where that is found.
+//
+// The state is eight bytes. Byte p has a bit for each needle, which is clear while the
+// text just read fits that needle's window up to position p. The three bytes above the
+// window keep a result for three more shifts, so the state need be tested only once
+// for every four bytes of text.
 type filter struct {
 	// misfits has, for each byte, the positions that do not allow it. There is a copy for
 	// each place in a step, already shifted by the places after it.

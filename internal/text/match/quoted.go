@@ -16,7 +16,7 @@ import (
 // escapes is also matched with them decoded.
 
 // dependsOnEscapes reports whether decoding could give an expression new matches.
-// It could not if that is only words, since no encoder escapes an ASCII letter.
+// It could not if the expression is only ASCII words, since no encoder escapes those.
 func dependsOnEscapes(re *syntax.Regexp) bool {
 	switch re.Op {
 	case syntax.OpLiteral:

@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 )
 
-// mendWordEdges makes \b work beside a letter that is not ASCII. To RE2 that is no
-// letter, so \bZoë\b would never find the name. If the whole pattern is such a word,
-// it removes both edges, and reports that only whole words must match.
+// mendWordEdges makes \b work beside a letter that is not ASCII. RE2 takes such a letter
+// for punctuation, so \bZoë\b would never find the name. If the whole pattern is one such
+// word between two \b, it removes them, and reports that only whole words must match.
 func mendWordEdges(alternatives *syntax.Regexp) (wholeWords bool) {
 	if re := alternatives.Sub[0]; len(alternatives.Sub) == 1 && re.Op == syntax.OpConcat && len(re.Sub) == 3 &&
 		re.Sub[0].Op == syntax.OpWordBoundary && re.Sub[2].Op == syntax.OpWordBoundary && (startsWide(re.Sub[1]) || endsWide(re.Sub[1])) {
@@ -19,7 +19,8 @@ func mendWordEdges(alternatives *syntax.Regexp) (wholeWords bool) {
 	return false
 }
 
-// invertEdges turns \b into \B beside such a letter, where \B means that no ASCII letter is on the other side.
+// invertEdges turns \b into \B beside a letter that is not ASCII. There, RE2's \B holds
+// if no ASCII letter is on the other side, which is what the \b was meant to say.
 func invertEdges(re *syntax.Regexp) {
 	for i, sub := range re.Sub {
 		if re.Op == syntax.OpConcat && sub.Op == syntax.OpWordBoundary && (i > 0 && endsWide(re.Sub[i-1])) != (i+1 < len(re.Sub) && startsWide(re.Sub[i+1])) {

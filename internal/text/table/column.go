@@ -123,14 +123,15 @@ func (col *column) chooseMark(c census, marks map[string]bool, delimiter string)
 	if delimiter == ";" {
 		usual = ","
 	}
-	switch groups := !strings.Contains(c.example, usual); {
+	groups := !strings.Contains(c.example, usual) // by the usual mark, the separator is for thousands
+	switch {
 	case marks["."] != marks[","]:
 		if col.mark = "."; marks[","] {
 			col.mark = ","
 		}
 	case groups && c.whole > 0: // decimals beside whole numbers would not all have three digits
 		col.mark = usual
-	case !groups && usual == "." && (c.whole < 3 || c.unclear < 5):
+	case !groups && usual == "." && (c.whole < 3 || c.unclear < 5): // too few cells to doubt the decimal point
 		col.mark = usual
 	default:
 		n := readNumeral(c.example)

@@ -50,7 +50,9 @@ func usualShapes(rows []row, width int) []shape {
 // isHeader reports whether a table's first row names its columns. It does unless
 // it looks like the rows below it.
 func isHeader(first row, rows []row, shapes []shape) bool {
-	like, unlike, recurring, counting := 0, 0, 0, true
+	like, unlike := 0, 0 // figures that have their column's shape, and those that do not
+	recurring := 0       // words that are also in a row below
+	counting := true     // the cells are 0, 1, 2 and so on
 	for i, usual := range shapes {
 		cell := first.cell(i)
 		counting = counting && (cell == strconv.Itoa(i) || first.cell(0) == "" && (i == 0 || cell == strconv.Itoa(i-1)))
@@ -78,7 +80,8 @@ func resembles(cell string, rows []row, column int) bool {
 	return slices.ContainsFunc(rows, func(r row) bool { return strings.HasSuffix(r.cell(column), cell[len(cell)-1:]) })
 }
 
-// isUnits reports whether the row under the header goes on with it, as one of units does.
+// isUnits reports whether the row under the header continues it, as a row of units does:
+// it has words in columns of figures, and no figures.
 func isUnits(r row, shapes []shape) bool {
 	misplaced, others := 0, 0
 	for i, usual := range shapes {

@@ -13,7 +13,7 @@ import (
 // SampleBytes is how much of a table's start decides its layout and its columns' types.
 const SampleBytes = 64 << 10
 
-// layoutRows is enough to outnumber the rows of any title.
+// layoutRows is how many rows decide the layout. They outnumber those of any title.
 const layoutRows = 100
 
 // A layout says how a table is written.
@@ -43,7 +43,7 @@ func detect(sample []byte) layout {
 			used = max(used, r.used())
 		}
 		used = min(width, used) // spreadsheets add empty columns on the right
-		// The rows of a title leave most columns unused. One with delimiters in it is too short.
+		// Skip a title, whose rows leave most columns empty or have too few cells.
 		first := slices.IndexFunc(rows, func(r row) bool { return 2*r.used() > used && len(r.cells) >= used })
 		if first > 0 && len(rows[first-1].cells) == used-1 && used > 2 && isNumeric(rows[first]) {
 			first-- // a header that does not name the column of row labels, or the last one

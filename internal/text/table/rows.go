@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// manyLines is more lines that look like rows than one quoted cell is believed to hold.
+// manyLines is how many lines that look like rows a quoted cell must hold for its
+// opening quote to be taken as a stray one.
 const manyLines = 8
 
 // A row is the cells of a line, or of several if a quoted cell has line breaks.
@@ -112,9 +113,9 @@ func (s *scanner) splitQuoted(line string) (cells []string, lines int) {
 	return cells, 1
 }
 
-// joinLines reads a row whose first line ends inside quotes, and would have so many
-// cells if the quote were stray. It returns no lines if that is the likelier case:
-// the quote never closes properly, or the lines that it holds look like rows.
+// joinLines reads a row whose first line ends inside quotes. Width is how many cells that
+// line has if the quote is a stray one. It returns no lines if that is the likelier case,
+// because the quote never closes properly or the lines that it holds look like rows.
 func (s *scanner) joinLines(width int) (cells []string, lines int) {
 	rowLike := 0
 	for lines = 1; ; {
