@@ -20,10 +20,13 @@ import (
 var textFunctions = strings.Fields(`test(a) test(a;b) match(a) match(a;b) capture(a) scan(a) split(a) splits(a) sub(a;b) gsub(a;b)
 	startswith(a) endswith(a) ltrimstr(a) rtrimstr(a) trim ascii_downcase ascii_upcase`)
 
-// tablePrelude makes each of textFunctions take a number as text.
+// tablePrelude makes each of textFunctions take a number as text, and IN compare a cell
+// with each value in that value's type.
 func tablePrelude() string {
 	prelude := `def _number: if type != "string" then . elif . == "" then null elif test("^[-+]?[0-9]+$") then tonumber
-		else error("the text \(tojson) is compared with a number") end;`
+		else error("the text \(tojson) is compared with a number") end;
+		def IN(values): [., _text, (strings | tonumber?)] as $forms | any(values == $forms[]; .);
+		def IN(cells; values): . as $row | any(cells | IN($row | values); .);`
 	for _, f := range textFunctions {
 		prelude += fmt.Sprintf("def _plain_%[1]s: %[1]s; def %[1]s: _text | _plain_%[1]s;", f)
 	}
@@ -60,9 +63,15 @@ func isOrdering(op gojq.Operator) bool {
 // number. Unlike a table's cells, such strings are never converted.
 func watchComparisons(query *gojq.Query) {
 	eachNode(reflect.ValueOf(query), func(q *gojq.Query) {
-		if isOrdering(q.Op) && numberLiteral.MatchString(q.Right.String()) {
-			watched, _ := gojq.Parse("(. | _watched)") // a constant
-			watched.Term.Query.Left, q.Left = q.Left, watched
+		if !isOrdering(q.Op) {
+			return
+		}
+		for _, sides := range [][2]*gojq.Query{{q.Left, q.Right}, {q.Right, q.Left}} {
+			if value, literal := sides[0], sides[1]; numberLiteral.MatchString(literal.String()) {
+				watched, _ := gojq.Parse("(. | _watched)") // a constant
+				watched.Term.Query.Left = new(*value)
+				*value = *watched
+			}
 		}
 	})
 }
