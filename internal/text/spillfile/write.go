@@ -83,7 +83,7 @@ func Write(ctx context.Context, dst io.Writer, ns string, text io.Reader, limit 
 			return Summary{}, ctx.Err()
 		case source.N == 0:
 			return Summary{}, TooLarge(limit)
-		case err != nil && err != io.EOF:
+		case err != nil && err != io.EOF: //nolint:errorlint // a reader returns exactly io.EOF
 			return Summary{}, sourceFailed(err)
 		case len(piece) > 0:
 			last = piece[len(piece)-1]
