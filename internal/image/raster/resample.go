@@ -7,7 +7,6 @@ import (
 
 // resample returns a layer whose rows must be read from the top down. It
 // scales each input row across, and holds only the few that one filter spans.
-// The scalers of x/image hold 32 bytes for most of the input's pixels.
 func resample(in Layer, x, y axis) Layer {
 	size, n := image.Pt(x.count, y.count), in.Channels
 	offset := image.Pt(int(x.start>>positionBits), int(y.start>>positionBits))

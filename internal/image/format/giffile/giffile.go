@@ -1,8 +1,8 @@
 // Package giffile checks, splits and decodes GIF files. Of Pannier's packages it
 // imports only format and raster.
 //
-// It walks LZW codes itself, which is several times as fast as expanding them
-// with compress/lzw, and takes the code sizes that only that package refuses.
+// It validates with its own walk over the LZW codes, which is about six times as
+// fast as expanding them with compress/lzw, and takes every legal code size.
 //
 // Its functions take only data that begins with GIF's signature and, other than
 // [ReadHeader], only data whose header has been read without error.

@@ -39,39 +39,29 @@ func walkLZW(ctx context.Context, f frame, lengths *[1 << maxCodeWidth]uint16) e
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		for block := blocks[1 : 1+int(blocks[0])]; ; {
-			if held < width {
-				if len(block) == 0 {
-					break
-				}
-				if len(block) == 1 {
-					bits |= uint(block[0]) << (held & 31)
-					held, block = held+8, nil
+		for _, b := range blocks[1 : 1+int(blocks[0])] {
+			for bits, held = bits|uint(b)<<(held&31), held+8; held >= width; {
+				code := bits & (1<<(width&31) - 1)
+				bits, held = bits>>(width&31), held-width
+				switch {
+				case code == clearCode:
+					width, newest = f.codeSize+1, endCode
 					continue
+				case code == endCode:
+					return format.ErrShortData
+				case code > newest:
+					return format.ErrBadCode
 				}
-				bits |= uint(le16(block)) << (held & 31)
-				held, block = held+16, block[2:]
-			}
-			code := bits & (1<<(width&31) - 1)
-			bits, held = bits>>(width&31), held-width
-			switch {
-			case code == clearCode:
-				width, newest = f.codeSize+1, endCode
-				continue
-			case code == endCode:
-				return format.ErrShortData
-			case code > newest:
-				return format.ErrBadCode
-			}
-			length := lengths[code&last]
-			if pixels -= int64(length); pixels <= 0 {
-				return nil
-			}
-			// A full table stays in use until the encoder clears it.
-			if newest < last {
-				newest++
-				lengths[newest] = length + 1
-				width += newest >> (width & 31)
+				length := lengths[code&last]
+				if pixels -= int64(length); pixels <= 0 {
+					return nil
+				}
+				// A full table stays in use until the encoder clears it.
+				if newest < last {
+					newest++
+					lengths[newest] = length + 1
+					width += newest >> (width & 31)
+				}
 			}
 		}
 	}

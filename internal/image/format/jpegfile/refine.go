@@ -9,7 +9,9 @@ func (b *bitReader) refineAC(s *scan, kept []int16, nonzero *uint64) bool {
 	band := ^uint64(0) >> (63 - s.last) >> s.first << s.first
 	r, known := refinement{kept: kept}, *nonzero
 	if s.ended > 0 { // the block has only correction bits
-		r.corrections = b.word(b.pos)
+		if kept != nil {
+			r.corrections = b.word(b.pos)
+		}
 		b.pos += uint(bits.OnesCount64(known & band))
 		s.ended--
 	} else if *nonzero, s.ended = b.refineBlock(&r, s.unit[0].ac, known, band, s.first); s.ended < 0 {

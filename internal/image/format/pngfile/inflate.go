@@ -42,7 +42,6 @@ type chunkStream struct {
 	ctx    context.Context // checked here too, as a long deflate stream may yield no bytes
 	chunks []byte
 	name   string
-	prefix int // bytes to skip in each body
 	body   []byte
 }
 
@@ -53,7 +52,10 @@ func (s *chunkStream) Read(p []byte) (int, error) {
 			return 0, io.EOF
 		}
 		if s.chunks = rest; c.is(s.name) {
-			s.body = c.body()[s.prefix:]
+			s.body = c.body()
+		}
+		if c.is("fdAT") {
+			s.body = s.body[4:] // after its sequence number
 		}
 	}
 	n := copy(p, s.body)

@@ -1,8 +1,8 @@
 // Package pngfile checks, splits, decodes and encodes PNG files, animated ones
 // included. Of Pannier's packages it imports only format and raster.
 //
-// It stands in for image/png, which builds every pixel to validate a file, holds
-// a whole picture to scale it, and takes three times as long to validate or encode.
+// It stands in for image/png, which takes about three times as long to validate
+// or encode a file, and holds a whole picture where this package holds two rows.
 //
 // Its functions take only data that begins with [Signature] and, other than
 // [ReadHeader], only data whose header has been read without error.
@@ -84,9 +84,11 @@ func (c chunk) matchesChecksum() bool {
 	return crc32.ChecksumIEEE(c[4:len(c)-4]) == binary.BigEndian.Uint32(c[len(c)-4:])
 }
 
+var errNoIEND = errors.New("it ends before its IEND chunk")
+
 func cutChunk(data []byte) (c chunk, rest []byte, err error) {
 	if len(data) < 12 || int64(binary.BigEndian.Uint32(data)) > int64(len(data)-12) {
-		return nil, nil, errors.New("it ends before its IEND chunk")
+		return nil, nil, errNoIEND
 	}
 	n := 12 + int(binary.BigEndian.Uint32(data))
 	return data[:n], data[n:], nil
@@ -114,12 +116,7 @@ func appendChunk(out []byte, name string, body []byte) []byte {
 func CountFrames(data []byte, f *format.Frames) error {
 	f.Add(f.Width, f.Height)
 	var animated, defaultShown, pastImage bool
-	for rest := data[headerEnd:]; ; {
-		c, after, err := cutChunk(rest)
-		if err != nil {
-			return err
-		}
-		rest = after
+	for _, c := range chunks(data) {
 		switch {
 		case c.is("IEND"):
 			return nil
@@ -142,6 +139,7 @@ func CountFrames(data []byte, f *format.Frames) error {
 			f.Add(w, h)
 		}
 	}
+	return errNoIEND
 }
 
 // frameSize reads the body of an fcTL chunk.

@@ -1,6 +1,7 @@
 package pngfile
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -12,13 +13,15 @@ import (
 
 // A walker checks the order and CRCs of chunks, and inflates each image.
 type walker struct {
-	header       format.Header
-	bitsPerPixel int
-	interlaced   bool
-	indexed      bool
-	inflater     *inflater
+	header  format.Header
+	indexed bool
 
 	sawPalette, sawImage bool
+
+	// An image is a run of IDAT or fdAT chunks. Between its first chunk and its last,
+	// run is their name and runFrom is the offset of the first.
+	run     string
+	runFrom int
 
 	animated          bool
 	announced, frames uint32 // how many frames acTL promises, and how many fcTL chunks were seen
@@ -29,35 +32,31 @@ type walker struct {
 // Validate checks every chunk, and inflates every frame.
 func Validate(ctx context.Context, data []byte, h format.Header) error {
 	colorType := data[colorTypeAt]
-	w := walker{
-		header:       h,
-		bitsPerPixel: h.Depth * colorTypes[colorType].samples,
-		interlaced:   data[interlaceAt] == 1,
-		indexed:      colorType == indexed,
-		inflater:     inflaters.Get().(*inflater),
-	}
-	defer w.inflater.release()
-	if err := chunk(data[len(Signature):headerEnd]).verify(); err != nil {
-		return err
-	}
-	for rest := data[headerEnd:]; ; {
-		c, after, err := cutChunk(rest)
-		if err != nil {
+	w, inflater := walker{header: h, indexed: colorType == indexed}, inflaters.Get().(*inflater)
+	defer inflater.release()
+	for at, c := range chunks(data) {
+		// A run is inflated only after all its checksums, which are far cheaper.
+		if w.run != "" && !w.continuesRun(c) {
+			source := chunkStream{ctx: ctx, chunks: data[w.runFrom:at], name: w.run}
+			if err := inflater.check(source, passesOf(w.frameW, w.frameH, h.Depth*colorTypes[colorType].samples, data[interlaceAt] == 1)); err != nil {
+				return err
+			}
+			w.run, w.frameW = "", 0
+		}
+		err := c.verify()
+		if err == nil && at >= headerEnd {
+			err = w.chunk(at, c)
+		}
+		if err = cmp.Or(err, ctx.Err()); err != nil || c.is("IEND") {
 			return err
 		}
-		if c.is("IDAT") || c.is("fdAT") && w.animated {
-			after, err = w.image(ctx, rest)
-		} else if err = c.verify(); err == nil {
-			err = w.chunk(c)
-		}
-		if err != nil || c.is("IEND") {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		rest = after
 	}
+	return errNoIEND
+}
+
+// continuesRun allows for ancillary chunks between a frame's, though not between IDATs.
+func (w *walker) continuesRun(c chunk) bool {
+	return c.is(w.run) || w.run == "fdAT" && c.isAncillary() && !c.is("fcTL")
 }
 
 func (c chunk) verify() error {
@@ -74,10 +73,26 @@ func (c chunk) verify() error {
 	return nil
 }
 
-// chunk checks a chunk that holds no image data. What an ancillary chunk says
-// is not judged, because decoders pass over one they cannot use.
-func (w *walker) chunk(c chunk) error {
+// chunk checks a chunk that follows the header. What an ancillary chunk says is not
+// judged, because decoders pass over one they cannot use.
+func (w *walker) chunk(at int, c chunk) error {
 	switch body := c.body(); {
+	case c.is("IDAT") && w.run == "":
+		if w.sawImage {
+			return errors.New("its IDAT chunks are not consecutive")
+		}
+		if w.indexed && !w.sawPalette {
+			return errors.New("it has no palette before its image data")
+		}
+		w.sawImage, w.run, w.runFrom, w.frameW, w.frameH = true, "IDAT", at, w.header.Width, w.header.Height
+	case c.is("fdAT") && w.animated:
+		if !w.sawImage || w.frameW == 0 {
+			return errors.New("it has frame data that belongs to no frame")
+		}
+		if w.run == "" {
+			w.run, w.runFrom = "fdAT", at
+		}
+		return w.checkSequence(body)
 	case c.is("PLTE"):
 		if w.sawPalette || w.sawImage {
 			return errors.New("its palette is repeated or follows the image data")
@@ -101,7 +116,7 @@ func (w *walker) chunk(c chunk) error {
 		if w.frameW != 0 || w.frames < w.announced && w.announced <= math.MaxInt32 {
 			return errors.New("it has fewer frames than it announces")
 		}
-	case !c.isAncillary():
+	case !c.isAncillary() && !c.is("IDAT"):
 		return fmt.Errorf("it has an unexpected critical chunk, %s", c[4:8])
 	}
 	return nil
@@ -124,42 +139,4 @@ func (w *walker) checkSequence(body []byte) error {
 	}
 	w.sequence++
 	return nil
-}
-
-// image checks the run of IDAT or fdAT chunks at the start of data, and returns
-// what follows it. Checksums come first, as they are far cheaper than inflating.
-func (w *walker) image(ctx context.Context, data []byte) (rest []byte, err error) {
-	name, width, height, prefix := "fdAT", w.frameW, w.frameH, 4
-	if chunk(data).is("IDAT") {
-		name, width, height, prefix = "IDAT", w.header.Width, w.header.Height, 0
-	}
-	switch {
-	case name == "IDAT" && w.sawImage:
-		return nil, errors.New("its IDAT chunks are not consecutive")
-	case name == "fdAT" && (!w.sawImage || w.frameW == 0):
-		return nil, errors.New("it has frame data that belongs to no frame")
-	case w.indexed && !w.sawPalette:
-		return nil, errors.New("it has no palette before its image data")
-	}
-	for rest = data; ; {
-		c, after, err := cutChunk(rest)
-		if err != nil {
-			return nil, err
-		}
-		// Unlike IDATs, a frame's chunks may have ancillary ones between them.
-		between := name == "fdAT" && c.isAncillary() && !c.is("fcTL")
-		if !c.is(name) && !between {
-			break
-		}
-		if err = c.verify(); err == nil && c.is("fdAT") {
-			err = w.checkSequence(c.body())
-		}
-		if err != nil {
-			return nil, err
-		}
-		rest = after
-	}
-	w.sawImage, w.frameW = true, 0
-	source := chunkStream{ctx: ctx, chunks: data[:len(data)-len(rest)], name: name, prefix: prefix}
-	return rest, w.inflater.check(source, passesOf(width, height, w.bitsPerPixel, w.interlaced))
 }

@@ -1,8 +1,8 @@
 // Package webpfile checks, splits and decodes WebP files: lossy (VP8), lossless
 // (VP8L) and animated. Of Pannier's packages it imports only format, raster and budget.
 //
-// It validates with walks of its own, which are several times as fast as decoding
-// with x/image, and hold none of the 1.5 to 4 bytes a pixel which that takes.
+// It validates with walks of its own, which are four to eight times as fast as
+// decoding with x/image, and do not hold the picture in memory.
 //
 // Its functions take only data that begins with WebP's signature.
 package webpfile
