@@ -1,9 +1,9 @@
 // Package raster holds decoded pictures, and crops, scales, turns and recolours
 // them. It knows no file format, and imports no other package of Pannier.
 //
-// Its scaler stands in for that of x/image, which takes three to six times as long
-// and holds 32 bytes for most of the input's pixels. Its arithmetic is in integers,
-// so it gives the same pixels on every processor.
+// Its scaler stands in for that of x/image, which takes about three times as long or
+// more, and holds 32 bytes for most of the input's pixels. Its arithmetic is in
+// integers, so it gives the same pixels on every processor.
 package raster
 
 import "image"

@@ -6,7 +6,7 @@ import (
 	"github.com/pannier/pannier/internal/image/format"
 )
 
-var partKinds = map[string]format.Kind{"EXIF": format.EXIF, "XMP ": format.Text, "ICCP": format.Profile}
+var partKinds = map[string]format.Kind{"EXIF": format.EXIF, "XMP ": format.Text, "ICCP": format.Profile} //nolint:gocritic // a chunk's name is padded to four bytes
 
 // eachPart visits the top-level chunks of a file that has no trailer, and whose
 // lengths have been checked.
