@@ -48,19 +48,12 @@ func (p *Pannier) Adopt(ctx context.Context, as spill.Scope, document io.Reader)
 	refs := slices.DeleteFunc(found.refs, func(r attachment.Ref) bool { return absent[r.ID] })
 
 	var failed errcode.Partial
-	for _, step := range []struct {
-		adopted *int
-		items   int
-		do      func() error
-	}{
-		{&done.Attachments, len(refs), func() error { return attachments.Keep(ctx, refs...) }},
-		{&done.Spills, len(found.locators), func() error { return p.spills.Adopt(ctx, as, as.Session(), found.locators...) }},
-	} {
+	// count sorts the failures of a step, and returns how many of its items were adopted.
+	count := func(items int, err error) (int, error) {
 		partial := new(errcode.Partial)
-		if err := step.do(); err != nil && !errors.As(err, &partial) {
-			return done, err
+		if err != nil && !errors.As(err, &partial) {
+			return 0, err
 		}
-		*step.adopted = step.items - len(partial.Failures)
 		for _, f := range partial.Failures {
 			if f.Gone() {
 				done.Gone = append(done.Gone, f.Item)
@@ -68,6 +61,13 @@ func (p *Pannier) Adopt(ctx context.Context, as spill.Scope, document io.Reader)
 				failed.Failures = append(failed.Failures, f)
 			}
 		}
+		return items - len(partial.Failures), nil
+	}
+	if done.Attachments, err = count(len(refs), attachments.Keep(ctx, refs...)); err != nil {
+		return done, err
+	}
+	if done.Spills, err = count(len(found.locators), p.spills.Adopt(ctx, as, as.Session(), found.locators...)); err != nil {
+		return done, err
 	}
 	if len(failed.Failures) > 0 {
 		return done, &failed

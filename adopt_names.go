@@ -20,7 +20,8 @@ const (
 	slash  = `(?:\\{0,8}/|\\{1,8}u002[fF])`
 	digest = `([0-9a-f]{64})(?:[^0-9a-f]|$)`
 
-	// A name is found from a word in it. These bound what is looked at around that word.
+	// A name is found by searching for "sha256" or "spill:". The patterns then see so
+	// many bytes before that word, and so many from its start.
 	nameLead = 64
 	nameTail = 320
 )

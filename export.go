@@ -26,9 +26,12 @@ const (
 	exportAheadBytes = 16 << 20
 )
 
-// An ExportWriter stores one file of an export. The name is a relative path with
-// slashes, and content has exactly size bytes. Calls never overlap. An error ends the
-// export, unless it wraps [ErrFileDropped].
+// An ExportWriter stores one file of an export.
+//
+// The export gives it a relative path with slashes, and content of exactly size bytes
+// that is valid only during the call. Calls never overlap. The writer must read the
+// content to its end and return any error in doing so, since that is how damage shows.
+// An error ends the export, unless it wraps [ErrFileDropped].
 type ExportWriter func(name string, size int64, content io.Reader) error
 
 // ErrFileDropped is for an [ExportWriter] to join to the error of reading content, once
@@ -98,9 +101,6 @@ type export struct {
 
 	index   ExportIndex
 	damaged errcode.Partial
-
-	ahead      ordered.Queue[openedFile]
-	aheadBytes int64
 }
 
 // An openedFile is ready to be written, unless it has an error.
@@ -108,7 +108,6 @@ type openedFile struct {
 	ExportedFile
 	content io.ReadCloser
 	err     error
-	held    int64 // what it counts for in aheadBytes
 }
 
 func (e *export) run(ctx context.Context, spills []spill.Entry) (ExportIndex, error) {
@@ -135,52 +134,43 @@ func (e *export) writeContent(ctx context.Context, spills []spill.Entry) error {
 		return err
 	}
 	ctx, cancel := context.WithCancel(objects.WithoutRenewal(ctx))
+	var opening ordered.Queue[openedFile]
 	defer func() {
-		for cancel(); e.ahead.Len() > 0; {
-			if f := e.ahead.Next(); f.err == nil {
+		for cancel(); opening.Len() > 0; {
+			if f := opening.Next(); f.err == nil {
 				f.content.Close()
 			}
 		}
 	}()
+	type file struct {
+		size int64
+		open func() openedFile
+	}
+	var files []file
 	for _, entry := range attachments {
-		if err := e.add(entry.Bytes, func() openedFile { return e.openAttachment(ctx, entry) }); err != nil {
-			return err
-		}
+		files = append(files, file{entry.Bytes, func() openedFile { return e.openAttachment(ctx, entry) }})
 	}
 	for _, entry := range spills {
 		// An open spill holds a connection, which must not lie idle behind a long text.
 		// So a spill counts for about what it takes once it is decompressed.
-		if err := e.add(8*entry.StoredBytes, func() openedFile { return e.openSpill(ctx, entry) }); err != nil {
-			return err
-		}
+		files = append(files, file{8 * entry.StoredBytes, func() openedFile { return e.openSpill(ctx, entry) }})
 	}
-	for e.ahead.Len() > 0 {
-		if err := e.writeNext(); err != nil {
+	next, openBytes := 0, int64(0)
+	for i, current := range files {
+		for ; next == i || next < min(len(files), i+exportAheadFiles) && openBytes+files[next].size <= exportAheadBytes; next++ {
+			opening.Go(files[next].open)
+			openBytes += files[next].size
+		}
+		if err := e.writeFile(opening.Next()); err != nil {
 			return err
 		}
+		openBytes -= current.size
 	}
 	return nil
 }
 
-// add starts to open a file, once enough of those before it are written to make room.
-func (e *export) add(size int64, open func() openedFile) error {
-	for e.ahead.Len() >= exportAheadFiles || e.ahead.Len() > 0 && e.aheadBytes+size > exportAheadBytes {
-		if err := e.writeNext(); err != nil {
-			return err
-		}
-	}
-	e.aheadBytes += size
-	e.ahead.Go(func() openedFile {
-		f := open()
-		f.held = size
-		return f
-	})
-	return nil
-}
-
-func (e *export) writeNext() error {
-	f := e.ahead.Next()
-	e.aheadBytes -= f.held
+// writeFile writes a file and adds it to the index, or passes over one that is gone or damaged.
+func (e *export) writeFile(f openedFile) error {
 	if f.err == nil {
 		f.err = e.write(f.Path, f.Bytes, f.content)
 		if f.content.Close(); f.err != nil && !errors.Is(f.err, ErrFileDropped) {

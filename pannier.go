@@ -5,6 +5,9 @@
 // [New] wires the parts together over a backend. This package links no S3
 // client; a backend comes from store/fs, store/s3, store/minio or
 // store/storeurl.
+//
+// The build tag pannier_nopdf leaves out the PDF parser. PDFs are then still stored
+// and read, but a request that must send one fails with STORE_MISCONFIGURED.
 package pannier
 
 import (
@@ -23,26 +26,36 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// AttachmentStore is what a host needs to carry attachments. It never gains
-// methods; [attachment.Store] has the rest.
+// AttachmentStore is the part of [attachment.Store] that a host needs to carry
+// attachments, for code that should also run on a fake or a wrapper. It never gains
+// methods. An implementation must be safe for concurrent use, and fail with a code of
+// package errcode or with the context's error.
 type AttachmentStore interface {
+	// Limits returns the limits that Admit applies, with the defaults filled in.
 	Limits() admission.Limits
-	// Admit returns a reference for every input, or for none.
+	// Admit validates and stores the inputs, and returns their references in the same
+	// order. It returns one for every input or for none, and only once all are stored.
+	// The caller must not change the inputs' bytes during the call.
 	Admit(ctx context.Context, inputs []admission.Input) ([]attachment.Ref, error)
-	// Open returns verified bytes.
+	// Open returns bytes that it has verified against the reference, which the caller
+	// passes as Admit returned it. What is gone is ATTACHMENT_NOT_FOUND.
 	Open(ctx context.Context, ref attachment.Ref) (attachment.Content, error)
-	// Keep renews attachments that are still in use.
+	// Keep renews attachments as if they were stored again. The caller uses it for those
+	// that it still needs and does not read. If some fail, the rest are still kept, and
+	// the error is an [*errcode.Partial].
 	Keep(ctx context.Context, refs ...attachment.Ref) error
 }
 
-// SpillStore is what a host needs to carry long output. It never gains
-// methods; [spill.Store] has the rest.
+// SpillStore is the part of [spill.Store] that a host needs to carry long output, on
+// the same terms as [AttachmentStore]. The caller passes the scope of the session that
+// asks, and the store refuses other sessions' spills with SPILL_FORBIDDEN.
 type SpillStore interface {
-	// Save stores text under a session's namespace.
+	// Save reads a text to its end, and returns once it is stored under the session ns.
 	Save(ctx context.Context, ns string, text io.Reader) (spill.Ref, error)
-	// Read streams verified bytes.
+	// Read streams verified bytes. The caller must close the reader, and heed its
+	// errors, since damage may show only part of the way through.
 	Read(ctx context.Context, as spill.Scope, loc spill.Locator) (io.ReadCloser, error)
-	// Keep renews spills that are still in use.
+	// Keep is as in [AttachmentStore].
 	Keep(ctx context.Context, as spill.Scope, locs ...spill.Locator) error
 }
 
@@ -86,7 +99,7 @@ type Options struct {
 	TempDir string
 
 	Now  func() time.Time // time.Now by default
-	Hook observe.Hook
+	Hook observe.Hook     // is told of requests and of the caches' hits; may be nil
 }
 
 // A Pannier is one tenant's stores in a backend. A node needs only one, and
@@ -168,13 +181,4 @@ func (p *Pannier) Histories() *history.Store { return p.histories }
 // the next use, and nothing is half written. Its only error is ctx's.
 func (p *Pannier) FinishRenewals(ctx context.Context) error {
 	return cmp.Or(p.attachments.FinishRenewals(ctx), p.spills.FinishRenewals(ctx))
-}
-
-// EraseTenant deletes all the tenant's attachments and spills, and counts what
-// it removed, even if it then fails. See [attachment.Store.Erase] for what it
-// cannot reach.
-func (p *Pannier) EraseTenant(ctx context.Context) (store.Tally, error) {
-	removed, err := p.attachments.EraseAll(ctx)
-	spills, spillErr := p.spills.EraseAll(ctx)
-	return store.Tally{Objects: removed.Objects + spills.Objects, Bytes: removed.Bytes + spills.Bytes}, cmp.Or(err, spillErr)
 }

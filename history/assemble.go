@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/history/internal/convert"
 	"github.com/pannier/pannier/history/internal/dialect"
-	"github.com/pannier/pannier/internal/base/jsonindex"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -50,74 +48,64 @@ func (b Block) Bytes() []byte {
 	return data
 }
 
-// A position is that of a block among turns.
-type position struct{ turn, slot int }
-
-// Assemble is [Store.Restore] for messages that are in no provider's format, which is
-// how package message builds a request. It writes the profile's list of messages, and
-// also returns the turns as they are sent.
+// Assemble is [Store.Restore] for messages that are in no provider's format. It writes
+// the profile's list of messages, and also returns the turns as they are sent. It is
+// how package message builds a request, and a host should call that package instead.
 func (s *Store) Assemble(ctx context.Context, turns []Turn, profile Profile, as spill.Scope) (*Document, []Turn, error) {
-	if err := profile.validate(); err != nil {
+	if err := cmp.Or(ctx.Err(), profile.validate()); err != nil {
 		return nil, nil, err
 	}
-	l := layOut(dialect.APIs[string(profile.API)], turns)
-	in, err := parse(l.text)
+	l := layout{given: turns, sent: slices.Clone(turns)}
+	in, err := parse(l.write(dialect.APIs[string(profile.API)]))
 	if err != nil {
 		return nil, nil, err
 	}
-	d, plans, err := s.fitAll(ctx, in, RestoreOptions{Profile: &profile, Scope: as}, l.names)
+	ctx, j, err := s.begin(ctx, in, as.Session())
+	if err != nil {
+		return nil, nil, err
+	}
+	o := RestoreOptions{Profile: new(profile.clone()), Scope: as}
+	f, err := j.newFitting(o, in.documents, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, at := range l.slots {
+		f.found.Slots[i].Name = turns[at.turn].Blocks[at.slot].Name // notes need it, and most formats have no field for it
+	}
+	if err := f.fit(ctx); err != nil {
+		return nil, nil, err
+	}
+	d, err := j.finishRestore(ctx, o)
 	if err != nil {
 		return nil, nil, err
 	}
 	if s.attachments != nil {
 		s.attachments.Renew(ctx, l.unsent...)
 	}
-
-	positions := map[int]position{}
-	for i, p := range plans {
-		positions[p.Block.Offset()] = l.slots[i]
-		l.turns[l.slots[i].turn].Blocks[l.slots[i].slot] = p.asBlock()
-	}
-	messages := slices.Collect(in.documents[0].Children())
-	for _, c := range d.changes {
-		at, isSlot := positions[c.offset]
-		if !isSlot {
-			at.turn, _ = slices.BinarySearchFunc(messages, c.offset, func(m jsonindex.Value, offset int) int { return cmp.Compare(m.End(), offset) })
-		}
-		if c.Action != Repaired { // that is only this function's own layout being finished
-			l.report(at, *c.Change)
-		}
-	}
-	slices.SortStableFunc(l.changes, func(a, b change) int { return cmp.Or(a.Turn-b.Turn, a.Slot-b.Slot) })
+	l.readBack(f)
 	d.changes = l.changes
-	for i := range l.turns {
-		l.turns[i].Blocks = slices.DeleteFunc(l.turns[i].Blocks, func(b Block) bool { return b == Block{} })
-	}
-	return d, l.turns, nil
+	return d, l.sent, nil
 }
 
-// A layout is turns, written in an API's format with references in their slots.
+// A position is that of a block among turns.
+type position struct{ turn, slot int }
+
+// A layout writes turns in an API's format, and reads back what became of them.
 type layout struct {
-	text    []byte
-	given   []Turn
-	turns   []Turn // as they are sent; a block that is left out is zero
-	slots   []position
-	names   []string
-	unsent  []attachment.ID
-	changes []change
+	given, sent []Turn          // a block that is left out is zero in sent, until readBack drops it
+	slots       []position      // of each reference that was written
+	unsent      []attachment.ID // the attachments whose references were not
+	changes     []change
 }
 
-func layOut(api *dialect.API, turns []Turn) *layout {
-	l := &layout{text: []byte("["), given: turns, turns: slices.Clone(turns)}
-	for i, turn := range turns {
-		if i > 0 {
-			l.text = append(l.text, ',')
-		}
-		l.turns[i].Blocks = make([]Block, max(len(turn.Blocks), 1))
-		l.text = api.Write(l.text, turn.Role == "assistant", l.parts(i))
+// write returns the list of messages, with references in their slots.
+func (l *layout) write(api *dialect.API) []byte {
+	messages := make([]string, len(l.given))
+	for i, turn := range l.given {
+		l.sent[i].Blocks = make([]Block, max(len(turn.Blocks), 1))
+		messages[i] = api.Message(turn.Role == "assistant", l.parts(i))
 	}
-	l.text = append(l.text, ']')
-	return l
+	return []byte("[" + strings.Join(messages, ",") + "]")
 }
 
 func (l *layout) parts(turn int) (parts []dialect.Part) {
@@ -126,24 +114,46 @@ func (l *layout) parts(turn int) (parts []dialect.Part) {
 		at := &slot{Slot: &dialect.Slot{Name: b.Name}, reference: reference{Ref: b.Ref}}
 		switch {
 		case b.Ref.ID == "" && strings.TrimSpace(b.Text) == "":
-			l.report(position{turn, i}, Change{Action: Omitted, Reasons: []Reason{ReasonBlank}, Detail: "the text is blank"})
+			l.report(position{turn, i}, blankOmitted)
 			continue
 		case b.Ref.ID != "" && l.given[turn].Role == "assistant":
 			b.Text, l.unsent = at.note("models take no attachments in their own messages"), append(l.unsent, b.Ref.ID)
 			l.report(position{turn, i}, Change{ID: b.Ref.ID, Action: Noted, Reasons: []Reason{ReasonRole}, Detail: b.Text})
 		case b.Ref.ID != "":
-			l.slots, l.names = append(l.slots, position{turn, i}), append(l.names, b.Name)
+			l.slots = append(l.slots, position{turn, i})
 			parts = append(parts, dialect.Part{Data: formatReference(at.reference), MediaType: b.Ref.MediaType, Name: b.Name, IsImage: at.isImage(), Turn: turn, Slot: i})
 			continue
 		}
-		l.turns[turn].Blocks[i], parts = Block{Text: b.Text}, append(parts, dialect.Part{Text: b.Text})
+		l.sent[turn].Blocks[i], parts = Block{Text: b.Text}, append(parts, dialect.Part{Text: b.Text})
 	}
 	if parts == nil {
 		l.changes = l.changes[:reported]
-		l.report(position{turn, 0}, Change{Action: Noted, Reasons: []Reason{ReasonBlank}, Detail: emptyNote})
-		l.turns[turn].Blocks[0], parts = Block{Text: emptyNote}, []dialect.Part{{Text: emptyNote}}
+		l.report(position{turn, 0}, Change{Action: Noted, Reasons: []Reason{ReasonBlank}, Detail: dialect.EmptyNote})
+		l.sent[turn].Blocks[0], parts = Block{Text: dialect.EmptyNote}, []dialect.Part{{Text: dialect.EmptyNote}}
 	}
 	return parts
+}
+
+// readBack fills in the slots of the sent turns, and places the job's changes by turn.
+func (l *layout) readBack(f *fitting) {
+	positions := map[int]position{}
+	for i, p := range f.plans {
+		at := l.slots[i]
+		positions[p.Block.Offset()], l.sent[at.turn].Blocks[at.slot] = at, f.blockOf(p)
+	}
+	for _, c := range f.changes {
+		at, isSlot := positions[c.offset]
+		if !isSlot {
+			at.turn, _ = slices.BinarySearchFunc(f.found.Messages, c.offset, func(m dialect.Block, offset int) int { return cmp.Compare(m.Value.End(), offset) })
+		}
+		if c.Action != Repaired { // a repair only completes what the layout wrote
+			l.report(at, *c.Change)
+		}
+	}
+	slices.SortStableFunc(l.changes, func(a, b change) int { return cmp.Or(a.Turn-b.Turn, a.Slot-b.Slot) })
+	for i := range l.sent {
+		l.sent[i].Blocks = slices.DeleteFunc(l.sent[i].Blocks, func(b Block) bool { return b == Block{} })
+	}
 }
 
 func (l *layout) report(at position, c Change) {
@@ -156,18 +166,18 @@ func (l *layout) report(at position, c Change) {
 	l.changes = append(l.changes, change{Change: &c})
 }
 
-// asBlock returns what stands in a slot.
-func (p *plan) asBlock() Block {
+// blockOf returns what the request has in a slot.
+func (f *fitting) blockOf(p *plan) Block {
 	if p.note != nil {
-		return Block{Text: p.wording}
+		return Block{Text: f.wording(p, p.note)}
 	}
-	b := Block{Name: p.Name, MediaType: p.sentAs, Width: p.result.Width, Height: p.result.Height, encoded: p.result.Encoded}
-	if p.form.Encoding == convert.Quoted {
-		var text string
-		_ = json.Unmarshal([]byte(b.encoded), &text) // it is a JSON string
-		if b.encoded = base64.StdEncoding.EncodeToString([]byte(text)); p.form.Heading != "" {
+	b := Block{Name: p.Name, MediaType: p.sent.MediaType, Width: p.sent.Width, Height: p.sent.Height, encoded: p.sent.Encoded}
+	if p.sent.form.Encoding == convert.Quoted {
+		text := dialect.Unquote(b.encoded)
+		if p.sent.form.Heading != "" {
 			return Block{Text: text}
 		}
+		b.encoded = base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	return b
 }

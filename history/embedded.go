@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
@@ -31,29 +30,28 @@ type embedded struct {
 
 // takeImages stores the images that a result holds as base64 inside its text or JSON,
 // and puts a few words with the reference in each one's place. A model can then view
-// them. It does so if they are most of the result and the rest needs no spill, and
-// otherwise returns nothing: a page with a few icons is better kept exactly.
-func (j *stowing) takeImages(ctx context.Context, r *dialect.Result) (revisions []revision, err error) {
+// them. It does so only if they are most of the result and the rest needs no spill,
+// since a page with a few icons is better kept exactly. It reports whether it did.
+func (j *stowing) takeImages(ctx context.Context, r *dialect.Result, out *revision) (taken bool, err error) {
 	var found []embedded
-	total, inImages := passage(r.Pieces).written(), 0
-	for _, piece := range r.Pieces {
-		for v := range piece.Value.Strings() {
-			if len(v.Raw()) < leastImageBytes || !dialect.HasSignature(v.Raw()) {
-				continue
-			}
-			e := embedded{value: v, text: v.Text()}
-			if e.ranges = imageRanges(e.text); e.ranges != nil {
-				found = append(found, e)
-			}
-			for _, at := range e.ranges {
-				inImages += at[1] - at[0]
-				total += 200 // for the words that replace it
-			}
+	total, inImages := r.Pieces.Size(), 0
+	for v := range r.Pieces.Strings {
+		if len(v.Raw()) < leastImageBytes || !dialect.HasSignature(v.Raw()) {
+			continue
+		}
+		e := embedded{value: v, text: v.Text()}
+		if e.ranges = imageRanges(e.text); e.ranges != nil {
+			found = append(found, e)
+		}
+		for _, at := range e.ranges {
+			inImages += at[1] - at[0]
+			total += 200 // for the words that replace it
 		}
 	}
 	if inImages <= total/2 || total-inImages > j.Threshold || j.attachments == nil {
-		return nil, nil
+		return false, nil
 	}
+	var own revision // it counts only if all the images are stored
 	for _, e := range found {
 		var text []byte
 		done := 0
@@ -63,22 +61,19 @@ func (j *stowing) takeImages(ctx context.Context, r *dialect.Result) (revisions 
 				err = save(ctx)
 			}
 			if isRefusal(err) || errors.Is(err, errcode.StoreUnavailable) {
-				return nil, nil // it is spilled as any other text is
+				return false, nil // the result is spilled as any other is
 			} else if err != nil {
-				return nil, err
+				return false, err
 			}
 			ref, before := content.Ref(), e.text[done:at[0]]
-			before = before[:len(before)-len(dataURLOpening().Find(before[max(len(before)-64, 0):]))]
-			text = fmt.Appendf(append(text, before...), "[image (%s) saved as %s%s; view_attachment shows it]",
-				describe(ref.MediaType, ref.Width, ref.Height), dialect.ReferencePrefix, strings.TrimPrefix(string(ref.ID), "sha256:"))
-			done = at[1]
-			revisions = append(revisions, revision{of: e.value, change: Change{
-				Action: Stowed, ID: ref.ID, Detail: fmt.Sprintf("%s, %d bytes, from inside a result", ref.MediaType, ref.Bytes),
-			}})
+			before = bytes.TrimSuffix(before, dataURLOpening().Find(before[max(len(before)-64, 0):]))
+			text, done = fmt.Appendf(text, "%s[image (%s) saved as %s; view_attachment shows it]", before, describe(ref.MediaType, ref.Width, ref.Height), bareReference(ref.ID)), at[1]
+			own.report(e.value, Change{Action: Stowed, ID: ref.ID, Detail: fmt.Sprintf("%s, %d bytes, from inside a result", ref.MediaType, ref.Bytes)})
 		}
-		revisions[len(revisions)-1].edits = []jsonindex.Edit{e.value.Replace(dialect.Quote(string(append(text, e.text[done:]...))))}
+		own.edit(e.value.Replace(dialect.Quote(string(append(text, e.text[done:]...)))))
 	}
-	return revisions, nil
+	out.add(own)
+	return true, nil
 }
 
 // imageRanges returns the long runs of base64 in a text that start as an image does.

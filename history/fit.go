@@ -3,139 +3,114 @@ package history
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history/internal/cut"
 	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/jsonindex"
-	"github.com/pannier/pannier/spill"
-	"github.com/pannier/pannier/store"
 )
 
-// A fitting is the building of one request.
+// A fitting is the part of a job that builds one request.
 type fitting struct {
-	*Store
-	*input
+	*job
 	Profile
 	api     *dialect.API
-	session string // under which it saves what it cuts, if it may save
+	session string // under which it saves what it cuts; "" if it may not save
 
 	documents []jsonindex.Value
+	isBody    bool // the document is a whole request body, to which the host adds nothing
 	found     *dialect.Found
 	byteLimit int64 // 0 for none
 
 	plans    []*plan // one for each slot that is sent, in the order of the text
 	passages []*cutPassage
-	turns    []cut.Turn
 	outcome  cut.Outcome
-
-	drafts []spill.Draft // of the passages that are cut
 }
 
-// fitAll fits each request of a batch, or else the whole input as one. It also returns
-// the plans of the last. If names is not nil, it has the name of each slot's file.
-func (s *Store) fitAll(ctx context.Context, in *input, o RestoreOptions, names []string) (*Document, []*plan, error) {
-	profile := o.Profile.clone()
-	if err := cmp.Or(ctx.Err(), profile.validate()); err != nil {
-		return nil, nil, err
+// fitAll fits each request of a batch, or else the whole input as one.
+func (j *job) fitAll(ctx context.Context, o RestoreOptions) error {
+	o.Profile = new(o.Profile.clone()) // the caller may change its own meanwhile
+	if err := cmp.Or(ctx.Err(), o.Profile.validate(), j.useNotices()); err != nil {
+		return err
 	}
-	ctx = store.WithPatience(ctx, store.TurnPatience)
-	s, err := s.forSession(o.Scope.Session())
-	if err != nil {
-		return nil, nil, err
-	}
-	in, drafts, err := s.withNotices(in)
-	if err != nil {
-		return nil, nil, err
-	}
-	requests := [][]jsonindex.Value{in.documents}
-	bodies := dialect.Requests(in.documents)
+	requests := [][]jsonindex.Value{j.documents}
+	bodies := dialect.Requests(j.documents)
 	if bodies != nil {
 		requests = slices.Collect(slices.Chunk(bodies, 1))
 	}
-
-	session := o.Scope.Session()
-	if o.ReadOnly {
-		session = ""
-	}
-
-	var f *fitting
-	var revisions []revision
-	var tokens int64
 	for _, documents := range requests {
-		f = &fitting{Store: s, input: in, Profile: profile, api: dialect.APIs[string(profile.API)], session: session, documents: documents}
-		revised, err := f.fit(ctx, bodies != nil, names)
+		f, err := j.newFitting(o, documents, bodies != nil)
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
-		revisions, drafts, tokens = append(revisions, revised...), append(drafts, f.drafts...), max(tokens, f.tokens())
-	}
-	if drafts != nil && session != "" {
-		// The turn goes on in an outage, since the log still has it all. Any other
-		// failure would not pass by itself.
-		if err := s.spills.SaveDrafts(ctx, session, drafts...); errors.Is(err, errcode.StoreUnavailable) {
-			revisions = append(revisions, unsaved(in.documents[0], err))
-		} else if err != nil {
-			return nil, nil, err
+		if err := f.fit(ctx); err != nil {
+			return err
 		}
 	}
-	d := in.revise(append(revisions, s.renew(ctx, in, o.Scope)...))
-	if limit := cmp.Or(o.MaxBytes, MaxBytes); d.Size() > limit {
-		return nil, nil, errTooLarge(d.Size(), limit)
-	}
-	d.tokens = tokens
-	return d, f.plans, nil
+	return nil
 }
 
-// fit finds what a request holds, plans it, and returns the revisions that write it.
-func (f *fitting) fit(ctx context.Context, isBody bool, names []string) (revisions []revision, err error) {
-	if f.byteLimit = f.MaxRequestBytes; isBody {
-		f.Profile = f.forModel(f.documents[0].Get("model").String())
+// newFitting finds what a request holds. The profile must be valid.
+func (j *job) newFitting(o RestoreOptions, documents []jsonindex.Value, isBody bool) (*fitting, error) {
+	found, err := find(documents, dialect.Calls{})
+	if err != nil {
+		return nil, err
+	}
+	f := &fitting{
+		job: j, Profile: *o.Profile, api: dialect.APIs[string(o.Profile.API)], session: o.owner(),
+		documents: documents, isBody: isBody, found: found, byteLimit: o.Profile.MaxRequestBytes,
+	}
+	if isBody {
+		f.Profile = f.forModel(documents[0].Get("model").String())
 	} else if f.byteLimit > 0 {
 		f.byteLimit -= f.ReserveBytes
 	}
-	if f.found, err = f.find(f.documents); err != nil {
-		return nil, err
+	if !f.api.BindsThinking {
+		found.Thinking = nil // no cut makes it invalid, so it is like any other part of its message
 	}
-	if f.session == "" && f.MaxTokens+f.ResultTokens > 0 && len(f.found.Results) > 0 {
+	if f.session == "" && f.limitsTokens() && len(found.Results) > 0 {
 		return nil, invalid("the profile limits tokens, and results that are cut must be saved under a session; give the restore a scope that may write")
 	}
-	for i, name := range names {
-		f.found.Slots[i].Name = name
-	}
-	if err := f.settleAll(ctx); err != nil {
-		return nil, err
-	}
-	f.layOutTurns(isBody)
+	return f, nil
+}
 
-	// The walk goes by references, and a few things turn out larger than those let it
-	// know. If that takes the request over its limit, the last turn bears the difference.
-	isExact := isBody || len(f.documents) == 1 && f.found.Unsent == nil // a log holds much that is not sent
+// fit plans the request, and writes it to the job's revision.
+func (f *fitting) fit(ctx context.Context) error {
+	if err := f.settleAll(ctx); err != nil {
+		return err
+	}
+	turns, before := f.layOutTurns(), f.revision
+
+	// A log holds much that is not sent, so its own size says nothing of the request's.
+	isSentWhole := f.isBody || len(f.documents) == 1 && f.found.Unsent == nil
 	for tries := 0; ; tries++ {
-		f.outcome = cut.Walk(f.turns, f.limits())
+		f.revision, f.outcome = before, cut.Walk(turns, f.limits())
 		size := f.outcome.Total[cut.Bytes]
-		if isExact && f.byteLimit > 0 {
+		if isSentWhole && f.byteLimit > 0 {
 			f.makeWayForPresent(size)
 		}
-		if revisions, err = f.write(ctx); err != nil {
-			return nil, err
+		if err := f.write(ctx); err != nil {
+			return err
 		}
-		if isExact {
-			size = int64(len(f.documents[0].Raw())) + jsonindex.Growth(editsOf(revisions))
+		if isSentWhole {
+			added := jsonindex.Outermost(f.edits[len(before.edits):])
+			f.edits, size = f.edits[:len(before.edits)+len(added)], int64(len(f.documents[0].Raw()))+jsonindex.Growth(added)
 		}
 		if !exceeds(size, f.byteLimit) {
 			break
 		}
-		if unforeseen := size - f.outcome.Total[cut.Bytes]; unforeseen > 0 && tries < 3 {
-			f.turns[len(f.turns)-1].Fixed[cut.Bytes] += unforeseen
-			continue
+		// The walk goes by references, and a few things turn out larger than those say.
+		// The last turn is charged with the difference, and the walk is made again.
+		unforeseen := size - f.outcome.Total[cut.Bytes]
+		if unforeseen <= 0 || tries == 3 {
+			return invalid("the conversation's text alone makes a request of %d bytes, and the limit is %d; %s", size, f.byteLimit, f.advice())
 		}
-		return nil, invalid("the conversation's text alone makes a request of %d bytes, and the limit is %d; %s", size, f.byteLimit, f.advice())
+		turns[len(turns)-1].Fixed[cut.Bytes] += unforeseen
 	}
-	return slices.Concat(revisions, f.saveInline(ctx), f.estimate()), ctx.Err()
+	f.saveInline(ctx)
+	f.reportTokens()
+	return ctx.Err()
 }
 
 func (f *fitting) advice() string {
@@ -156,20 +131,17 @@ func (f *fitting) limits() cut.Limits {
 	return l
 }
 
-// isPast reports whether a value comes before the last compaction.
-func (f *fitting) isPast(v jsonindex.Value) bool { return v.End() <= f.found.Compaction }
-
 // layOutTurns measures what each turn added to the request, for the walk.
-func (f *fitting) layOutTurns(isBody bool) {
-	f.turns = make([]cut.Turn, f.found.Turns)
-	apart := slices.Clone(f.found.Unsent) // what a message's own size leaves out
+func (f *fitting) layOutTurns() []cut.Turn {
+	turns := make([]cut.Turn, f.found.Turns)
+	apart := slices.Clone(f.found.Unsent) // the values that are left out of their message's size
 	type placed struct {
 		offset, turn int
 		item         *cut.Item
 	}
 	var items []placed
 	for _, p := range f.plans {
-		if f.isPast(p.Block) {
+		if f.found.IsPast(p.Block) {
 			continue
 		}
 		if p.state != remote {
@@ -178,57 +150,42 @@ func (f *fitting) layOutTurns(isBody bool) {
 		if p.isCuttable() {
 			items = append(items, placed{p.Block.Offset(), p.Turn, &p.item})
 		} else {
-			f.turns[p.Turn].Fixed.Add(p.item.Whole)
+			turns[p.Turn].Fixed.Add(p.item.Whole)
 		}
 	}
 	for _, r := range f.found.Results {
-		f.turns[r.Turn].Results = r.Number
-		if len(r.Pieces) == 0 || f.isPast(r.Pieces[0].Value) {
-			continue
-		}
-		if r.ForProgram { // the provider counts its bytes, but the model never reads it
-			for _, piece := range r.Pieces {
-				apart = append(apart, piece.Value)
-				f.turns[r.Turn].Fixed[cut.Bytes] += int64(len(piece.Value.Raw()))
+		switch turns[r.Turn].Results = r.Number; {
+		case len(r.Pieces) == 0 || f.found.IsPast(r.Pieces.First()):
+		case r.ForProgram: // the provider counts its bytes, but the model never reads it
+			apart = append(apart, r.Pieces.Values()...)
+			turns[r.Turn].Fixed[cut.Bytes] += int64(r.Pieces.Size())
+		default:
+			for _, p := range f.cuttable(r) {
+				apart = append(apart, p.Values()...)
+				f.passages, items = append(f.passages, p), append(items, placed{p.First().Offset(), r.Turn, &p.item})
 			}
-			continue
-		}
-		for _, p := range f.cuttable(r) {
-			for _, piece := range p.passage {
-				apart = append(apart, piece.Value)
-			}
-			f.passages, items = append(f.passages, p), append(items, placed{p.first().Offset(), r.Turn, &p.item})
 		}
 	}
-	for _, b := range f.boundThinking() {
+	for _, b := range f.found.Thinking {
 		apart = append(apart, b.Value)
-		f.turns[b.Turn].Thinking.Add(f.measure(b.Value, nil))
+		turns[b.Turn].Thinking.Add(f.measure(b.Value, nil))
 	}
 	slices.SortStableFunc(items, func(a, b placed) int { return cmp.Compare(a.offset, b.offset) })
 	for _, p := range items {
-		f.turns[p.turn].Items = append(f.turns[p.turn].Items, p.item)
+		turns[p.turn].Items = append(turns[p.turn].Items, p.item)
 	}
 
 	sortByOffset(apart)
 	for _, m := range f.found.Messages {
-		if !f.isPast(m.Value) {
-			f.turns[m.Turn].Fixed.Add(f.measure(m.Value, apart))
-			f.turns[m.Turn].Fixed.Add(cut.Load{cut.Bytes: int64(len(",")), cut.Tokens: 3})
-		}
+		turns[m.Turn].Fixed.Add(f.measure(m.Value, apart))
+		turns[m.Turn].Fixed.Add(cut.Load{cut.Bytes: int64(len(",")), cut.Tokens: 3})
 	}
-	if isBody {
+	if f.isBody {
 		for _, v := range dialect.Preamble(f.documents[0]) {
-			f.turns[0].Fixed.Add(f.measure(v, apart))
+			turns[0].Fixed.Add(f.measure(v, apart))
 		}
 	}
-}
-
-// boundThinking returns the thinking that is valid only while all before it is unchanged.
-func (f *fitting) boundThinking() []dialect.Block {
-	if !f.api.BindsThinking {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(f.found.Thinking), func(b dialect.Block) bool { return f.isPast(b.Value) })
+	return turns
 }
 
 func (f *fitting) measure(v jsonindex.Value, apart []jsonindex.Value) cut.Load {
@@ -236,17 +193,16 @@ func (f *fitting) measure(v jsonindex.Value, apart []jsonindex.Value) cut.Load {
 	return cut.Load{cut.Bytes: size.Bytes, cut.Tokens: size.Tokens * f.api.TextPercent / 100}
 }
 
-func (f *fitting) tokens() int64 { return f.outcome.Total[cut.Tokens] }
-
-// estimate reports the request's tokens, if the profile limits them.
-func (f *fitting) estimate() []revision {
-	if f.MaxTokens+f.ResultTokens == 0 || len(f.documents) == 0 {
-		return nil
+// reportTokens records the request's tokens, and reports them if the profile limits them.
+func (f *fitting) reportTokens() {
+	tokens := f.outcome.Total[cut.Tokens]
+	if f.tokens = max(f.tokens, tokens); !f.limitsTokens() || len(f.documents) == 0 {
+		return
 	}
-	c := Change{Action: Counted, Tokens: f.tokens(), Detail: fmt.Sprintf("the request has about %d tokens", f.tokens())}
-	if exceeds(f.tokens(), f.MaxTokens) {
+	c := Change{Action: Counted, Tokens: tokens, Detail: fmt.Sprintf("the request has about %d tokens", tokens)}
+	if exceeds(tokens, f.MaxTokens) {
 		c.Action = Over
 		c.Detail += fmt.Sprintf(", and what may not be cut is over the limit of %d by itself; compact the history", f.MaxTokens)
 	}
-	return []revision{{of: f.documents[0], change: c}}
+	f.report(f.documents[0], c)
 }

@@ -16,29 +16,22 @@ package history
 
 import (
 	"cmp"
-	"context"
+	"errors"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history/internal/convert"
-	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/cache"
 	"github.com/pannier/pannier/internal/base/jsonindex"
 	"github.com/pannier/pannier/observe"
 	"github.com/pannier/pannier/spill"
 )
 
-// The limits on what is held in memory at once. Past one of them, a call fails with
-// MESSAGE_INVALID before it makes any request.
-const (
-	MaxBytes  = jsonindex.MaxBytes  // 1 GiB
-	MaxDepth  = jsonindex.MaxDepth  // 1,000 arrays and objects inside one another
-	MaxValues = jsonindex.MaxValues // about 33 million JSON values
-	MaxMedia  = dialect.MaxMedia    // 100,000 images and files
-)
+// MaxBytes is the size of the largest document, 1 GiB. One may also have 1,000 levels,
+// about 33 million JSON values, and 100,000 images and files. Past any of these limits,
+// a call fails with MESSAGE_INVALID before it makes a request.
+const MaxBytes = jsonindex.MaxBytes
 
 // Options set up a [Store]. The zero value gives the defaults.
 type Options struct {
@@ -99,32 +92,18 @@ func (s *Store) With(attachments *attachment.Store, spills *spill.Store) *Store 
 	return &Store{attachments, spills, s.converter, s.saved}
 }
 
-// forSession returns the store whose attachments belong to a session, or s if there is none.
-func (s *Store) forSession(ns string) (*Store, error) {
-	if ns == "" || s.attachments == nil {
-		return s, nil
-	}
-	attachments, err := s.attachments.ForSession(ns)
-	return s.With(attachments, s.spills), err
-}
-
 func errNoStore(kind string) error {
 	return errcode.New(errcode.StoreMisconfigured, "no %s store is configured; set one up, or send only text", kind)
 }
 
-func invalid(format string, args ...any) error {
-	return errcode.New(errcode.MessageInvalid, format, args...)
+// messageOf returns an error's text without its code or cause.
+func messageOf(err error) string {
+	if coded, ok := errors.AsType[*errcode.Error](err); ok {
+		return coded.Message
+	}
+	return err.Error()
 }
 
-// each calls do for several items at a time, and stops at the first error.
-func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
-	g, groupCtx := errgroup.WithContext(ctx)
-	g.SetLimit(16)
-	for _, item := range items {
-		if groupCtx.Err() != nil {
-			break
-		}
-		g.Go(func() error { return do(groupCtx, item) })
-	}
-	return cmp.Or(g.Wait(), ctx.Err())
+func invalid(format string, args ...any) error {
+	return errcode.New(errcode.MessageInvalid, format, args...)
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history"
+	"github.com/pannier/pannier/history/internal/dialect"
+	"github.com/pannier/pannier/internal/base/jsonindex"
 	"github.com/pannier/pannier/internal/testing/testimage"
 	"github.com/pannier/pannier/message"
 	"github.com/pannier/pannier/spill"
@@ -174,8 +176,8 @@ func TestLimitsAreRefusedWithoutARequest(t *testing.T) {
 	w.requests()
 	for want, doc := range map[string]string{
 		"line 4":      "[\n" + image + ",\n" + image + "\n",
-		"1000 deep":   image + strings.Repeat("[", history.MaxDepth+1),
-		"than 100000": image + strings.Repeat(`{"type":"input_image"}`, history.MaxMedia),
+		"1000 deep":   image + strings.Repeat("[", jsonindex.MaxDepth+1),
+		"than 100000": image + strings.Repeat(`{"type":"input_image"}`, dialect.MaxMedia),
 	} {
 		_, err := w.Stow(t.Context(), []byte(doc), history.StowOptions{KeepText: true})
 		wantCode(t, err, errcode.MessageInvalid, want)

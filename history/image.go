@@ -68,7 +68,7 @@ func (s *Store) Fit(ctx context.Context, content attachment.Content, o FitOption
 	if !admission.IsImage(ref.MediaType) {
 		return Image{}, errcode.New(errcode.AttachmentUnsupportedType, "the attachment's type is %q, and only PNG, JPEG, GIF and WebP images can be fitted", ref.MediaType)
 	}
-	r, err := s.converter.Convert(ctx, s.original(&slot{state: inline, reference: reference{Ref: ref}, content: content}), convert.Form{
+	r, err := s.convert(ctx, &slot{reference: reference{Ref: ref}, checked: &checkedFile{content: content}}, convert.Form{
 		Method: convert.FitImage, Encoding: convert.None,
 		Target: fit.Target{Types: o.Types, MaxSide: o.MaxSide, MaxBytes: o.MaxBytes, Region: o.Region, Opaque: o.Flatten},
 	})

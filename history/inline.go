@@ -11,29 +11,28 @@ import (
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/history/internal/convert"
 )
 
 var anyType = []string{"*/*"}
 
 // checkInline validates each distinct inline media among slots, several at a time,
-// and then calls next, unless that is nil. It records the result, or admission's
-// refusal, in every slot that has that media. Any other error ends the call.
+// and then calls next on it. It records the result, or admission's refusal, in every
+// slot that has that media. Any other error ends the call.
 //
 // The types are allowed beside those that the store admits.
-func (s *Store) checkInline(ctx context.Context, in *input, slots []*slot, types []string, next func(context.Context, *slot) error) error {
-	return each(ctx, groupInline(slots), func(ctx context.Context, same []*slot) error {
+func (j *job) checkInline(ctx context.Context, slots []*slot, types []string, next func(context.Context, *slot) error) error {
+	return each(ctx, groupInline(slots), func(ctx context.Context, _ int, same []*slot) error {
 		first := same[0]
-		err := s.check(ctx, first, types)
+		err := j.check(ctx, first, types)
 		if isRefusal(err) {
 			first.fault, err = err, nil
-		} else if err == nil && next != nil {
+		} else if err == nil {
 			err = next(ctx, first)
 		}
 		for _, at := range same[1:] {
-			at.reference, at.content, at.save, at.fault = first.reference, first.content, first.save, first.fault
+			at.reference, at.checked, at.fault = first.reference, first.checked, first.fault
 		}
-		return in.errorAt(first.Block, err)
+		return j.errorAt(first.Block, err)
 	})
 }
 
@@ -47,21 +46,11 @@ func (s *Store) check(ctx context.Context, at *slot, types []string) error {
 		return err
 	}
 	file.AllowTypes = types
-	if at.content, at.save, err = s.attachments.Check(ctx, file); err != nil {
-		return err
+	content, save, err := s.attachments.Check(ctx, file)
+	if err == nil {
+		at.Ref, at.checked = content.Ref(), &checkedFile{content, save}
+		at.spelling = spellingOf(at.text[bytes.IndexByte(at.text, ',')+1:], at.Bytes)
 	}
-	at.Ref = at.content.Ref()
-	at.spelling = spellingOf(at.text[bytes.IndexByte(at.text, ',')+1:], at.Bytes)
-	return s.countPages(ctx, at)
-}
-
-// countPages gives a PDF its number of pages, if its reference does not have it.
-func (s *Store) countPages(ctx context.Context, at *slot) error {
-	if at.MediaType != pdf || at.pages > 0 {
-		return nil
-	}
-	checked, err := s.converter.Convert(ctx, s.original(at), convert.Form{Method: convert.CheckPDF, Encoding: convert.None})
-	at.pages = max(checked.Pages, 1)
 	return err
 }
 

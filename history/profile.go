@@ -30,12 +30,15 @@ const (
 type Profile struct {
 	API API `json:"api"`
 
-	// ImageTypes is empty for a model with no vision.
+	// ImageTypes lists the types of image that the model takes; others are converted.
+	// It is empty for a model with no vision.
 	ImageTypes []string `json:"imageTypes"`
 	// Animation says that the model takes animations. Else it gets the first frame.
-	Animation     bool  `json:"animation"`
+	Animation bool `json:"animation"`
+	// MaxImageBytes bounds one image, MaxSide its width and height in pixels, and
+	// MaxImages the number of images in a request.
 	MaxImageBytes int64 `json:"maxImageBytes"`
-	MaxSide       int   `json:"maxSide"` // in pixels
+	MaxSide       int   `json:"maxSide"`
 	MaxImages     int   `json:"maxImages"`
 
 	// MaxPixels bounds an image's width times its height, and MaxPatches the
@@ -184,13 +187,15 @@ func (p Profile) validate() error {
 	return nil
 }
 
+func (p *Profile) limitsTokens() bool { return p.MaxTokens > 0 || p.ResultTokens > 0 }
+
 func (p *Profile) takesDocument(mediaType string) bool {
 	family, _, _ := strings.Cut(mediaType, "/")
 	return slices.Contains(p.DocumentTypes, mediaType) || slices.Contains(p.DocumentTypes, family+"/*")
 }
 
-// inlines reports whether a file is sent as a text block instead of a document. A
-// table is if it fits, since OpenAI reads only the first thousand rows of one that is a file.
+// inlines reports whether a file is sent as a text block instead of a document. That is
+// preferred for a CSV that fits, since OpenAI reads only the first thousand rows of a file.
 func (p *Profile) inlines(ref attachment.Ref) bool {
 	return p.InlineTextBytes > 0 && isText(ref.MediaType) &&
 		(!p.takesDocument(ref.MediaType) || ref.MediaType == "text/csv" && ref.Bytes <= p.InlineTextBytes)

@@ -32,9 +32,14 @@ type reference struct {
 	pages int
 }
 
+// bareReference returns a reference with no parameters, which is enough for a tool.
+func bareReference(id attachment.ID) string {
+	return dialect.ReferencePrefix + strings.TrimPrefix(string(id), "sha256:")
+}
+
 func formatReference(r reference) string {
 	escape := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "%2F", "/") }
-	s := fmt.Sprintf("%s%s?type=%s&bytes=%d", dialect.ReferencePrefix, strings.TrimPrefix(string(r.ID), "sha256:"), escape(r.MediaType), r.Bytes)
+	s := fmt.Sprintf("%s?type=%s&bytes=%d", bareReference(r.ID), escape(r.MediaType), r.Bytes)
 	if r.Width > 0 {
 		s += fmt.Sprintf("&width=%d&height=%d", r.Width, r.Height)
 	}

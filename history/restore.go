@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
+	"slices"
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
@@ -13,7 +15,6 @@ import (
 	"github.com/pannier/pannier/internal/base/jsonindex"
 	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/spill"
-	"github.com/pannier/pannier/store"
 )
 
 // RestoreOptions are a host's choices for [Store.Restore].
@@ -58,90 +59,92 @@ func (s *Store) Restore(ctx context.Context, doc []byte, o RestoreOptions) (*Doc
 }
 
 func (s *Store) restore(ctx context.Context, in *input, o RestoreOptions) (*Document, error) {
+	ctx, j, err := s.begin(ctx, in, o.Scope.Session())
+	if err != nil {
+		return nil, err
+	}
+	var missing error
 	if o.Profile != nil {
-		d, _, err := s.fitAll(ctx, in, o, nil)
-		return d, err
+		err = j.fitAll(ctx, o)
+	} else {
+		missing, err = j.putBack(ctx, o)
 	}
-	ctx = store.WithPatience(ctx, store.TurnPatience)
-	s, err := s.forSession(o.Scope.Session())
 	if err != nil {
 		return nil, err
 	}
-	found, err := in.find(in.documents)
-	if err != nil {
-		return nil, err
-	}
-	revisions, missing, err := s.putBack(ctx, in, slotsOf(found), cmp.Or(o.MaxBytes, MaxBytes))
-	if err != nil {
-		return nil, err
-	}
-	return in.revise(append(revisions, s.renew(ctx, in, o.Scope)...)), missing
+	d, err := j.finishRestore(ctx, o)
+	return d, cmp.Or(err, missing)
 }
 
-func errTooLarge(size, limit int64) error {
-	return invalid("the restored document would have %d bytes, and the limit is %d; restore less of it at a time", size, limit)
+// owner returns the session under which a restore saves what it cuts, or "" if it may not save.
+func (o RestoreOptions) owner() string {
+	if o.ReadOnly {
+		return ""
+	}
+	return o.Scope.Session()
 }
 
-// putBack restores the stowed media as it was. Its first error names what is missing.
-func (s *Store) putBack(ctx context.Context, in *input, slots []*slot, limit int64) (revisions []revision, missing, err error) {
-	type original struct {
-		slots   []*slot
-		encoded string
+func (o RestoreOptions) checkSize(size int64) error {
+	if limit := cmp.Or(o.MaxBytes, MaxBytes); size > limit {
+		return invalid("the restored document would have %d bytes, and the limit is %d; restore less of it at a time", size, limit)
 	}
-	var originals []*original
-	byRef, size := map[attachment.Ref]*original{}, int64(len(in.text))
+	return nil
+}
+
+// putBack restores the stowed media as it was. The first of its errors names the first
+// attachment that is gone or damaged, and does not end the call.
+func (j *job) putBack(ctx context.Context, o RestoreOptions) (missing, err error) {
+	found, err := find(j.documents, j.calls)
+	if err != nil {
+		return nil, err
+	}
+	slots := slices.DeleteFunc(slotsOf(found), func(at *slot) bool { return at.state != stowed })
+	size := int64(len(j.text))
 	for _, at := range slots {
-		if at.state != stowed || at.fault != nil {
-			continue
+		if at.fault == nil {
+			size += jsonindex.Growth([]jsonindex.Edit{at.asItStood("")}) + base64Bytes(at.Bytes)
 		}
-		if byRef[at.Ref] == nil {
-			byRef[at.Ref] = &original{}
-			originals = append(originals, byRef[at.Ref])
-		}
-		byRef[at.Ref].slots = append(byRef[at.Ref].slots, at)
-		size += jsonindex.Growth([]jsonindex.Edit{at.withData(at.asURL, at.urlType, "")}) + base64Bytes(at.Bytes)
 	}
-	if size > limit {
-		return nil, nil, errTooLarge(size, limit)
+	if err := o.checkSize(size); err != nil {
+		return nil, err
 	}
-	if len(originals) > manyReferences {
-		s.confirm(ctx, slots)
-	}
-	err = each(ctx, originals, func(ctx context.Context, o *original) error {
-		if o.slots[0].fault != nil {
-			return nil
-		}
-		r, err := s.converter.Convert(ctx, s.original(o.slots[0]), convert.Form{})
-		if o.encoded = r.Encoded; !isLoss(err) {
-			return in.errorAt(o.slots[0].Block, err)
-		}
-		for _, at := range o.slots {
-			at.fault = err
-		}
-		return nil
+	encoded := make([]string, len(slots))
+	err = j.fetch(ctx, slots, func(ctx context.Context, i int, at *slot) error {
+		r, err := j.convert(ctx, at, convert.Form{})
+		encoded[i] = r.Encoded
+		return err
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	s.confirm(ctx, slots)
-	for _, at := range slots {
-		switch {
-		case at.state != stowed:
-		case at.fault != nil:
-			revisions = append(revisions, revision{of: at.Block, change: at.faulted(Missing)})
-			if missing == nil {
-				missing = in.errorAt(at.Block, at.fault)
-			}
-		default:
-			revisions = append(revisions, revision{of: at.Block, edits: []jsonindex.Edit{at.asItStood(byRef[at.Ref].encoded)}})
+	for i, at := range slots {
+		if at.fault == nil {
+			j.edit(at.asItStood(encoded[i]))
+		} else if j.report(at.Block, at.faulted(Missing)); missing == nil {
+			missing = j.errorAt(at.Block, at.fault)
 		}
 	}
-	return revisions, missing, nil
+	return missing, nil
 }
 
-// manyReferences is the number past which it pays to ask first which attachments
-// exist. A listing answers for a thousand, and a tool may have made them all up.
-const manyReferences = 256
+// finishRestore saves what was cut, renews what the input names, and returns the result.
+func (j *job) finishRestore(ctx context.Context, o RestoreOptions) (*Document, error) {
+	if j.drafts != nil && o.owner() != "" {
+		// The turn goes on in an outage, since the log still has the texts. Any other
+		// failure would not pass by itself.
+		if err := j.spills.SaveDrafts(ctx, o.owner(), j.drafts...); errors.Is(err, errcode.StoreUnavailable) {
+			j.report(j.documents[0], failure(Unsaved, err))
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	j.renew(ctx, o.Scope)
+	d := j.document()
+	if err := o.checkSize(d.Size()); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
 
 var referenceInText = lazy.Regexp(regexp.QuoteMeta(dialect.ReferencePrefix) + `([0-9a-f]{64})`)
 
@@ -149,11 +152,11 @@ var referenceInText = lazy.Regexp(regexp.QuoteMeta(dialect.ReferencePrefix) + `(
 // cannot read. A name counts in any string, since a model or a summary may have
 // repeated it. It comes after the fetches, because young content that has just been
 // read needs no request.
-func (s *Store) renew(ctx context.Context, in *input, as spill.Scope) (revisions []revision) {
+func (j *job) renew(ctx context.Context, as spill.Scope) {
 	var ids []attachment.ID
 	var locators []spill.Locator
 	namedIn := map[spill.Locator]jsonindex.Value{}
-	for _, document := range in.documents {
+	for _, document := range j.documents {
 		for v := range document.Strings() {
 			// Some encoders escape slashes, so these searches stop at the colon.
 			if bytes.Contains(v.Raw(), []byte("attachment:")) {
@@ -171,21 +174,14 @@ func (s *Store) renew(ctx context.Context, in *input, as spill.Scope) (revisions
 			}
 		}
 	}
-	if s.attachments != nil {
-		s.attachments.Renew(ctx, ids...)
+	if j.attachments != nil {
+		j.attachments.Renew(ctx, ids...)
 	}
-	if s.spills == nil {
-		return nil
+	if j.spills != nil {
+		for _, locator := range j.spills.Renew(ctx, as, locators...) {
+			j.report(namedIn[locator], Change{
+				Action: Unreadable, Locator: locator, Detail: string(locator) + " is gone, or belongs to another session and has not been adopted",
+			})
+		}
 	}
-	for _, locator := range s.spills.Renew(ctx, as, locators...) {
-		revisions = append(revisions, revision{of: namedIn[locator], change: Change{
-			Action: Unreadable, Locator: locator, Detail: string(locator) + " is gone, or belongs to another session and has not been adopted",
-		}})
-	}
-	return revisions
-}
-
-// unsaved returns the line of the report for a failure to store what notes point to.
-func unsaved(of jsonindex.Value, err error) revision {
-	return revision{of: of, change: Change{Action: Unsaved, Code: errcode.Of(err), Detail: messageOf(err)}}
 }

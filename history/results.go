@@ -6,17 +6,16 @@ import (
 
 	"github.com/pannier/pannier/history/internal/cut"
 	"github.com/pannier/pannier/history/internal/dialect"
-	"github.com/pannier/pannier/internal/base/jsonindex"
 	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/spill"
 )
 
-// About what the note of a result takes. Most of its tokens are the locator's.
+// The note for a cut result takes about this much. Most of its tokens are the locator's.
 const noteBytes, noteTokens = 130, 60
 
 // A cutPassage is a passage that a cut may replace with a note.
 type cutPassage struct {
-	passage
+	dialect.Passage
 	tool string
 	item cut.Item
 }
@@ -29,11 +28,11 @@ func (f *fitting) keeps(r *dialect.Result) bool {
 // cuttable returns the passages of a result that are worth a note.
 func (f *fitting) cuttable(r *dialect.Result) (passages []*cutPassage) {
 	const leastWorthCutting = 2 * noteBytes
-	if f.session == "" || f.spills == nil || r.Cited || f.keeps(r) || passage(r.Pieces).written() < leastWorthCutting {
+	if f.session == "" || f.spills == nil || r.Cited || f.keeps(r) || r.Pieces.Size() < leastWorthCutting {
 		return nil
 	}
-	for _, p := range passagesOf(r, f.spills.Limits().NoticeBytes) {
-		if p.written() < leastWorthCutting || int64(p.written()) > f.spills.Limits().MaxBytes {
+	for _, p := range r.Passages(f.spills.Limits().NoticeBytes) {
+		if p.Size() < leastWorthCutting || int64(p.Size()) > f.spills.Limits().MaxBytes {
 			continue
 		}
 		c := &cutPassage{p, r.Tool, cut.Item{Kind: cut.Text, Result: r.Number, NoteBytes: noteBytes, NoteTokens: noteTokens * f.api.TextPercent / 100}}
@@ -45,23 +44,21 @@ func (f *fitting) cuttable(r *dialect.Result) (passages []*cutPassage) {
 	return passages
 }
 
-// writeCuts returns the notes of the passages that are cut, and the blocks to remove.
-func (f *fitting) writeCuts() (revisions []revision, removed []jsonindex.Value) {
-	f.drafts = nil
+// writeCuts replaces each passage that is cut with its note.
+func (f *fitting) writeCuts() {
 	for _, p := range f.passages {
 		if !p.item.Cut {
 			continue
 		}
-		draft, err := f.spills.Draft(string(p.text()))
+		draft, err := f.spills.Draft(string(p.Text()))
 		if err != nil {
 			continue // masking or joining has taken it past the largest spill
 		}
 		text := resultNote(p.tool, draft.Ref)
-		edits, blocks := dialect.Join(p.passage, dialect.Quote(text))
-		f.drafts, removed = append(f.drafts, draft), append(removed, blocks...)
-		revisions = append(revisions, revision{of: p.first(), edits: edits, change: Change{Action: Cut, Locator: draft.Locator, Detail: text}})
+		f.drafts = append(f.drafts, draft)
+		f.replace(p.Passage, text)
+		f.report(p.First(), Change{Action: Cut, Locator: draft.Locator, Detail: text})
 	}
-	return revisions, removed
 }
 
 var plainToolName = lazy.Regexp(`^[\w.-]{1,64}$`)

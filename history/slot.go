@@ -10,8 +10,6 @@ import (
 
 	"github.com/pannier/pannier/admission"
 	"github.com/pannier/pannier/attachment"
-	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/history/internal/convert"
 	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/jsonindex"
 )
@@ -31,18 +29,23 @@ type slot struct {
 	state state
 	text  []byte // the data string, decoded from JSON
 
-	// Inline media has a Ref, content and a way to store it only once it has been checked.
+	// Inline media has a reference, and is in checked, only once admission has passed it.
 	reference
-	content attachment.Content
-	save    func(context.Context) error
+	checked *checkedFile
 
 	fault error // why the reference or the inline bytes cannot be used
 }
 
+// A checkedFile is the bytes of inline media, and a function that stores them.
+type checkedFile struct {
+	content attachment.Content
+	save    func(context.Context) error
+}
+
 func slotsOf(found *dialect.Found) []*slot {
 	slots := make([]*slot, len(found.Slots))
-	for i := range found.Slots {
-		slots[i] = newSlot(&found.Slots[i])
+	for i, at := range found.Slots {
+		slots[i] = newSlot(at)
 	}
 	return slots
 }
@@ -63,53 +66,6 @@ func newSlot(found *dialect.Slot) *slot {
 		s.state = inline
 	}
 	return s
-}
-
-// original returns a slot's attachment, for the converter.
-func (s *Store) original(at *slot) convert.Original {
-	o := convert.Original{Ref: at.Ref, Open: func(ctx context.Context) (attachment.Content, error) {
-		switch {
-		case at.state == inline:
-			return at.content, nil
-		case s.attachments == nil:
-			return attachment.Content{}, errNoStore("attachment")
-		}
-		return s.attachments.OpenCached(ctx, at.Ref)
-	}}
-	if s.attachments != nil {
-		o.Tenant = s.attachments.Tenant()
-	}
-	return o
-}
-
-// isLoss reports whether an error says that an attachment is gone or damaged, and
-// not that the store has failed.
-func isLoss(err error) bool {
-	code := errcode.Of(err)
-	return code == errcode.AttachmentNotFound || code == errcode.AttachmentDigestMismatch || code == errcode.AttachmentBadRef
-}
-
-// confirm gives a fault to each slot whose attachment is no longer stored. The
-// converter's cache would go on serving it.
-func (s *Store) confirm(ctx context.Context, slots []*slot) {
-	var refs []attachment.Ref
-	for _, at := range slots {
-		if at.state == stowed && at.fault == nil {
-			refs = append(refs, at.Ref)
-		}
-	}
-	if len(refs) == 0 || s.attachments == nil {
-		return
-	}
-	gone := map[attachment.ID]error{}
-	for _, id := range s.attachments.Confirm(ctx, refs...) {
-		gone[id] = errcode.New(errcode.AttachmentNotFound, "%s is not in the store: it has expired, was erased, or was never attached here", id)
-	}
-	for _, at := range slots {
-		if at.state == stowed && at.fault == nil {
-			at.fault = gone[at.ID]
-		}
-	}
 }
 
 // asItStood returns the edit that writes base64 as it was before it was stowed.
@@ -171,11 +127,11 @@ func describe(mediaType string, width, height int) string {
 	return fmt.Sprintf("%s, %dx%d", mediaType, width, height)
 }
 
-// faulted returns the line of the report for a slot that has a fault. Admission calls
-// the only item of a batch "item 1", which would mislead here.
+// faulted returns the line of the report for a slot that has a fault.
 func (s *slot) faulted(action Action) Change {
-	c := Change{Action: action, Code: errcode.Of(s.fault), Detail: strings.Replace(messageOf(s.fault), "item 1 ", "it ", 1)}
-	if s.state == stowed {
+	c := failure(action, s.fault)
+	// Admission calls the only item of a batch "item 1", which would mislead here.
+	if c.Detail = strings.Replace(c.Detail, "item 1 ", "it ", 1); s.state == stowed {
 		c.ID = s.ID
 	}
 	return c

@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history/internal/dialect"
+	"github.com/pannier/pannier/history/internal/pdfcheck"
 	"github.com/pannier/pannier/internal/base/jsonindex"
 	"github.com/pannier/pannier/spill"
-	"github.com/pannier/pannier/store"
 )
 
 // StowOptions are a host's choices for [Store.Stow].
@@ -57,15 +56,17 @@ func (s *Store) Stow(ctx context.Context, doc []byte, o StowOptions) (*Document,
 	return s.stow(ctx, in, o)
 }
 
-// A stowing is one call's work on one input.
+// A stowing is a job of [Store.Stow].
 type stowing struct {
-	*Store
-	*input
+	*job
 	StowOptions
 	noticeBytes int
+
+	// explained holds the long values that were changed, reported or kept on purpose.
+	explained []jsonindex.Value
 }
 
-func (s *Store) newStowing(in *input, o StowOptions) (*stowing, error) {
+func (s *Store) stow(ctx context.Context, in *input, o StowOptions) (*Document, error) {
 	if _, err := spill.NewScope(o.Namespace); err != nil && !o.KeepText {
 		return nil, err
 	}
@@ -75,65 +76,64 @@ func (s *Store) newStowing(in *input, o StowOptions) (*stowing, error) {
 	if o.Threshold = cmp.Or(o.Threshold, s.spills.Limits().Threshold); o.Threshold < 1<<10 {
 		return nil, errcode.New(errcode.SpillBadRequest, "the threshold is %d bytes, and must be at least 1024", o.Threshold)
 	}
-	session, err := s.forSession(o.Namespace)
-	return &stowing{session, in, o, s.spills.Limits().NoticeBytes}, err
+	ctx, begun, err := s.begin(ctx, in, o.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	found, err := find(in.documents, in.calls)
+	if err != nil {
+		return nil, err
+	}
+	j := &stowing{job: begun, StowOptions: o, noticeBytes: s.spills.Limits().NoticeBytes}
+	if err := j.stowMedia(ctx, slotsOf(found)); err != nil {
+		return nil, err
+	}
+	if err := j.stowResults(ctx, found.Results); err != nil {
+		return nil, err
+	}
+	j.reportUnexplained()
+	return j.document(), nil
 }
 
-func (s *Store) stow(ctx context.Context, in *input, o StowOptions) (*Document, error) {
-	ctx = store.WithPatience(ctx, store.TurnPatience)
-	job, err := s.newStowing(in, o)
-	if err != nil {
-		return nil, err
-	}
-	found, err := in.find(in.documents)
-	if err != nil {
-		return nil, err
-	}
-	revisions, err := job.media(ctx, slotsOf(found))
-	if err != nil {
-		return nil, err
-	}
-	spilled, explained, err := job.results(ctx, found.Results)
-	if err != nil {
-		return nil, err
-	}
-	for i := range found.Slots {
-		explained = append(explained, found.Slots[i].Data)
-	}
-	revisions = append(revisions, spilled...)
-	return in.revise(append(revisions, job.leftInline(explained)...)), nil
-}
-
-// media stores the inline media, and returns the references that replace it.
-func (j *stowing) media(ctx context.Context, slots []*slot) (revisions []revision, err error) {
-	err = j.checkInline(ctx, j.input, slots, historyTypes, func(ctx context.Context, at *slot) error {
-		err := at.save(ctx)
+// stowMedia stores the inline media, and replaces each with its reference.
+func (j *stowing) stowMedia(ctx context.Context, slots []*slot) error {
+	err := j.checkInline(ctx, slots, historyTypes, func(ctx context.Context, at *slot) error {
+		// A reference need not give its pages, so a build with no parser can stow a PDF too.
+		if err := j.countPages(ctx, at); err != nil && !errors.Is(err, pdfcheck.ErrNoParser) {
+			return err
+		}
+		err := at.checked.save(ctx)
 		if errors.Is(err, errcode.StoreUnavailable) {
 			at.fault, err = err, nil
 		}
-		at.content, at.save = attachment.Content{}, nil // so that the decoded bytes can be freed
+		at.checked = nil // so that the decoded bytes can be freed
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, at := range slots {
-		if at.fault != nil {
-			revisions = append(revisions, revision{of: at.Block, change: at.faulted(Inline)})
+		if j.explain(at.Data); at.fault != nil {
+			j.report(at.Block, at.faulted(Inline))
 		} else if at.state == inline {
-			revisions = append(revisions, revision{
-				of: at.Block, edits: []jsonindex.Edit{at.Data.Replace(dialect.Quote(formatReference(at.reference)))},
-				change: Change{Action: Stowed, ID: at.ID, Detail: fmt.Sprintf("%s, %d bytes", at.MediaType, at.Bytes)},
-			})
+			j.edit(at.Data.Replace(dialect.Quote(formatReference(at.reference))))
+			j.report(at.Block, Change{Action: Stowed, ID: at.ID, Detail: fmt.Sprintf("%s, %d bytes", at.MediaType, at.Bytes)})
 		}
 	}
-	return revisions, nil
+	return nil
 }
 
-// leftInline reports each long string that is not in one of the explained values, so
-// that a format which is not known is never missed in silence.
-func (j *stowing) leftInline(explained []jsonindex.Value) (revisions []revision) {
-	explained = slices.DeleteFunc(explained, func(v jsonindex.Value) bool { return len(v.Raw()) <= j.Threshold })
+// explain spares the strings in a value from [stowing.reportUnexplained].
+func (j *stowing) explain(v jsonindex.Value) {
+	if len(v.Raw()) > j.Threshold {
+		j.explained = append(j.explained, v)
+	}
+}
+
+// reportUnexplained reports each long string that is not in an explained value, so
+// that an unknown format is never missed in silence.
+func (j *stowing) reportUnexplained() {
+	explained := j.explained
 	sortByOffset(explained)
 	for _, document := range j.documents {
 		if len(document.Raw()) <= j.Threshold {
@@ -144,12 +144,11 @@ func (j *stowing) leftInline(explained []jsonindex.Value) (revisions []revision)
 				explained = explained[1:]
 			}
 			if len(text.Raw()) > j.Threshold+len(`""`) && (len(explained) == 0 || explained[0].Offset() > text.Offset()) {
-				revisions = append(revisions, revision{of: text, change: Change{Action: Inline, Detail: fmt.Sprintf(
-					"a string of %d bytes is neither media nor the result of a host's tool in a known format", len(text.Raw()))}})
+				j.report(text, Change{Action: Inline, Detail: fmt.Sprintf(
+					"a string of %d bytes is neither media nor the result of a host's tool in a known format", len(text.Raw()))})
 			}
 		}
 	}
-	return revisions
 }
 
 func sortByOffset(values []jsonindex.Value) {

@@ -48,6 +48,8 @@ func (s *Store) RestoreStream(ctx context.Context, log io.Reader, o RestoreOptio
 // batchMemory is about how much memory the lines of one batch take.
 const batchMemory = 12 << 20
 
+// eachBatch parses a log, and calls do for each batch of its lines, or once for all of
+// anything that is not JSON Lines.
 func eachBatch(log io.Reader, do func(*input) error) error {
 	lines := bufio.NewReaderSize(log, 256<<10)
 	batch, err := appendLine(nil, lines)
@@ -95,6 +97,7 @@ func eachBatch(log io.Reader, do func(*input) error) error {
 }
 
 // parseBatch reads text that is known to be JSON Lines, however many of them are torn.
+// Lines that only seem torn, because a document spans several, are read together.
 func parseBatch(text []byte, linesBefore int) (*input, error) {
 	in, err := parseLines(text, linesBefore)
 	if err == nil && len(in.torn) > 0 {

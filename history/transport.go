@@ -1,7 +1,10 @@
 package history
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -10,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pannier/pannier/errcode"
+	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/cache"
 	"github.com/pannier/pannier/spill"
 )
@@ -65,8 +69,9 @@ type transport struct {
 	endpoint *url.URL
 	TransportOptions
 
-	// recovering holds the conversations that were refused once. Their later requests
-	// would be too, so they are mended before they are sent.
+	// recovering holds the conversations whose thinking was refused, as happens if a new
+	// build converts an image to other bytes, or the host rewords a tool. Their later
+	// requests would be refused too, so those are mended before they are sent.
 	recovering *cache.Cache[struct{}]
 }
 
@@ -91,7 +96,37 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		reply.Body.Close()
 		t.recovering.Put(conversation, struct{}{})
 	}
-	return t.sendMended(r, in)
+	edits, detail := dialect.DropThinking(in.documents[0])
+	if in, err = parse(in.index.Apply(edits).Bytes()); err != nil {
+		return nil, err
+	}
+	r = r.Clone(r.Context())
+	r.Header.Set("Anthropic-Beta", strings.Join(append(r.Header.Values("Anthropic-Beta"), dialect.BindingBeta), ","))
+	return t.send(r, in, []Change{{Action: Recovered, Reasons: []Reason{ReasonThinking}, Detail: detail}})
+}
+
+// conversationOf names a request's conversation by its first thinking. It returns "" if
+// the request has no thinking that the transport should recover from.
+func conversationOf(in *input) string {
+	if len(in.documents) == 1 {
+		if thinking := dialect.BoundThinking(in.documents[0]); thinking != nil {
+			return fmt.Sprintf("%x", sha256.Sum256(thinking[0].Raw()))
+		}
+	}
+	return ""
+}
+
+// refusesThinking reports whether a reply refuses earlier thinking. The reply can still be read.
+func refusesThinking(reply *http.Response) bool {
+	if reply.StatusCode != http.StatusBadRequest {
+		return false
+	}
+	start, _ := io.ReadAll(io.LimitReader(reply.Body, 64<<10)) // the caller meets any error again
+	reply.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(start), reply.Body), reply.Body}
+	return bytes.Contains(start, []byte(dialect.BindingRefusal))
 }
 
 // send restores a request's body and passes the request on. It reports the restore's

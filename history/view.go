@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -99,21 +100,14 @@ func (t ViewTool) show(ctx context.Context, arguments json.RawMessage) (Image, s
 // region returns the zero rectangle for the whole image.
 func (a viewArguments) region() (image.Rectangle, error) {
 	if min(a.X, a.Y, a.Width, a.Height) < 0 {
-		return image.Rectangle{}, errcode.New(errcode.MessageInvalid, "x, y, width and height cannot be negative")
+		return image.Rectangle{}, invalid("x, y, width and height cannot be negative")
 	}
 	if a == (viewArguments{ID: a.ID}) {
 		return image.Rectangle{}, nil
 	}
-	span := func(start, length int32) (from, to int) {
-		if from = min(int(start), toTheEdge); length == 0 {
-			return from, from + toTheEdge
-		}
-		return from, from + min(int(length), toTheEdge)
-	}
-	var r image.Rectangle
-	r.Min.X, r.Max.X = span(a.X, a.Width)
-	r.Min.Y, r.Max.Y = span(a.Y, a.Height)
-	return r, nil
+	clip := func(n int32) int { return int(min(n, toTheEdge)) } // so that no sum overflows
+	size := image.Rect(0, 0, clip(cmp.Or(a.Width, toTheEdge)), clip(cmp.Or(a.Height, toTheEdge)))
+	return size.Add(image.Pt(clip(a.X), clip(a.Y))), nil
 }
 
 // caption says what the original is, and what part of it is shown at what size.

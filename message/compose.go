@@ -13,8 +13,11 @@ import (
 	"github.com/pannier/pannier/errcode"
 )
 
-// An Admitter stores a batch, all or none. [*attachment.Store] is one.
+// An Admitter stores a draft's uploads. [*attachment.Store] is one.
 type Admitter interface {
+	// Admit must return a valid reference for each input, in order, and only once all
+	// are stored. Otherwise it must return an error, which Compose passes on. Compose
+	// calls it at most once, with at least one input, after checking the rest of the draft.
 	Admit(ctx context.Context, inputs []admission.Input) ([]attachment.Ref, error)
 }
 

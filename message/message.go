@@ -7,8 +7,8 @@
 // [Conversation], and a [Materializer] turns that into a [Request] that fits a
 // model's [Profile].
 //
-// The package imports attachment, admission, spill and the internal planner. It
-// imports no backend and no model client, and sends nothing to a model.
+// Package history builds the request. This one imports no backend and no model
+// client, and sends nothing to a model.
 package message
 
 import (
@@ -39,20 +39,14 @@ type Attachment struct {
 // Chip returns a label for a UI, such as "📎 shot.png · image/png". It is plain
 // text, which a page must escape.
 func (a Attachment) Chip() string {
-	return "📎 " + cmp.Or(a.Name, a.kind()) + " · " + a.Ref.MediaType
+	kind := "file"
+	if a.isImage() {
+		kind = "image"
+	}
+	return "📎 " + cmp.Or(a.Name, kind) + " · " + a.Ref.MediaType
 }
-
-// HasImage reports whether one of the message's attachments is an image.
-func (m Message) HasImage() bool { return slices.ContainsFunc(m.attachments, Attachment.isImage) }
 
 func (a Attachment) isImage() bool { return admission.IsImage(a.Ref.MediaType) }
-
-func (a Attachment) kind() string {
-	if a.isImage() {
-		return "image"
-	}
-	return "file"
-}
 
 // A Message is texts and references to attachments, in a fixed sequence. It is
 // always valid and never changes. The zero value is an empty message.
@@ -98,6 +92,9 @@ func Text(text ...string) Message {
 	}
 	return m
 }
+
+// HasImage reports whether one of the message's attachments is an image.
+func (m Message) HasImage() bool { return slices.ContainsFunc(m.attachments, Attachment.isImage) }
 
 // Texts returns a copy of the message's texts.
 func (m Message) Texts() []string { return slices.Clone(m.text) }

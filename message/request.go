@@ -43,7 +43,8 @@ func NewMaterializer(attachments *attachment.Store, o Options) *Materializer {
 	return Over(history.New(attachments, nil, o), attachments)
 }
 
-// Over returns a materializer that shares the caches of a store over the same attachments.
+// Over returns a materializer that builds its requests with a history store, and so shares
+// its caches. The attachments must be that store's. Pannier.Messages calls it for a host.
 func Over(requests *history.Store, attachments *attachment.Store) *Materializer {
 	return &Materializer{requests, attachments}
 }

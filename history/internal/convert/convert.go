@@ -11,7 +11,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"image"
 	"math"
 	"strings"
 	"time"
@@ -111,18 +110,11 @@ type Form struct {
 // A Result is an attachment that is ready to send. It is shared with the cache, and
 // must not be changed.
 type Result struct {
-	Usable  bool   // there is something to send, despite any problem
-	Data    []byte // nil if the original is sent
-	Encoded string
+	// Other files are described as images are, but have no width or height.
+	fit.Result
 
-	MediaType     string
-	Width, Height int             // of an image
-	Upright       image.Point     // the size of the whole original image, once it is upright
-	Region        image.Rectangle // the part of that which is shown
-	Pages         int             // of a PDF; 0 if they cannot be counted
-
-	Reasons []fit.Reason // why the original would not do
-	Problem string       // what could not be done about them
+	Pages   int    // of a PDF; 0 if they cannot be counted
+	Encoded string // the data, or else the original, in the form's Encoding
 }
 
 // The reasons that are not an image's.
@@ -146,7 +138,7 @@ func (c *Converter) Convert(ctx context.Context, o Original, f Form) (Result, er
 		}
 		return fmt.Sprint(key, f.Encoding, f.Heading)
 	}
-	r, known := Result{Usable: true, MediaType: o.Ref.MediaType, Width: o.Ref.Width, Height: o.Ref.Height}, true
+	r, known := Result{Result: fit.Result{Usable: true, MediaType: o.Ref.MediaType, Width: o.Ref.Width, Height: o.Ref.Height}}, true
 	if f.Method != AsItIs {
 		if r, known = c.conversions.Lookup(key); known {
 			c.hook.Emit(observe.Event{Kind: observe.CacheHit, Name: cacheName})
@@ -162,7 +154,7 @@ func (c *Converter) Convert(ctx context.Context, o Original, f Form) (Result, er
 
 	data := r.Data
 	if data == nil {
-		var pixels int64 // so that what is only to be encoded does not queue behind conversions
+		var pixels int64 // the job's size in the queue; one that only encodes should not wait for conversions
 		if !known {
 			pixels = int64(o.Ref.Width) * int64(o.Ref.Height)
 		}
@@ -191,25 +183,24 @@ func (c *Converter) Convert(ctx context.Context, o Original, f Form) (Result, er
 	return r, err
 }
 
-func (c *Converter) apply(ctx context.Context, f Form, original []byte) (Result, error) {
+func (c *Converter) apply(ctx context.Context, f Form, original []byte) (r Result, err error) {
 	switch f.Method {
 	case FitImage:
-		r, err := fit.Image(ctx, original, f.Target, c.decodeMemory)
-		return Result{
-			Usable: r.Usable, Data: bytes.Clone(r.Data), // without the encoder's spare capacity
-			MediaType: r.MediaType, Width: r.Width, Height: r.Height, Upright: r.Upright, Region: r.Region, Reasons: r.Reasons, Problem: r.Problem,
-		}, err
+		r.Result, err = fit.Image(ctx, original, f.Target, c.decodeMemory)
+		r.Data = bytes.Clone(r.Data) // without the encoder's spare capacity
 	case CheckPDF:
-		pages, err := pdfcheck.Pages(ctx, original, c.decodeMemory)
-		switch {
+		switch r.Pages, err = pdfcheck.Pages(ctx, original, c.decodeMemory); {
 		case errors.Is(err, pdfcheck.ErrPassword):
-			return Result{Problem: err.Error(), Reasons: []fit.Reason{Password}}, nil
+			r.Problem, r.Reasons, err = err.Error(), []fit.Reason{Password}, nil
 		case errors.Is(err, pdfcheck.ErrCutShort), errors.Is(err, pdfcheck.ErrNoPages):
-			return Result{Problem: err.Error(), Reasons: []fit.Reason{Malformed}}, nil
+			r.Problem, r.Reasons, err = err.Error(), []fit.Reason{Malformed}, nil
+		default:
+			r.Usable, r.MediaType = true, "application/pdf"
 		}
-		return Result{Usable: true, MediaType: "application/pdf", Pages: pages}, err
+	default:
+		r.Result, err = toUTF8(original, f.Charset)
 	}
-	return toUTF8(original, f.Charset)
+	return r, err
 }
 
 func encode(data []byte, f Form) string {

@@ -14,7 +14,7 @@ import (
 // toUTF8 converts a text file to text/plain in UTF-8, the one kind that every
 // provider with text documents takes. If characters are lost, a first line says
 // so, because a model would otherwise take the damage for the file's content.
-func toUTF8(original []byte, from string) (Result, error) {
+func toUTF8(original []byte, from string) (fit.Result, error) {
 	const replacement = "\uFFFD"
 	reader, err := charset.NewReader(bytes.NewReader(original), from)
 	if err != nil || from == "" {
@@ -22,9 +22,9 @@ func toUTF8(original []byte, from string) (Result, error) {
 	}
 	// A byte order mark overrides the charset, and what follows that of UTF-8 is not checked.
 	text, err := io.ReadAll(unicode.UTF8.NewDecoder().Reader(reader))
-	r := Result{MediaType: "text/plain", Usable: len(bytes.TrimSpace(text)) > 0}
+	r := fit.Result{MediaType: "text/plain", Usable: len(bytes.TrimSpace(text)) > 0}
 	if !r.Usable {
-		return Result{Problem: "it is blank", Reasons: []fit.Reason{Blank}}, err
+		return fit.Result{Problem: "it is blank", Reasons: []fit.Reason{Blank}}, err
 	}
 	if !bytes.Equal(text, original) {
 		r.Data, r.Reasons = text, []fit.Reason{Recoded}

@@ -11,33 +11,29 @@ import "math"
 // A Measure is something of which a request can hold only so much.
 type Measure int
 
-// The measures. The last two that have limits come after the counts, because cutting
-// for a count also changes them.
+// The measures, in the order in which a cut makes room in them. Bytes and Tokens come
+// after the counts, because cutting for a count also changes them.
 const (
 	Images Measure = iota
 	Documents
 	Pages
 	DocumentBytes
 	ImagesAndPages
-	Crowd // the attachments that count toward the limit that a Wide image brings
+	Crowd // a count of attachments whose limit applies only while the request has a Wide image
 	Bytes
 	Tokens
-	Wide // the images that are too large for a crowded request; it has no limit
+	Wide // the images that are too large for a request over the limit on Crowd; it has no limit itself
 )
 
 // A Load is an amount of each measure.
 type Load [Wide + 1]int64
 
 // Add adds another load.
-func (l *Load) Add(other Load) {
-	for m := range l {
-		l[m] += other[m]
-	}
-}
+func (l *Load) Add(other Load) { l.addTimes(1, other) }
 
-func (l *Load) subtract(other Load) {
+func (l *Load) addTimes(n int64, other Load) {
 	for m := range l {
-		l[m] -= other[m]
+		l[m] += n * other[m]
 	}
 }
 
@@ -49,24 +45,22 @@ const (
 	Media Kind = iota
 	Text       // a tool's output
 	Kept       // media that is cut only if the request would otherwise be refused
-	Own        // the same for the provider's own media, which it may not count as documents
+	Own        // the provider's own media; like Kept, but cut only for Images and Bytes
 )
 
 // An Item is something that a note can stand for.
 type Item struct {
-	Kind    Kind
-	Result  int  // the number of the tool's result that holds it, or 0
-	Shrinks bool // it is an image that can be made smaller
-
-	Whole                 Load
+	Whole                 Load // what it takes if it is sent
 	NoteBytes, NoteTokens int64
+	Result                int // the number of the tool's result that holds it, or 0
+	Kind                  Kind
+	Shrinks               bool // it is an image that can be made smaller
 
-	// The walk sets these two.
+	// The walk sets the rest.
 	Cut   bool
+	old   bool  // its result is no longer among the newest
 	Share int64 // unless it is 0, the bytes to which the image must shrink
-
-	turn int
-	old  bool // its result is no longer among the newest
+	turn  int
 }
 
 // A Turn is a reply of the model, and all that answers it.
@@ -100,6 +94,7 @@ type Outcome struct {
 	LastCut int
 }
 
+// A walk holds the sums for the request at one turn.
 type walk struct {
 	Limits
 	Outcome
@@ -113,8 +108,8 @@ type walk struct {
 
 	inResults []*Item // those whose results are still among the newest
 	old       []*Item // those of older results, since they were last cut
-	oldTokens int64
-	results   int
+	oldTokens int64   // in those
+	results   int     // the number of the last result so far
 
 	// round is what has been added since the user last spoke, and roundTokens the
 	// part of its tokens that is in results.
@@ -147,32 +142,32 @@ func (w *walk) take(t *Turn) {
 		ahead, aheadTokens, w.round, w.roundTokens = w.round, w.roundTokens, Load{}, 0
 	} else {
 		w.round.Add(w.Total)
-		w.round.subtract(before)
+		w.round.addTimes(-1, before)
 		for _, item := range t.Items {
 			w.roundTokens += item.load()[Tokens]
 		}
 	}
 	due = due || isDue(w.oldTokens, aheadTokens, w.oldTokenLimit())
-	var full []Measure
+	var full [Wide]bool
 	for m := range Wide {
-		if w.isFull(m, ahead[m]) {
-			full = append(full, m)
-		}
+		full[m] = w.isFull(m, ahead[m])
+		due = due || full[m]
 	}
-	if !due && full == nil {
+	if !due {
 		return
 	}
-	w.Total.subtract(w.thinking)
+	w.Total.addTimes(-1, w.thinking)
 	w.thinking, w.LastCut = Load{}, w.now
 	if w.oldTokenLimit() > 0 {
-		w.cutOldResults()
+		for _, item := range w.old {
+			w.cut(item)
+		}
+		w.old = w.old[:0]
 	}
 	for m := range Wide {
-		if len(full) > 0 && full[0] == m {
-			full = full[1:]
+		// The notes for one measure can take another over its limit.
+		if full[m] || w.Total[m] > w.limit(m) && w.canMeet(m) {
 			w.makeRoom(m)
-		} else if w.Total[m] > w.limit(m) && w.canMeet(m) {
-			w.makeRoom(m) // notes have taken it over the limit
 		}
 	}
 }
@@ -197,7 +192,7 @@ func (w *walk) limit(m Measure) int64 {
 	if w.Max[m] == 0 || m == Crowd && w.Total[Wide] == 0 {
 		return math.MaxInt64
 	}
-	return min(w.Max[m], math.MaxInt64/16) // fractions of it are taken by multiplying first
+	return min(w.Max[m], math.MaxInt64/16) // so that makeRoom can multiply it without overflow
 }
 
 // oldTokenLimit returns how much older results may hold. Once the words alone are
@@ -217,7 +212,7 @@ func (w *walk) add(t *Turn) {
 	w.thinking.Add(t.Thinking)
 	for _, item := range t.Items {
 		item.Cut, item.Share, item.turn, item.old = false, 0, w.now, false
-		w.count(item, (*Load).Add)
+		w.count(item, +1)
 		w.queues[item.Kind].items = append(w.queues[item.Kind].items, item)
 		if item.Result > 0 && item.Kind <= Text {
 			w.inResults = append(w.inResults, item)
@@ -225,7 +220,7 @@ func (w *walk) add(t *Turn) {
 	}
 }
 
-// age moves on the items whose results have been seen and are no longer the newest.
+// age marks as old the items whose results have been sent and are no longer the newest.
 func (w *walk) age(results int) {
 	w.results = max(w.results, results)
 	for len(w.inResults) > 0 && w.inResults[0].turn < w.now && w.inResults[0].Result <= w.results-w.KeepResults {
@@ -235,30 +230,28 @@ func (w *walk) age(results int) {
 	}
 }
 
-// count adds an item to each sum that it belongs in, or takes it out.
-func (w *walk) count(item *Item, apply func(*Load, Load)) {
+// count adds an item to each sum that it belongs in, or with a sign of -1 takes it out.
+func (w *walk) count(item *Item, sign int64) {
 	load := item.load()
 	least := load
 	if item.Kind <= Text {
 		least = Load{Bytes: min(load[Bytes], item.NoteBytes), Tokens: min(load[Tokens], item.NoteTokens)}
 	}
-	apply(&w.Total, load)
-	apply(&w.floor, least)
+	w.Total.addTimes(sign, load)
+	w.floor.addTimes(sign, least)
 	if item.Kind == Text && !item.Cut {
-		apply(&w.text, load)
+		w.text.addTimes(sign, load)
 	}
 	if item.old && !item.Cut {
-		old := Load{Tokens: w.oldTokens}
-		apply(&old, load)
-		w.oldTokens = old[Tokens]
+		w.oldTokens += sign * load[Tokens]
 	}
 }
 
 // change keeps the sums true while an item changes.
 func (w *walk) change(item *Item, do func()) {
-	w.count(item, (*Load).subtract)
+	w.count(item, -1)
 	do()
-	w.count(item, (*Load).Add)
+	w.count(item, +1)
 }
 
 func (w *walk) cut(item *Item) { w.change(item, func() { item.Cut = true }) }

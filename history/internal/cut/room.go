@@ -22,18 +22,12 @@ func (q *queue) oldest(m Measure) *Item {
 	return nil
 }
 
-func (w *walk) cutOldResults() {
-	for _, item := range w.old {
-		w.cut(item)
-	}
-	w.old = w.old[:0]
-}
-
 // makeRoom cuts the oldest items until they take a quarter of the room that the
 // limit leaves them.
 func (w *walk) makeRoom(m Measure) {
 	limit, wasOver := w.limit(m), w.Total[m] > w.limit(m)
 	// holds reports whether the items take more than so many eighths of their room.
+	// The limit on Crowd ends once the last Wide image is cut.
 	holds := func(eighths int64) bool {
 		return w.limit(m) == limit && w.Total[m] > w.floor[m]+(limit-w.floor[m])*eighths/8
 	}
@@ -109,7 +103,7 @@ func (w *walk) trim(items []*Item) {
 			return i.Kind > Text
 		})
 		slices.SortStableFunc(rest, func(a, b *Item) int { return cmp.Compare(b.frees(m), a.frees(m)) })
-		// Images are left a part of the room, since they cannot shrink to nothing.
+		// Images cannot shrink to nothing, so the rest is cut until they have an eighth of the room.
 		left := room - sum(rest, m)
 		for _, item := range rest {
 			if left >= min(sum(images, m), room/8) || item.frees(m) == 0 {

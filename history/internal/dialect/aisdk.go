@@ -41,7 +41,7 @@ func (w *walker) aiMedia(o object, m Slot) bool {
 	// LangChain's own "media" part for Gemini differs only in this key.
 	m.Declared, m.Label = optionalLabel(o.Get("mediaType", "mimeType", "mime_type"))
 	m.Name = o.Get("filename").String()
-	m.Text = typedText
+	m.text = typedText
 	return w.media(o, m)
 }
 
@@ -80,7 +80,7 @@ func (w *walker) aiToolResult(o object) bool {
 	case slices.Contains(providerTools, c.Result.Tool):
 		w.piece(c, Piece{Value: data})
 	default:
-		w.piece(c, Piece{Value: data, AsText: func(quoted string) []edit {
+		w.piece(c, Piece{Value: data, asText: func(quoted string) []edit {
 			return append(set(output, "type", strings.Replace(kind, "json", "text", 1)), data.Replace(quoted))
 		}})
 	}

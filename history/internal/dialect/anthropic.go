@@ -1,6 +1,9 @@
 package dialect
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 var anthropicAPI = API{
 	BindsThinking: true, QuotesText: true, Refuses: claudeRefuses,
@@ -86,7 +89,7 @@ func anthropicSource(o object) Slot {
 	source := o.Get("source")
 	m := Slot{
 		Holds: Images, Data: source.Get("data"), Declared: source.Get("media_type").String(),
-		Label: label(source, "media_type"), Text: typedText,
+		Label: label(source, "media_type"), text: typedText,
 	}
 	if o.kind == "document" {
 		m.Holds, m.Name = Files, o.Get("title").String()
@@ -105,8 +108,48 @@ func (w *walker) fetchedDocument(o object) bool {
 	if document.Get("source").Get("type").String() == "base64" {
 		document.Own = true
 		m := anthropicSource(document)
-		m.Text, m.Substitute = TextBlock{}, m.TextFile
+		m.text, m.substitute = nil, m.TextFile
 		w.slot(document, m)
 	}
 	return true
+}
+
+// Anthropic refuses a request with the words of BindingRefusal if anything before its
+// thinking has changed. The edits of [DropThinking] need the beta header BindingBeta.
+const (
+	BindingRefusal = "bound to a different conversation"
+	BindingBeta    = "thinking-binding-controls-2026-08-01"
+)
+
+// BoundThinking returns the thinking in a request body of the Messages API. It returns
+// none if the host has chosen for itself what becomes of thinking that is invalid.
+func BoundThinking(body value) (blocks []value) {
+	if body.Get("thinking").Get("block_binding").Exists() {
+		return nil
+	}
+	for message := range body.Get("messages").Children() {
+		for block := range message.Get("content").Children() {
+			if strings.HasSuffix(block.Get("type").String(), "thinking") {
+				blocks = append(blocks, block)
+			}
+		}
+	}
+	return blocks
+}
+
+// DropThinking returns the edits that rid a request body of its invalid thinking, and
+// says what they do.
+func DropThinking(body value) (edits []edit, what string) {
+	const (
+		binding = `{"prefix_mismatch_behavior":"drop_block"}`
+		asked   = "the provider is asked to drop the thinking that is bound to what has changed"
+	)
+	switch thinking := body.Get("thinking"); {
+	case !thinking.IsObject():
+		return []edit{body.Set("thinking", `{"type":"adaptive","block_binding":`+binding+`}`)}, asked
+	case !slices.Contains([]string{"disabled", "between_tools"}, thinking.Get("type").String()):
+		return []edit{thinking.Set("block_binding", binding)}, asked
+	}
+	// Those two modes do not take the setting.
+	return Remove(BoundThinking(body)), "all thinking is left out, since some is bound to what has changed"
 }

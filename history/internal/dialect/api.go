@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/pannier/pannier/internal/base/strictjson"
@@ -14,6 +15,10 @@ type API struct {
 
 	// QuotesText says that a text file goes as a JSON string, and never as base64.
 	QuotesText bool
+
+	// MixesKinds says that one kind of block holds all media, so it does not matter
+	// whether a framework logged something as an image or as a file.
+	MixesKinds bool
 
 	// Refuses returns why the API takes no media of a type in a slot, or "" if it
 	// does. The type is empty if the provider keeps the file.
@@ -29,7 +34,7 @@ type API struct {
 	// flatAssistant gives an assistant's message one string instead of blocks.
 	flatAssistant bool
 
-	text            TextBlock
+	text            *textBlock
 	image, document func(Part) string
 }
 
@@ -38,7 +43,7 @@ var APIs = map[string]*API{
 	"anthropic": &anthropicAPI, "openai": &responsesAPI, "openai-chat": &chatAPI, "gemini": &geminiAPI, "bedrock-converse": &converseAPI,
 }
 
-// A Part is a text or an attachment of a message that [API.Write] lays out.
+// A Part is a text or an attachment of a message that [API.Message] lays out.
 type Part struct {
 	Text string
 
@@ -48,8 +53,8 @@ type Part struct {
 	Turn, Slot            int // where it stands, for an API that needs unique names
 }
 
-// Write appends one message in the API's format.
-func (a *API) Write(out []byte, byAssistant bool, parts []Part) []byte {
+// Message returns one message in the API's format.
+func (a *API) Message(byAssistant bool, parts []Part) string {
 	role := "user"
 	if byAssistant {
 		role = a.assistant
@@ -72,7 +77,7 @@ func (a *API) Write(out []byte, byAssistant bool, parts []Part) []byte {
 	if flat {
 		content = Quote(strings.Join(blocks, "\n\n"))
 	}
-	return append(out, `{"role":"`+role+`","`+a.content+`":`+content+`}`...)
+	return `{"role":"` + role + `","` + a.content + `":` + content + `}`
 }
 
 // refusesFromModel is the rule of most APIs for media in a message that is not
@@ -93,4 +98,10 @@ func Patches(width, height, side int) int64 {
 func Quote(s string) string {
 	quoted, _ := strictjson.Marshal(s) // a string always encodes
 	return string(quoted)
+}
+
+// Unquote undoes [Quote].
+func Unquote(quoted string) (s string) {
+	_ = json.Unmarshal([]byte(quoted), &s) // it is a JSON string
+	return s
 }

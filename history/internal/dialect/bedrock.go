@@ -48,7 +48,7 @@ func (w *walker) bedrock(o object) bool {
 		m := Slot{
 			Holds: Files, Data: body.Get("source").Get("bytes"), Name: body.Get("name").String(),
 			Declared: names[body.Get("format").String()], Label: names.label(body, "format"),
-			Text: bareText,
+			text: bareText,
 		}
 		if m.Data.IsObject() {
 			m.Data = m.Data.Get("data") // Strands wraps the base64 when it saves a session
@@ -66,7 +66,7 @@ func (w *walker) bedrock(o object) bool {
 		return true
 	}
 	if data := o.Get("json"); data.Exists() && o.Role == Tool {
-		return w.piece(o.Context, Piece{Value: data, Block: o.listed(), AsText: bareText.replacing(o.value)})
+		return w.piece(o.Context, Piece{Value: data, block: o.listed(), asText: bareText.replacing(o.value)})
 	}
 	switch member := o.Get("toolUse", "reasoningContent", "citationsContent", "cachePoint"); {
 	case !member.IsObject():

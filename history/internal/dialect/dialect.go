@@ -8,7 +8,11 @@
 // it keeps results needs just a row in [resultShapes].
 package dialect
 
-import "github.com/pannier/pannier/internal/base/jsonindex"
+import (
+	"slices"
+
+	"github.com/pannier/pannier/internal/base/jsonindex"
+)
 
 type (
 	value = jsonindex.Value
@@ -16,7 +20,7 @@ type (
 )
 
 // A Role says who wrote a part of a history.
-type Role int
+type Role uint8
 
 // The roles.
 const (
@@ -29,8 +33,6 @@ const (
 
 // A Context is what the enclosing objects say about a value.
 type Context struct {
-	Role Role
-
 	// Turn numbers the first request that held the value. It rises where a reply
 	// of the model begins, so a turn is one reply and all that answers it.
 	Turn int
@@ -38,18 +40,20 @@ type Context struct {
 	// Result is the tool's result that holds the value, if one does.
 	Result *Result
 
+	Role Role
+
 	// Unsent marks what a framework logs and does not send to the model.
 	Unsent bool
 
 	// Own marks what the provider wrote, which must go back as it came.
 	Own bool
 
-	inMessage bool // or in what a request holds beside its messages
-	noGuess   bool // it may be a call's arguments, so only known blocks are media
+	inMessage bool // the value is inside a message, or inside a request's settings
+	noGuess   bool // the value may be a call's arguments, so only known blocks are media
 }
 
 // A Spelling is how a block wants its bytes written.
-type Spelling int
+type Spelling uint8
 
 // The spellings.
 const (
@@ -59,7 +63,7 @@ const (
 )
 
 // A Kind is what a block can hold.
-type Kind int
+type Kind uint8
 
 // The kinds.
 const (
@@ -86,10 +90,10 @@ type Slot struct {
 	// media type. It is nil if the block has no such fields.
 	Label func(mediaType string) []edit
 
-	// Text is the text block that can stand in the block's place or beside it.
-	// Where none can, it is zero, and Substitute takes the note.
-	Text       TextBlock
-	Substitute func(quoted string) []edit
+	// text is the kind of text block that can stand in the block's place or beside
+	// it. Where none can, it is nil, and substitute writes the note in another way.
+	text       *textBlock
+	substitute func(quoted string) []edit
 
 	// TextFile returns the edits that make the block hold a text file, given as
 	// a JSON string. It is nil unless the block takes text files that way.
@@ -100,10 +104,9 @@ type Slot struct {
 	Mend   []edit
 	Mended string
 
-	// Detail is the object that takes OpenAI's "detail", if there is one.
-	Detail value
+	detail value // the object that takes OpenAI's "detail", if there is one
 
-	// Guessed marks media that was known by its bytes, in a format that is not.
+	// Guessed marks media in an unknown format, which was recognised by its bytes.
 	Guessed bool
 }
 
@@ -111,20 +114,23 @@ type Slot struct {
 // place. It returns none if nothing else can stand there.
 func (s *Slot) Note(quoted string) []jsonindex.Edit {
 	switch {
-	case !s.Text.IsZero():
-		return []edit{s.Block.Replace(s.Text.write(quoted, s.Block)...)}
-	case s.Substitute != nil:
-		return s.Substitute(quoted)
+	case s.TakesText():
+		return []edit{s.Block.Replace(s.text.write(quoted, s.Block)...)}
+	case s.substitute != nil:
+		return s.substitute(quoted)
 	}
 	return nil
 }
 
+// TakesText reports whether a block of text can stand in the media's place.
+func (s *Slot) TakesText() bool { return s.text != nil }
+
 // TakesCaption reports whether a text can stand beside the media.
-func (s *Slot) TakesCaption() bool { return !s.Text.IsZero() && s.Block.Parent().IsArray() }
+func (s *Slot) TakesCaption() bool { return s.TakesText() && s.Block.Parent().IsArray() }
 
 // Caption returns the edit that puts text, given as a JSON string, after the media.
 func (s *Slot) Caption(quoted string) jsonindex.Edit {
-	return s.Block.Append(",", s.Text.opening, quoted, "}")
+	return s.Block.Append(",", s.text.opening, quoted, "}")
 }
 
 // A Result is what one call of a tool returned.
@@ -132,7 +138,7 @@ type Result struct {
 	Context
 	Call
 	CallID string
-	Pieces []Piece
+	Pieces Passage
 
 	// Number counts the history's results that hold anything, from 1.
 	Number int
@@ -151,29 +157,17 @@ type Call struct {
 	ShowsScreen bool
 }
 
-// A Piece is a part of a result that the model is shown as text.
-type Piece struct {
-	Value value // a string, or other JSON
-
-	// Block is the element of the result's list that holds nothing but the
-	// value. It is missing unless the pieces of that list may be joined.
-	Block value
-
-	// AsText returns the edits that put text, given as a JSON string, in place
-	// of JSON. It is nil for a string, and for JSON that must keep its shape.
-	AsText func(quoted string) []edit
-}
-
 // A Block is a message, or a part of one.
 type Block struct {
-	Context
+	Turn  int // as in [Context]
 	Value value
 }
 
-// Found is what a walk finds.
+// Found is what a walk finds. Its lists of blocks leave out what the model does not
+// see, because it is not sent or comes before the last compaction.
 type Found struct {
 	Messages  []Block
-	Slots     []Slot
+	Slots     []*Slot
 	Results   []*Result
 	Thinking  []Block
 	Citations []Block // each points at a document by its number in the request
@@ -184,6 +178,9 @@ type Found struct {
 	// Compaction is the offset of the last compaction. The model sees nothing before it.
 	Compaction int
 }
+
+// IsPast reports whether a value comes before the last compaction.
+func (f *Found) IsPast(v jsonindex.Value) bool { return v.End() <= f.Compaction }
 
 // MaxMedia is the number of slots that a walk may find. It stops at one more.
 const MaxMedia = 100_000
@@ -200,6 +197,9 @@ func Find(documents []jsonindex.Value, calls Calls) *Found {
 	}
 	for _, r := range w.Results {
 		delete(calls, r.CallID)
+	}
+	for _, blocks := range []*[]Block{&w.Messages, &w.Thinking, &w.Citations, &w.Blanks} {
+		*blocks = slices.DeleteFunc(*blocks, func(b Block) bool { return w.IsPast(b.Value) })
 	}
 	w.Turns = w.turn + 1
 	return &w.Found

@@ -64,8 +64,8 @@ func checkRewrites(t *testing.T, choose func(n int) int) int {
 	}
 	for _, r := range found.Results {
 		for _, piece := range r.Pieces {
-			if filled = append(filled, piece.Value.Replace(`"notice"`)); piece.AsText != nil {
-				noted = append(noted, piece.AsText(`"notice"`)...)
+			if filled = append(filled, piece.Value.Replace(`"notice"`)); piece.asText != nil {
+				noted = append(noted, piece.asText(`"notice"`)...)
 			}
 		}
 	}

@@ -3,12 +3,11 @@ package dialect
 import (
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"strings"
 )
 
 var geminiAPI = API{
-	Refuses: geminiRefuses, TextPercent: 115, PageTokens: 800,
+	MixesKinds: true, Refuses: geminiRefuses, TextPercent: 115, PageTokens: 800,
 	// Gemini 3 takes 1,120 tokens for any image, and earlier models 258 for each tile.
 	ImageTokens: func(width, height int) int64 { return max(min(Patches(width, height, 768), 16)*258, 1120) },
 	assistant:   "model", content: "parts", text: bareText, image: inlineData, document: inlineData,
@@ -18,7 +17,7 @@ func inlineData(p Part) string {
 	return `{"inlineData":{"mimeType":"` + p.MediaType + `","data":"` + p.Data + `"}}`
 }
 
-// geminiRefuses has little to refuse, since one kind of part holds all media, in every role.
+// geminiRefuses limits only what tools return. Gemini takes any media in other roles.
 func geminiRefuses(s *Slot, mediaType string) string {
 	switch mediaType {
 	case "", "image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf", "application/json":
@@ -38,7 +37,7 @@ func (w *walker) gemini(o object) bool {
 	}
 	if blob := o.Get("inlineData", "inline_data", "fileData", "file_data"); blob.IsObject() {
 		m := geminiBlob(blob)
-		m.Text, o.Own = bareText, o.Role == Assistant
+		m.text, o.Own = bareText, o.Role == Assistant
 		return w.media(o, m)
 	}
 	if response := o.Get("functionResponse", "function_response"); response.IsObject() {
@@ -60,7 +59,7 @@ func geminiBlob(blob value) Slot {
 func (w *walker) functionResponse(o object, response value) bool {
 	o.Context = w.result(o, response.Get("id"), response.Get("name"))
 	result := response.Get("response")
-	w.piece(o.Context, Piece{Value: result, AsText: func(quoted string) []edit {
+	w.piece(o.Context, Piece{Value: result, asText: func(quoted string) []edit {
 		return []edit{result.Replace(`{"output":`, quoted, `}`)}
 	}})
 	for part := range response.Get("parts").Children() {
@@ -71,10 +70,8 @@ func (w *walker) functionResponse(o object, response value) bool {
 		// These parts cannot be text, so a note is a text file. It keeps the
 		// display name, by which the response may refer to it.
 		m := geminiBlob(blob)
-		m.Substitute = func(quoted string) []edit {
-			var text string
-			_ = json.Unmarshal([]byte(quoted), &text) // it is a JSON string
-			return append(m.Label("text/plain"), m.Data.Replace(`"`, base64.StdEncoding.EncodeToString([]byte(text)), `"`))
+		m.substitute = func(quoted string) []edit {
+			return append(m.Label("text/plain"), m.Data.Replace(`"`, base64.StdEncoding.EncodeToString([]byte(Unquote(quoted))), `"`))
 		}
 		w.slot(object{value: part, Context: o.Context}, m)
 	}

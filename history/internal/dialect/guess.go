@@ -70,7 +70,7 @@ func typeBeside(holder value) value {
 // note of an image is then a picture.
 func (s Slot) withoutText() Slot {
 	data, label := s.Data, s.Label
-	s.Substitute = func(string) (edits []edit) {
+	s.substitute = func(string) (edits []edit) {
 		picture, text := missingPicture, data.Text()
 		if start := text[:min(len(text), 128)]; bytes.HasPrefix(start, []byte("JVBERi0")) ||
 			bytes.ContainsRune(start, ':') && !bytes.Contains(start, []byte("image/")) {

@@ -16,7 +16,7 @@ func (w *walker) langChain(o object) bool {
 	if !known || o.Get("text").Exists() {
 		return false
 	}
-	m := Slot{Holds: holds, Data: o.Get("base64", "data"), Text: typedText}
+	m := Slot{Holds: holds, Data: o.Get("base64", "data"), text: typedText}
 	if !m.Data.Exists() {
 		m.Data, m.Spelling = o.Get("url"), DataURL
 	}

@@ -6,9 +6,9 @@ func (w *walker) mcp(o object) bool {
 	if o.kind == "resource" {
 		resource := o.Get("resource")
 		if !resource.Get("blob").Exists() {
-			return w.piece(o.Context, Piece{Value: stringOnly(resource.Get("text")), Block: o.listed()})
+			return w.piece(o.Context, Piece{Value: stringOnly(resource.Get("text")), block: o.listed()})
 		}
-		m := Slot{Data: resource.Get("blob"), Text: typedText}
+		m := Slot{Data: resource.Get("blob"), text: typedText}
 		m.Declared, m.Label = optionalLabel(resource.Get("mimeType"))
 		return w.media(o, m)
 	}

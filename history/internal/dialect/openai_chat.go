@@ -31,6 +31,15 @@ func defaultName(mediaType string) string {
 	return "document"
 }
 
+// SetDetail returns the edit that gives an image OpenAI's "detail", if its block has
+// that field and the detail is not empty.
+func (s *Slot) SetDetail(detail string) []edit {
+	if detail == "" || !s.detail.Exists() {
+		return nil
+	}
+	return []edit{s.detail.Set("detail", Quote(detail))}
+}
+
 // openAICacheMarker is the member of a part that ends a cached prefix.
 const openAICacheMarker = "prompt_cache_breakpoint"
 
@@ -45,7 +54,7 @@ func (w *walker) openAIChat(o object) bool {
 		image := o.Get("image_url")
 		m = Slot{Holds: Images, Data: image, Spelling: DataURL} // LangChain also takes a bare URL
 		if image.IsObject() {
-			m.Data, m.Detail = image.Get("url"), image
+			m.Data, m.detail = image.Get("url"), image
 		}
 	case "file":
 		if !o.Get("file").IsObject() {
@@ -61,7 +70,7 @@ func (w *walker) openAIChat(o object) bool {
 	default:
 		return false
 	}
-	m.Text = typedText
+	m.text = typedText
 	return w.media(o, m)
 }
 

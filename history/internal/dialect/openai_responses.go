@@ -6,8 +6,8 @@ import (
 )
 
 var (
-	inputText  = TextBlock{`{"type":"input_text","text":`, []string{openAICacheMarker}}
-	outputText = TextBlock{opening: `{"type":"output_text","annotations":[],"text":`}
+	inputText  = &textBlock{`{"type":"input_text","text":`, []string{openAICacheMarker}}
+	outputText = &textBlock{opening: `{"type":"output_text","annotations":[],"text":`}
 )
 
 var responsesAPI = API{
@@ -30,7 +30,7 @@ func (w *walker) openAIResponses(o object) bool {
 	id := o.Get("call_id", "callId")
 	switch o.kind {
 	case "input_image":
-		return w.responsesPart(o, Slot{Holds: Images, Data: o.Get("image_url"), Spelling: DataURL, Detail: o.value})
+		return w.responsesPart(o, Slot{Holds: Images, Data: o.Get("image_url"), Spelling: DataURL, detail: o.value})
 	case "input_file":
 		return w.responsesPart(o, openAIFile(o.value))
 	case "computer_call_output":
@@ -61,8 +61,8 @@ func (w *walker) openAIResponses(o object) bool {
 }
 
 func (w *walker) responsesPart(o object, s Slot) bool {
-	if s.Text = inputText; o.Role == Assistant {
-		s.Text = outputText
+	if s.text = inputText; o.Role == Assistant {
+		s.text = outputText
 	}
 	return w.media(o, s)
 }
@@ -88,7 +88,7 @@ func screenshot(data value) Slot {
 func (w *walker) generatedImage(o object) bool {
 	if result := o.Get("result"); result.IsString() {
 		o.Own = true
-		w.slot(o, Slot{Holds: Images, Data: result, Substitute: func(string) []edit { return []edit{result.Replace("null")} }})
+		w.slot(o, Slot{Holds: Images, Data: result, substitute: func(string) []edit { return []edit{result.Replace("null")} }})
 	}
 	return true
 }

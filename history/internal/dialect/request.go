@@ -51,8 +51,8 @@ func Preamble(body jsonindex.Value) (values []jsonindex.Value) {
 	return values
 }
 
-// IsRequestsMessage reports whether v is one of a request body's messages.
-func IsRequestsMessage(v jsonindex.Value) bool {
+// isRequestsMessage reports whether v is one of a request body's messages.
+func isRequestsMessage(v value) bool {
 	return v.Parent().IsArray() && messagesOf(v.Parent().Parent()) == v.Parent()
 }
 

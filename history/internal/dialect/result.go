@@ -95,7 +95,7 @@ var blockKeys = []string{
 
 // wholeJSON returns the piece for a result that is JSON where a string could stand too.
 func wholeJSON(v value) Piece {
-	return Piece{Value: v, AsText: func(quoted string) []edit { return []edit{v.Replace(quoted)} }}
+	return Piece{Value: v, asText: func(quoted string) []edit { return []edit{v.Replace(quoted)} }}
 }
 
 // toolString takes a string that a tool returned.
@@ -116,14 +116,14 @@ func (w *walker) otherInResult(o object) bool {
 	switch s := (Slot{Block: o.value, Guessed: true}); {
 	case o.isOnlyText():
 		if !isBlank(o.Get("text")) {
-			w.piece(o.Context, Piece{Value: o.Get("text"), Block: o.listed()})
+			w.piece(o.Context, Piece{Value: o.Get("text"), block: o.listed()})
 		}
 	case typeBeside(o.value).Exists() && s.findData():
 		w.slot(o, s.withoutText())
 	case o.kind == "" && !o.inList():
 		w.piece(o.Context, wholeJSON(o.value))
 	case o.kind != "" && o.inList() && !o.Get("text").Exists():
-		w.piece(o.Context, Piece{Value: o.value, Block: o.value, AsText: typedText.replacing(o.value)})
+		w.piece(o.Context, Piece{Value: o.value, block: o.value, asText: typedText.replacing(o.value)})
 	default:
 		w.piece(o.Context, Piece{Value: o.value})
 	}

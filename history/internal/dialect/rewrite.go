@@ -1,29 +1,28 @@
 package dialect
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 
 	"github.com/pannier/pannier/internal/base/jsonindex"
 )
 
-// A TextBlock is how a dialect writes a block of text.
-type TextBlock struct {
+// A textBlock is how a dialect writes a block of text.
+type textBlock struct {
 	opening string   // the block up to its text
 	keep    []string // the members, such as cache markers, that it takes over from a block it replaces
 }
 
 // The text blocks that most dialects share.
 var (
-	typedText = TextBlock{`{"type":"text","text":`, []string{
+	typedText = &textBlock{`{"type":"text","text":`, []string{
 		"cache_control", openAICacheMarker, "providerOptions", "providerMetadata", "annotations", "_meta",
 	}}
-	bareText = TextBlock{`{"text":`, []string{"thought", "thoughtSignature", "thought_signature"}}
+	bareText = &textBlock{`{"text":`, []string{"thought", "thoughtSignature", "thought_signature"}}
 )
 
 // write returns the pieces of a block that holds a JSON string, in place of another.
-func (t TextBlock) write(quoted string, old value) []string {
+func (t *textBlock) write(quoted string, old value) []string {
 	pieces := []string{t.opening, quoted}
 	for _, key := range t.keep {
 		if member := old.Get(key); member.Exists() {
@@ -34,41 +33,48 @@ func (t TextBlock) write(quoted string, old value) []string {
 }
 
 // replacing returns a function that puts a text block in place of another block.
-func (t TextBlock) replacing(old value) func(quoted string) []edit {
+func (t *textBlock) replacing(old value) func(quoted string) []edit {
 	return func(quoted string) []edit { return []edit{old.Replace(t.write(quoted, old)...)} }
 }
 
-// Filler returns the edit that puts a text, given as a JSON string, in place of a
-// blank or of thinking. It is for a message that would otherwise be empty.
-func Filler(v jsonindex.Value, quoted string) jsonindex.Edit {
-	switch kind := v.Get("type").String(); {
-	case v.IsString():
-		return v.Replace(quoted)
-	case kind == "":
-		return v.Replace(bareText.opening, quoted, "}")
-	case kind == "input_text":
-		return v.Get("text").Replace(quoted)
-	}
-	return v.Replace(typedText.opening, quoted, "}")
-}
+// EmptyNote stands for a message with nothing in it. Leaving the message out could end
+// the request on the assistant's turn, which providers take as a reply to be continued.
+const EmptyNote = "[empty message]"
 
-// Join returns the edits that put one text, given as a JSON string, in place of a
-// result's pieces, and the blocks that must then be removed. The text takes the
-// last cache marker that any of them had.
-func Join(pieces []Piece, quoted string) (edits []jsonindex.Edit, removed []jsonindex.Value) {
-	first := pieces[0]
-	var marker value
-	for _, p := range pieces[1:] {
-		removed = append(removed, p.Block)
-		marker = cmp.Or(p.Block.Get("cache_control", openAICacheMarker), marker)
+// Remove returns the edits that remove texts, thinking and citations. Providers refuse
+// an empty list, so the last block of one becomes [EmptyNote], or takes the list with it.
+func Remove(blocks []jsonindex.Value) (edits []jsonindex.Edit) {
+	const note = `"` + EmptyNote + `"`
+	var removed []value
+	staying := map[value]int{} // the number of blocks that each list has left
+	for _, v := range blocks {
+		list, kind := v.Parent(), v.Get("type").String()
+		if _, counted := staying[list]; !counted && list.IsArray() {
+			for range list.Children() {
+				staying[list]++
+			}
+		}
+		switch staying[list]--; {
+		case staying[list] > 0:
+			removed = append(removed, v)
+		case list.Key() == "citations":
+			removed = append(removed, list)
+		case v.IsString():
+			edits = append(edits, v.Replace(note))
+		case kind == "":
+			edits = append(edits, v.Replace(bareText.opening, note, "}"))
+		case kind == "input_text":
+			edits = append(edits, v.Get("text").Replace(note))
+		case kind != "text" && isRequestsMessage(list.Parent()):
+			// A reply of nothing but thinking goes whole, and the Messages API joins the two
+			// messages that then meet. That is not done to a framework's list, since an
+			// adapter pairs messages by their positions.
+			removed = append(removed, list.Parent())
+		default:
+			edits = append(edits, v.Replace(typedText.opening, note, "}"))
+		}
 	}
-	if first.AsText != nil {
-		return first.AsText(quoted), removed
-	}
-	if marker.Exists() {
-		edits = append(edits, first.Block.Set(marker.Key(), string(marker.Raw())))
-	}
-	return append(edits, first.Value.Replace(quoted)), removed
+	return append(edits, jsonindex.Remove(removed)...)
 }
 
 // stringOnly returns v if it is a string, and otherwise a missing value.
@@ -124,6 +130,3 @@ func set(holder value, key, ascii string) []edit {
 	}
 	return []edit{holder.Set(key, strconv.Quote(ascii))}
 }
-
-// IsZero reports whether no text block is known.
-func (t TextBlock) IsZero() bool { return t.opening == "" }

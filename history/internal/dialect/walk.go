@@ -22,7 +22,8 @@ type object struct {
 }
 
 // recognise offers an object to each dialect until one takes it. That dialect
-// walks whichever of the object's members can hold more.
+// walks whichever of the object's members can hold more. The methods that "take" an
+// object return true, so that a dialect can end by returning one's result.
 func (w *walker) recognise(o object) bool {
 	w.text(o)
 	return w.anthropic(o) || w.openAIChat(o) || w.openAIResponses(o) || w.gemini(o) || w.bedrock(o) ||
@@ -56,13 +57,13 @@ func (w *walker) object(o object) {
 			w.Compaction = w.Messages[len(w.Messages)-1].Value.Offset()
 		}
 	}
-	role := roleOf(o)
 	if o.inMessage || o.Unsent {
 		if !w.recognise(o) {
-			w.members(o, role)
+			w.members(o, roleOf(o))
 		}
 		return
 	}
+	role := roleOf(o)
 	if role == Assistant || role == Unknown && o.Role == Assistant {
 		w.reply()
 	} else if role != Unknown {
@@ -103,8 +104,8 @@ func (w *walker) reply() {
 	}
 }
 
-// hear notes that someone else is. A user who speaks twice starts a turn, as a request
-// may have failed in between.
+// hear notes that a user, a tool or the system is speaking. A user's second message in
+// a row starts a turn, since a request may have been sent, and failed, in between.
 func (w *walker) hear(role Role) {
 	if role == User && w.last == User {
 		w.turn++
@@ -199,7 +200,8 @@ func isOpaque(key string, member value) bool {
 	return false
 }
 
-// text records what is to be mended in a block of text, which all dialects write alike.
+// text records a text block's citations, and the block itself if it is blank. All
+// dialects keep such a block's text under "text".
 func (w *walker) text(o object) {
 	text := o.Get("text")
 	if !text.IsString() || !o.inList() {
@@ -214,11 +216,11 @@ func (w *walker) text(o object) {
 
 var textMembers = append([]string{"type", "text", "id", "index"}, typedText.keep...)
 
-// isOnlyText reports whether an object is a block of text that holds nothing else,
-// such as one of Gemini's signatures.
+// isOnlyText reports whether an object is a block of text that could be removed without
+// losing anything else, such as one of Gemini's signatures.
 func (o object) isOnlyText() bool {
 	for member := range o.Children() {
-		if key := member.Key(); member.Exists() && !slices.Contains(textMembers, key) {
+		if member.Exists() && !slices.Contains(textMembers, member.Key()) {
 			return false
 		}
 	}
@@ -244,8 +246,8 @@ func isTrue(v value) bool { return string(v.Raw()) == "true" }
 
 // add records a block that the model is sent.
 func (w *walker) add(list *[]Block, v value, c Context) bool {
-	if c.Turn = w.turn; !c.Unsent {
-		*list = append(*list, Block{c, v})
+	if !c.Unsent {
+		*list = append(*list, Block{w.turn, v})
 	}
 	return true
 }
@@ -283,5 +285,5 @@ func (w *walker) slot(o object, s Slot) {
 	if s.Turn = w.turn; s.Result != nil {
 		w.count(s.Result)
 	}
-	w.Slots = append(w.Slots, s)
+	w.Slots = append(w.Slots, &s)
 }

@@ -1,3 +1,5 @@
+//go:build !pannier_nopdf
+
 package pdfcheck
 
 import (

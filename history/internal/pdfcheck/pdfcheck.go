@@ -1,19 +1,12 @@
 // Package pdfcheck finds out whether a PDF opens and how many pages it has, in
-// bounded time and memory. The parsing is pdfcpu's. Of Pannier's packages it
-// imports only budget.
+// bounded time and memory. The parsing is pdfcpu's, which the build tag pannier_nopdf
+// leaves out. Of Pannier's packages it imports only budget and errcode.
 package pdfcheck
 
 import (
-	"bytes"
-	"context"
 	"errors"
-	"math"
-	"time"
 
-	"github.com/pdfcpu/pdfcpu/pkg/pdfcpu"
-	"github.com/pdfcpu/pdfcpu/pkg/pdfcpu/model"
-
-	"github.com/pannier/pannier/internal/base/budget"
+	"github.com/pannier/pannier/errcode"
 )
 
 // The ways in which a PDF is known not to open. Each text is a clause for users.
@@ -23,63 +16,7 @@ var (
 	ErrNoPages  = errors.New("it has no pages")
 )
 
-// Pages returns a PDF's number of pages, or 0 if it cannot tell. That is the
-// case for a file beyond the limits on work, and for one that the parser does
-// not understand, since a more lenient reader may still open it.
-//
-// Working memory comes from mem. The error is ctx's, or one of this package's.
-func Pages(ctx context.Context, data []byte, mem *budget.Budget) (int, error) {
-	if isCutShort(data) {
-		return 0, ErrCutShort
-	}
-	release, err := mem.Acquire(ctx, int64(len(data))+workingMemory)
-	if err != nil {
-		return 0, err
-	}
-	defer release()
-
-	pages, err := parse(ctx, data)
-	switch {
-	case ctx.Err() != nil:
-		return 0, ctx.Err()
-	case errors.Is(err, pdfcpu.ErrWrongPassword):
-		return 0, ErrPassword
-	case err != nil:
-		return 0, nil
-	case pages == 0:
-		return 0, ErrNoPages
-	}
-	return min(max(pages, 0), math.MaxInt32), nil
-}
-
-// isCutShort reports whether objects follow the last of the keywords that close
-// a PDF. The parser is no judge of this: it repairs some such files, and gives
-// others the same errors as files that are merely unusual.
-func isCutShort(data []byte) bool {
-	for _, closing := range []string{"trailer", "startxref", "%%EOF"} {
-		data = data[bytes.LastIndex(data, []byte(closing))+1:]
-	}
-	return bytes.Contains(data, []byte(" 0 obj"))
-}
-
-func parse(ctx context.Context, data []byte) (pages int, err error) {
-	defer func() {
-		if recover() != nil {
-			err = errors.New("the parser panicked")
-		}
-	}()
-	// The limits on work end a parse first, and alike on every node. The timeout
-	// is for a slow path that they miss.
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-
-	config := model.NewStatelessConfiguration() // the default one writes to the user's home folder
-	config.Offline, config.Limits = true, limitsFor(data)
-	m := newMeter(ctx, data)
-	document, err := pdfcpu.Read(m, m, config)
-	if err != nil {
-		return 0, err
-	}
-	err = document.EnsurePageCount()
-	return document.PageCount, err
-}
+// ErrNoParser is the error for every PDF in a build that has no parser. It is not a
+// verdict on the file: a note in its place would differ from what other nodes send.
+var ErrNoParser error = errcode.New(errcode.StoreMisconfigured, "this program was built with the tag pannier_nopdf, and cannot check a PDF for a model; "+
+	`build it without the tag, or take "application/pdf" out of the profile's "documentTypes"`)

@@ -16,3 +16,10 @@ func (p *Pannier) EraseSession(ctx context.Context, ns string) (store.Tally, err
 	attachments, err := p.attachments.EraseSession(ctx, ns)
 	return sum(attachments, spills), cmp.Or(spillErr, err)
 }
+
+// EraseTenant is [Pannier.EraseSession] for all the tenant's attachments and spills.
+func (p *Pannier) EraseTenant(ctx context.Context) (store.Tally, error) {
+	attachments, err := p.attachments.EraseAll(ctx)
+	spills, spillErr := p.spills.EraseAll(ctx)
+	return sum(attachments, spills), cmp.Or(err, spillErr)
+}
