@@ -128,6 +128,20 @@ func TestTheEstimateIsReportedAndSoIsALimitThatCannotBeMet(t *testing.T) {
 	}
 	_, err = w.Restore(t.Context(), []byte(doc), history.RestoreOptions{Profile: w.profile("anthropic", `"resultTokens":1`)})
 	wantCode(t, err, errcode.MessageInvalid, "scope")
+	_, changes = w.fit(doc, "anthropic", `"maxTokens":9223372036854775807,"resultTokens":1000000`)
+	equal(t, "with the largest limit", summary(changes), "counted ")
+}
+
+func TestACallInOneRequestOfABatchDoesNotAffectAnother(t *testing.T) {
+	const limits = `"resultTokens":1,"keepResults":0`
+	unanswered := `{"model":"m","messages":[{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"run","caller":{"type":"code_execution"}}]}]}`
+	round := strings.NewReplacer("$ID", "1", "$NAME", "read", "$TEXT", quote(longText)).Replace(rounds[0].round)
+	answered := `{"model":"m","messages":` + list(round, `{"role":"assistant","content":"Done."}`, `{"role":"user","content":"Go on."}`) + `}`
+	w := newWorld(t)
+	alone, changes := w.fit(answered, "anthropic", limits)
+	equal(t, "alone", summary(changes), "counted \ncut /messages/1/content/0/content")
+	batch, _ := w.fit(unanswered+"\n"+answered, "anthropic", limits)
+	equal(t, "in a batch", batch, unanswered+"\n"+alone)
 }
 
 func TestTextOverTheLimitOnBytesIsCut(t *testing.T) {

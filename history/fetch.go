@@ -78,9 +78,9 @@ func (s *Store) convert(ctx context.Context, at *slot, form convert.Form) (conve
 	return s.converter.Convert(ctx, o, form)
 }
 
-// countPages gives a PDF its number of pages, if its reference does not have it.
+// countPages gives a slot its number of pages, if it holds a PDF.
 func (s *Store) countPages(ctx context.Context, at *slot) error {
-	if !at.isUncounted() {
+	if at.MediaType != pdf {
 		return nil
 	}
 	checked, err := s.convert(ctx, at, convert.Form{Method: convert.CheckPDF, Encoding: convert.None})
@@ -89,5 +89,3 @@ func (s *Store) countPages(ctx context.Context, at *slot) error {
 	}
 	return err
 }
-
-func (s *slot) isUncounted() bool { return s.MediaType == pdf && s.pages == 0 }

@@ -9,7 +9,7 @@
 //
 // Every request takes one path, whether it starts here, in package message or in
 // the MCP wrapper: find its slots and results (internal/dialect), plan their forms
-// (settle.go) and the cuts (internal/cut), and write them (write.go).
+// (settle.go) and the cuts (internal/cut), and write them (write.go). fit.go runs it.
 //
 // The package imports attachment and spill, and no backend or SDK.
 package history

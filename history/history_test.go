@@ -205,6 +205,9 @@ func TestLimitsAreRefusedWithoutARequest(t *testing.T) {
 	}
 	restored, _ := w.result(w.Restore(t.Context(), []byte(stowed), history.RestoreOptions{MaxBytes: int64(len(image))}))
 	equal(t, "exactly at the limit", restored, image)
+	wrapped := strings.Replace(stowed, "&bytes=", "&wrap=16&bytes=", 1)
+	_, err = w.Restore(t.Context(), []byte(wrapped), history.RestoreOptions{MaxBytes: int64(len(image))})
+	wantCode(t, err, errcode.MessageInvalid, "restore less")
 }
 
 func TestOnlyAHistoryLeavesRoomForTheHost(t *testing.T) {

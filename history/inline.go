@@ -16,8 +16,8 @@ import (
 var anyType = []string{"*/*"}
 
 // checkInline validates each distinct inline media among slots, several at a time,
-// and then calls next on it. It records the result, or admission's refusal, in every
-// slot that has that media. Any other error ends the call.
+// and then calls next on it, unless that is nil. It records the result, or admission's
+// refusal, in every slot that has that media. Any other error ends the call.
 //
 // The types are allowed beside those that the store admits.
 func (j *job) checkInline(ctx context.Context, slots []*slot, types []string, next func(context.Context, *slot) error) error {
@@ -26,7 +26,7 @@ func (j *job) checkInline(ctx context.Context, slots []*slot, types []string, ne
 		err := j.check(ctx, first, types)
 		if isRefusal(err) {
 			first.fault, err = err, nil
-		} else if err == nil {
+		} else if err == nil && next != nil {
 			err = next(ctx, first)
 		}
 		for _, at := range same[1:] {

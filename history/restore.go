@@ -5,15 +5,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/history/internal/convert"
 	"github.com/pannier/pannier/history/internal/dialect"
 	"github.com/pannier/pannier/internal/base/jsonindex"
-	"github.com/pannier/pannier/internal/base/lazy"
 	"github.com/pannier/pannier/spill"
 )
 
@@ -100,18 +99,24 @@ func (j *job) putBack(ctx context.Context, o RestoreOptions) (missing, err error
 	}
 	slots := slices.DeleteFunc(slotsOf(found), func(at *slot) bool { return at.state != stowed })
 	size := int64(len(j.text))
+	base64Of := map[attachment.Ref]func() (string, error){} // once for each, even with no cache
 	for _, at := range slots {
 		if at.fault == nil {
 			size += jsonindex.Growth([]jsonindex.Edit{at.asItStood("")}) + base64Bytes(at.Bytes)
+		}
+		if base64Of[at.Ref] == nil {
+			base64Of[at.Ref] = sync.OnceValues(func() (string, error) {
+				r, err := j.convert(ctx, at, convert.Form{})
+				return r.Encoded, err
+			})
 		}
 	}
 	if err := o.checkSize(size); err != nil {
 		return nil, err
 	}
 	encoded := make([]string, len(slots))
-	err = j.fetch(ctx, slots, func(ctx context.Context, i int, at *slot) error {
-		r, err := j.convert(ctx, at, convert.Form{})
-		encoded[i] = r.Encoded
+	err = j.fetch(ctx, slots, func(_ context.Context, i int, at *slot) (err error) {
+		encoded[i], err = base64Of[at.Ref]()
 		return err
 	})
 	if err != nil {
@@ -146,8 +151,6 @@ func (j *job) finishRestore(ctx context.Context, o RestoreOptions) (*Document, e
 	return d, nil
 }
 
-var referenceInText = lazy.Regexp(regexp.QuoteMeta(dialect.ReferencePrefix) + `([0-9a-f]{64})`)
-
 // renew renews all that a document names, and reports the locators that the scope
 // cannot read. A name counts in any string, since a model or a summary may have
 // repeated it. It comes after the fetches, because young content that has just been
@@ -158,10 +161,14 @@ func (j *job) renew(ctx context.Context, as spill.Scope) {
 	namedIn := map[spill.Locator]jsonindex.Value{}
 	for _, document := range j.documents {
 		for v := range document.Strings() {
+			const digits = 64 // of the hash in either kind of name
+			if len(v.Raw()) < digits {
+				continue
+			}
 			// Some encoders escape slashes, so these searches stop at the colon.
 			if bytes.Contains(v.Raw(), []byte("attachment:")) {
-				for _, found := range referenceInText().FindAllSubmatch(v.Text(), -1) {
-					ids = append(ids, attachment.ID("sha256:"+string(found[1])))
+				for _, rest := range bytes.Split(v.Text(), []byte(dialect.ReferencePrefix))[1:] {
+					ids = append(ids, attachment.ID("sha256:"+string(rest[:min(len(rest), digits)]))) // Renew skips one that is malformed
 				}
 			}
 			if !bytes.Contains(v.Raw(), []byte("spill:")) {

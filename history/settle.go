@@ -22,10 +22,10 @@ type plan struct {
 	item cut.Item
 
 	// verbatim says that the media goes as it came, because the provider wrote it, or
-	// the model no longer sees it, or its format is not known.
+	// it lies before the last compaction, or its block's format is unknown.
 	verbatim bool
 
-	refusal *note // stands in the slot whatever room there is
+	refusal *note // says why the model cannot take the media, whatever room there is
 
 	// After the walk, the slot has a note, or else a conversion if it needs one.
 	note *note
@@ -62,20 +62,23 @@ func (f *fitting) settleAll(ctx context.Context) error {
 			present = append(present, at)
 		}
 	}
-	countPages := func(ctx context.Context, at *slot) error {
-		// A lost PDF gets its note later, and so does one that the model would not take.
-		if err := f.countPages(ctx, at); !isLoss(err) && (f.takesDocument(pdf) || !errors.Is(err, pdfcheck.ErrNoParser)) {
-			return err
-		}
-		return nil
-	}
 	// A file goes to the model even if the store does not admit its type.
-	if err := f.checkInline(ctx, present, anyType, countPages); err != nil {
+	if err := f.checkInline(ctx, present, anyType, nil); err != nil {
 		return err
 	}
 	// Stow writes a PDF's pages in its reference, but not every reference came from it.
-	uncounted := slices.DeleteFunc(present, func(at *slot) bool { return !at.isUncounted() || f.MaxPages == 0 && !f.limitsTokens() })
-	if err := each(ctx, uncounted, func(ctx context.Context, _ int, at *slot) error { return f.errorAt(at.Block, countPages(ctx, at)) }); err != nil {
+	// Such a PDF is fetched to count them only if a limit depends on the count.
+	uncounted := slices.DeleteFunc(present, func(at *slot) bool {
+		return at.MediaType != pdf || at.pages > 0 || at.state == stowed && f.MaxPages == 0 && !f.limitsTokens()
+	})
+	err := each(ctx, uncounted, func(ctx context.Context, _ int, at *slot) error {
+		err := f.countPages(ctx, at)
+		if isLoss(err) || errors.Is(err, pdfcheck.ErrNoParser) && !f.takesDocument(pdf) {
+			return nil // it becomes a note, so its pages do not matter
+		}
+		return f.errorAt(at.Block, err)
+	})
+	if err != nil {
 		return err
 	}
 	for _, p := range f.plans {
@@ -141,9 +144,9 @@ func (f *fitting) noteLoad(p *plan, n *note) cut.Load {
 	return cut.Load{cut.Bytes: size, cut.Tokens: size / 2}
 }
 
-// wording returns a note's text. It gives the id of an image that can be viewed. An
-// inline one counts if there is a session to save it under, so that stowing it later
-// changes no request.
+// wording returns a note's text, with the id of an image that the model can view. That
+// includes an inline image if there is a session to save it under, so that stowing the
+// image later changes no request.
 func (f *fitting) wording(p *plan, n *note) string {
 	if f.offersView(p, n) {
 		return p.slot.note(n.why + "; its id is " + string(p.ID))

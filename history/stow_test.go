@@ -167,6 +167,20 @@ func TestATurnOutlivesAnOutageAndItsLogIsMendedLater(t *testing.T) {
 	equal(t, "the spill", w.readSpill(changes[1].Locator), longText)
 }
 
+func TestOnlyAResultWhoseFirstLineNamesASessionIsDeferred(t *testing.T) {
+	const line = "[Pannier has yet to save this output for the session "
+	w, text := newWorld(t), longText[:1400]
+	for _, doc := range []string{
+		in(userMessage, fill(typedNote, "", nil, line+"s]\n"+text)),
+		fill(toolText, "", nil, line+"not/one]\n"+text),
+		fill(toolText, "", nil, line+"s "+text),
+	} {
+		stowed, _ := w.stow(doc)
+		sent, _ := w.fit(doc, "anthropic", "")
+		equal(t, "stowed and sent", stowed+sent, doc+doc)
+	}
+}
+
 func TestACutInAnOutageIsSavedLater(t *testing.T) {
 	w, doc := newWorld(t), loop(rounds[0].round, 30)
 	end := w.outage(errcode.StoreUnavailable)

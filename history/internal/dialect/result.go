@@ -107,17 +107,13 @@ func (w *walker) toolString(v value, c Context) {
 	}
 }
 
-// otherInResult takes any other object in a result: a block of text, media that says
+// otherInResult takes any other object in a result: media that says
 // what it is, or JSON that reaches the model as text.
 func (w *walker) otherInResult(o object) bool {
 	if o.Role != Tool {
 		return false
 	}
 	switch s := (Slot{Block: o.value, Guessed: true}); {
-	case o.isOnlyText():
-		if !isBlank(o.Get("text")) {
-			w.piece(o.Context, Piece{Value: o.Get("text"), block: o.listed()})
-		}
 	case typeBeside(o.value).Exists() && s.findData():
 		w.slot(o, s.withoutText())
 	case o.kind == "" && !o.inList():

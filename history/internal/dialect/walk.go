@@ -25,8 +25,7 @@ type object struct {
 // walks whichever of the object's members can hold more. The methods that "take" an
 // object return true, so that a dialect can end by returning one's result.
 func (w *walker) recognise(o object) bool {
-	w.text(o)
-	return w.anthropic(o) || w.openAIChat(o) || w.openAIResponses(o) || w.gemini(o) || w.bedrock(o) ||
+	return w.text(o) || w.anthropic(o) || w.openAIChat(o) || w.openAIResponses(o) || w.gemini(o) || w.bedrock(o) ||
 		w.aiSDK(o) || w.agentLog(o) || w.langChain(o) || w.mcp(o) || w.listedResult(o) || w.otherInResult(o)
 }
 
@@ -71,7 +70,7 @@ func (w *walker) object(o object) {
 	}
 	at := len(w.Messages)
 	w.Messages = append(w.Messages, Block{Value: o.value})
-	if o.inMessage = true; !w.recognise(o) {
+	if o.inMessage = true; o.isPlainMessage() || !w.recognise(o) {
 		if role == Unknown && o.Role == Unknown || holdsRounds(o, role) {
 			w.Messages, o.inMessage = w.Messages[:at], false
 		}
@@ -80,6 +79,17 @@ func (w *walker) object(o object) {
 	if o.inMessage {
 		w.Messages[at].Turn = w.turn
 	}
+}
+
+// isPlainMessage reports whether an object has only a role and content, outside any
+// result. Most messages do, and no dialect would take one, so none need be asked.
+func (o object) isPlainMessage() bool {
+	for member := range o.Children() {
+		if key := string(member.RawKey()); key != "role" && key != "content" {
+			return false
+		}
+	}
+	return o.Role != Tool && o.Get("role").Exists()
 }
 
 // holdsRounds reports whether a message of the model also holds the results of its
@@ -200,23 +210,32 @@ func isOpaque(key string, member value) bool {
 	return false
 }
 
-// text records a text block's citations, and the block itself if it is blank. All
-// dialects keep such a block's text under "text".
-func (w *walker) text(o object) {
+// text takes a block of plain text, which all dialects write alike. Of any block that
+// has a text, it also records the citations.
+func (w *walker) text(o object) bool {
 	text := o.Get("text")
-	if !text.IsString() || !o.inList() {
-		return
+	if !text.IsString() {
+		return false
 	}
-	w.citations(o, o.Get("citations"))
+	if o.inList() {
+		w.citations(o, o.Get("citations"))
+	}
+	if o.Role == Unknown || !o.isOnlyText() {
+		return false
+	}
+	if !isBlank(text) {
+		return o.Role != Tool || w.piece(o.Context, Piece{Value: text, block: o.listed()})
+	}
 	// The model's own white space goes back as it came.
-	if !o.Own && o.Role != Unknown && (o.Role != Assistant && isBlank(text) || len(text.Raw()) == len(`""`)) && o.isOnlyText() {
+	if o.inList() && !o.Own && (o.Role != Assistant || len(text.Raw()) == len(`""`)) {
 		w.add(&w.Blanks, o.value, o.Context)
 	}
+	return true
 }
 
 var textMembers = append([]string{"type", "text", "id", "index"}, typedText.keep...)
 
-// isOnlyText reports whether an object is a block of text that could be removed without
+// isOnlyText reports whether an object that has a text could be removed without
 // losing anything else, such as one of Gemini's signatures.
 func (o object) isOnlyText() bool {
 	for member := range o.Children() {
@@ -224,7 +243,7 @@ func (o object) isOnlyText() bool {
 			return false
 		}
 	}
-	return o.Get("text").IsString() && (o.kind == "" || o.kind == "text" || o.kind == "input_text")
+	return o.kind == "" || o.kind == "text" || o.kind == "input_text"
 }
 
 func (o object) inList() bool { return o.Parent().IsArray() }
