@@ -3,8 +3,7 @@ import type { Pannier } from "./client.js";
 import {
   canDropInvalid,
   isRefusal,
-  recovered,
-  refusals,
+  unlessRefused,
   withoutThinking,
 } from "./thinking.js";
 
@@ -30,24 +29,21 @@ export function recovering(pannier: Pannier): LanguageModelMiddleware {
       {}) as Thinking;
     if (thinking.blockBinding?.prefixMismatchBehavior === "error")
       return send(options);
-    if (!(await refusals.has(model, options.prompt))) {
-      try {
-        return await send(options);
-      } catch (error) {
-        if (!isRefusal(String(error))) throw error;
-      }
-      await refusals.add(model, options.prompt);
-      pannier.report(recovered);
-    }
-    if (canDropInvalid(thinking.type) && options.reasoning !== "none") {
-      try {
-        return await send(droppingInvalid(options, thinking));
-      } catch (error) {
-        // Some providers of Claude, such as Bedrock's Converse, ignore Anthropic's options.
-        if (!isRefusal(String(error))) throw error;
-      }
-    }
-    return send({ ...options, prompt: withoutThinking(options.prompt) });
+    const attempt = (tried: Options): Promise<Result | undefined> =>
+      Promise.resolve(send(tried)).catch((error: unknown) => {
+        if (isRefusal(String(error))) return undefined;
+        throw error;
+      });
+    const { prompt, reasoning } = options;
+    let result = await unlessRefused(
+      pannier,
+      () => [model, prompt],
+      () => attempt(options),
+    );
+    if (canDropInvalid(thinking.type) && reasoning !== "none")
+      result ??= await attempt(droppingInvalid(options, thinking));
+    // Some providers of Claude, such as Bedrock's Converse, ignore Anthropic's options and refuse again.
+    return result ?? send({ ...options, prompt: withoutThinking(prompt) });
   }
 
   return {

@@ -76,10 +76,11 @@ export function restoringStep(
 }
 
 /**
- * The SDK hands one step's restored messages to the next. Going back to their
- * stowed form uploads nothing twice, and fits each step from the originals.
+ * Remembers the stowed form of each restored message. The SDK hands one step's restored
+ * messages to the next, which goes back to their stowed form. So nothing is uploaded
+ * twice, and each step is fitted from the originals.
  *
- * A message is known by its content, since hosts copy messages to move a cache marker.
+ * The key is a message's content and not the message, which hosts copy to move a cache marker.
  */
 class StowedForms {
   readonly #forms = new WeakMap<
@@ -102,8 +103,9 @@ class StowedForms {
     // Content that is a string is a person's or the model's words, which are never stowed.
     if (typeof message.content === "string") return message;
     const form = this.#forms.get(message.content);
+    if (!form) return undefined;
     const leaves = leavesOf(message.content);
-    return form?.leaves.length === leaves.length &&
+    return form.leaves.length === leaves.length &&
       form.leaves.every((leaf, i) => leaf === leaves[i])
       ? ({ ...message, content: form.stowed } as ModelMessage)
       : undefined;

@@ -1,10 +1,9 @@
-import { Connection, jsonBody, type Call } from "./connection.js";
-import { tokenSource, withDefaults } from "./credentials.js";
-import { edit, warnUnlessRoutine } from "./edit.js";
+import { Connection, parseReply, type Call, type Route } from "./connection.js";
+import { withDefaults, type Settings } from "./credentials.js";
+import { fromUtf8 } from "./encoding.js";
 import { namespace, tenant, tenantIn } from "./ids.js";
-import { itemPath, reference, type Ref } from "./items.js";
+import { itemId, itemPath, reference, type Ref } from "./items.js";
 import { keep } from "./keep.js";
-import { signLinks } from "./links.js";
 import type {
   AdoptOptions,
   AttachOptions,
@@ -30,6 +29,8 @@ import type {
   ToolResult,
   Usage,
 } from "./replies.js";
+import { splitReport, warnUnlessRoutine } from "./report.js";
+import type { Right } from "./token.js";
 import { sendChunks } from "./upload.js";
 
 /**
@@ -40,21 +41,16 @@ import { sendChunks } from "./upload.js";
  */
 export class Pannier {
   readonly #session: string;
-  readonly #options: ClientOptions;
+  readonly #options: Settings;
   readonly #service: Connection;
   /** @internal The client's `onChange`, through which the adapters report too. */
   readonly report: (change: Change) => void;
 
   constructor(session: string, options: ClientOptions = {}) {
-    const settled = withDefaults(options);
     this.#session = session;
-    this.#options = settled;
+    this.#options = withDefaults(options);
+    this.#service = new Connection(session, this.#options);
     this.report = options.onChange ?? warnUnlessRoutine;
-    this.#service = new Connection(
-      settled.url,
-      tokenSource(session, settled),
-      settled,
-    );
   }
 
   /** Returns a client for another session. It keeps this one's settings and tenant, but not its ancestors. */
@@ -88,12 +84,8 @@ export class Pannier {
     document: string | object,
     { keepText, keepTools, keepCalls, threshold, ...call }: StowOptions = {},
   ): Promise<unknown> {
-    return edit(this.#service, document, this.report, {
-      ...call,
-      path: "/v1/stow",
-      rights: ["write"],
-      query: { keepText, keepTools, keepCalls, threshold },
-    });
+    const query = { keepText, keepTools, keepCalls, threshold };
+    return this.#edit("POST /v1/stow", ["write"], document, { ...call, query });
   }
 
   /**
@@ -120,17 +112,28 @@ export class Pannier {
     profile?: Profile,
     { allowMissing, ...call }: RestoreOptions = {},
   ): Promise<unknown> {
-    const query = {
-      profile: typeof profile === "object" ? JSON.stringify(profile) : profile,
-      allowMissing,
-    };
-    return edit(this.#service, document, this.report, {
+    const text =
+      typeof profile === "object" ? JSON.stringify(profile) : profile;
+    return this.#edit("POST /v1/restore", rightsToRestore(profile), document, {
       ...call,
-      path: "/v1/restore",
-      // A profile that limits tokens has the results that it cuts saved.
-      rights: limitsTokens(profile) ? ["read", "write"] : ["read"],
-      query,
+      query: { profile: text, allowMissing },
     });
+  }
+
+  /** Sends a document to be stowed or restored, and returns the result in the same form. */
+  async #edit(
+    route: Route,
+    rights: Right[],
+    json: string | object,
+    call: Call,
+  ): Promise<unknown> {
+    const query = { ...call.query, report: true };
+    const [changes, edited] = splitReport(
+      await this.#service.bytes(route, rights, { ...call, query, json }),
+    );
+    for (const change of changes) this.report(change);
+    if (json instanceof Uint8Array) return edited;
+    return typeof json === "string" ? fromUtf8(edited) : parseReply(edited);
   }
 
   /**
@@ -143,11 +146,8 @@ export class Pannier {
   ): Promise<Offloaded> {
     const query = { threshold: !always, charset };
     const send = (body: NonNullable<Call["body"]>): Promise<Offloaded> =>
-      this.#service.json({
+      this.#service.json("POST /v1/spills", ["write"], {
         ...call,
-        method: "POST",
-        path: "/v1/spills",
-        rights: ["write"],
         query,
         body,
       });
@@ -164,14 +164,11 @@ export class Pannier {
     const body = new FormData();
     for (const file of files)
       body.append("file", file instanceof Blob ? file : new Blob([file]));
-    const stored = await this.#service.json<{ name: string; ref: Ref }[]>({
-      ...call,
-      method: "POST",
-      path: "/v1/attachments",
-      rights: ["write"],
-      query: { charset, shared },
-      body,
-    });
+    const stored = await this.#service.json<{ name: string; ref: Ref }[]>(
+      "POST /v1/attachments",
+      ["write"],
+      { ...call, query: { charset, shared }, body },
+    );
     return stored.map(({ name, ref }) => ({
       ...ref,
       name,
@@ -180,55 +177,55 @@ export class Pannier {
   }
 
   /** Returns all of an item's bytes, verified. */
-  async read(item: string, call: CallOptions = {}): Promise<Uint8Array> {
-    return this.#service.bytes({
-      ...call,
-      method: "GET",
-      path: itemPath(item),
-      rights: ["read"],
-    });
+  async read(item: string, call?: CallOptions): Promise<Uint8Array> {
+    return this.#service.bytes(`GET ${itemPath(item)}`, ["read"], call);
   }
 
   /** Signs a short-lived link to an attachment, which a browser can open without a token. */
-  async link(item: string, options: LinkOptions = {}): Promise<Link> {
+  async link(item: string, options?: LinkOptions): Promise<Link> {
     const [link] = (await this.links([item], options)) as [Link];
     return link;
   }
 
   /** Signs links to as many as 1,000 attachments with one request, and keeps their order. */
-  links(items: Iterable<string>, options: LinkOptions = {}): Promise<Link[]> {
-    return signLinks(this.#service, items, options);
+  async links(
+    items: Iterable<string>,
+    { maxSide, ttlSeconds, original, name, ...call }: LinkOptions = {},
+  ): Promise<Link[]> {
+    const options = { maxSide, ttlSeconds, original, name };
+    const json = Array.from(items, (item) => ({
+      id: itemId(item),
+      ...options,
+    }));
+    const signed = await this.#service.json<
+      { url?: string; path: string; expires: string }[]
+    >("POST /v1/links", ["read"], { ...call, json });
+    return signed.map(({ url, path, expires }) => ({
+      url: url ?? this.#options.url + path,
+      path,
+      expires: new Date(expires),
+    }));
   }
 
   /** Renews items so that they do not expire. It renews all that it can, and its error lists the rest. */
-  keep(items: Iterable<string>, options: CallOptions = {}): Promise<void> {
-    return keep(this.#service, items, options);
+  keep(items: Iterable<string>, call?: CallOptions): Promise<void> {
+    return keep(this.#service, items, call);
   }
 
   /**
    * Gives the session its own copy of all that a document or any text names. The
    * error lists any item that failed, and all the others were adopted.
    */
-  adopt(document: string | object, call: AdoptOptions = {}): Promise<Adopted> {
-    return this.#service.json({
-      ...call,
-      method: "POST",
-      path: "/v1/adopt",
-      rights: ["read", "write"],
-      ...jsonBody(document),
-    });
+  adopt(document: string | object, options?: AdoptOptions): Promise<Adopted> {
+    const call = { ...options, json: document };
+    return this.#service.json("POST /v1/adopt", ["read", "write"], call);
   }
 
   /** Lists the session's own attachments, newest first. */
-  async attachments(call: CallOptions = {}): Promise<Listed[]> {
+  async attachments(call?: CallOptions): Promise<Listed[]> {
     const listed = await this.#service.json<
       { id: string; bytes: number; saved: string }[]
-    >({
-      ...call,
-      method: "GET",
-      path: "/v1/attachments",
-      rights: ["read"],
-    });
+    >("GET /v1/attachments", ["read"], call);
     return listed.map(({ id, bytes, saved }) => ({
       item: id,
       bytes,
@@ -237,15 +234,10 @@ export class Pannier {
   }
 
   /** Lists the spills of the session and its ancestors, newest first. */
-  async spills(call: CallOptions = {}): Promise<Listed[]> {
+  async spills(call?: CallOptions): Promise<Listed[]> {
     const listed = await this.#service.json<
       { locator: string; storedBytes: number; saved: string }[]
-    >({
-      ...call,
-      method: "GET",
-      path: "/v1/spills",
-      rights: ["read"],
-    });
+    >("GET /v1/spills", ["read"], call);
     return listed.map(({ locator, storedBytes, saved }) => ({
       item: locator,
       bytes: storedBytes,
@@ -254,102 +246,60 @@ export class Pannier {
   }
 
   /** Streams a ZIP file of the session's content, as ordinary files with an index. If it breaks off, the stream fails. */
-  async export(call: CallOptions = {}): Promise<ReadableStream<Uint8Array>> {
-    const path = `/v1/sessions/${await namespace(this.#session)}/export`;
-    return this.#service.stream({
-      ...call,
-      method: "GET",
-      path,
-      rights: ["read"],
-    });
+  async export(call?: CallOptions): Promise<ReadableStream<Uint8Array>> {
+    const path = `/v1/sessions/${await namespace(this.#session)}`;
+    return this.#service.stream(`GET ${path}/export`, ["read"], call);
   }
 
   /** Streams a ZIP file of all the tenant's content. */
-  async exportTenant(
-    call: CallOptions = {},
-  ): Promise<ReadableStream<Uint8Array>> {
-    const path = `/v1/tenants/${await tenant(tenantIn(this.#options))}/export`;
-    return this.#service.stream({
-      ...call,
-      method: "GET",
-      path,
-      rights: ["export-tenant"],
-    });
+  async exportTenant(call?: CallOptions): Promise<ReadableStream<Uint8Array>> {
+    const path = `/v1/tenants/${await tenant(tenantIn(this.#options))}`;
+    return this.#service.stream(`GET ${path}/export`, ["export-tenant"], call);
   }
 
   /** Erases one of the session's spills, or an attachment for all the tenant's sessions. */
-  async erase(item: string, call: CallOptions = {}): Promise<Erased> {
-    return this.#service.json({
-      ...call,
-      method: "DELETE",
-      path: itemPath(item),
-      rights: ["erase"],
-    });
+  async erase(item: string, call?: CallOptions): Promise<Erased> {
+    return this.#service.json(`DELETE ${itemPath(item)}`, ["erase"], call);
   }
 
   /** Erases the session's spills and attachments. What another session holds stays. */
-  async eraseSession(call: CallOptions = {}): Promise<Erased> {
+  async eraseSession(call?: CallOptions): Promise<Erased> {
     const path = `/v1/sessions/${await namespace(this.#session)}`;
-    return this.#service.json({
-      ...call,
-      method: "DELETE",
-      path,
-      rights: ["erase"],
-    });
+    return this.#service.json(`DELETE ${path}`, ["erase"], call);
   }
 
   /** Erases all that the tenant has, in every session. */
-  async eraseTenant(call: CallOptions = {}): Promise<Erased> {
+  async eraseTenant(call?: CallOptions): Promise<Erased> {
     const path = `/v1/tenants/${await tenant(tenantIn(this.#options))}`;
-    return this.#service.json({
-      ...call,
-      method: "DELETE",
-      path,
-      rights: ["erase-tenant"],
-    });
+    return this.#service.json(`DELETE ${path}`, ["erase-tenant"], call);
   }
 
   /** Counts the tenant's objects and stored bytes. */
-  usage(call: CallOptions = {}): Promise<Usage> {
-    return this.#service.json({
-      ...call,
-      method: "GET",
-      path: "/v1/usage",
-      rights: ["read"],
-    });
+  usage(call?: CallOptions): Promise<Usage> {
+    return this.#service.json("GET /v1/usage", ["read"], call);
   }
 
   /** Lists the tools with which a model reads what was stowed. They are the same for every session. */
   tools({ strict, ...call }: ToolsOptions = {}): Promise<Tool[]> {
-    return this.#service.json({
-      ...call,
-      method: "GET",
-      path: "/v1/tools",
-      rights: ["read"],
-      query: { strict },
-    });
+    const query = { strict };
+    return this.#service.json("GET /v1/tools", ["read"], { ...call, query });
   }
 
   /** Runs a model's call, whose input is an object or JSON text. A bad call gives a result for the model, not an error. */
   callTool(
     name: string,
     input: unknown,
-    call: CallOptions = {},
+    call?: CallOptions,
   ): Promise<ToolResult> {
-    const path = `/v1/tools/${encodeURIComponent(name)}`;
-    return this.#service.json({
-      ...call,
-      method: "POST",
-      path,
-      rights: ["read"],
-      ...jsonBody(input),
-    });
+    const route = `POST /v1/tools/${encodeURIComponent(name)}` as const;
+    return this.#service.json(route, ["read"], { ...call, json: input });
   }
 }
 
-function limitsTokens(profile: Profile | undefined): boolean {
-  return (
+/** A profile that limits tokens also needs the right to write, since the results that it cuts are saved. */
+function rightsToRestore(profile: Profile | undefined): Right[] {
+  const cuts =
     typeof profile === "object" &&
-    ("maxTokens" in profile || "resultTokens" in profile)
-  );
+    ("maxTokens" in profile || "resultTokens" in profile);
+  return cuts ? ["read", "write"] : ["read"];
 }

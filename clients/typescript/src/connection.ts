@@ -1,27 +1,31 @@
-import type { Needs, TokenSource } from "./credentials.js";
+import { tokenSource, type Settings, type TokenSource } from "./credentials.js";
 import { fromUtf8, toJson } from "./encoding.js";
 import { PannierError, type Problem } from "./errors.js";
-import type { CallOptions, ClientOptions } from "./options.js";
+import type { AdoptOptions } from "./options.js";
+import type { Right } from "./token.js";
 
 const firstPauseMs = 250;
 const longestBackoffMs = 8_000;
 const longestRetryAfterMs = 60_000;
 const wellFormedTrace = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 
-/** One request to the service. */
-export interface Call extends CallOptions, Needs {
-  method: "GET" | "POST" | "DELETE";
-  path: string;
+/** A request's method and path. */
+export type Route = `${"GET" | "POST" | "DELETE"} ${string}`;
+
+/** The rest of a request to the service. */
+export interface Call extends AdoptOptions {
   /** A list repeats its parameter, and a value that is false or empty is left out. */
   query?: Record<
     string,
     string | number | boolean | readonly string[] | undefined
   >;
   body?: string | Uint8Array | Blob | FormData | ReadableStream<Uint8Array>;
-  contentType?: string;
+  /** A value to send as the body. Text and bytes are taken to be JSON already. */
+  json?: unknown;
 }
 
 type Take<Reply> = (response: Response) => Reply | Promise<Reply>;
+type Download = ReadableStream<Uint8Array>;
 
 interface Failure {
   error: PannierError;
@@ -29,98 +33,97 @@ interface Failure {
   retryAfterMs?: number;
 }
 
-/** Sends calls to the service, with a token, a timeout and retries. */
+/** Sends a session's calls to the service, with a token, a timeout and retries. */
 export class Connection {
-  readonly url: string;
   readonly #token: TokenSource;
-  readonly #options: ClientOptions;
+  readonly #settings: Settings;
 
-  constructor(url: string, token: TokenSource, options: ClientOptions) {
-    if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
-      throw new TypeError("Pannier's url must be like http://127.0.0.1:8080.");
-    }
-    this.url = url.replace(/\/+$/, "");
-    this.#token = token;
-    this.#options = options;
+  constructor(session: string, settings: Settings) {
+    this.#token = tokenSource(session, settings);
+    this.#settings = settings;
   }
 
-  async json<Reply>(call: Call): Promise<Reply> {
-    return parseReply(await this.bytes(call)) as Reply;
+  async json<Reply>(
+    route: Route,
+    rights: Right[],
+    call?: Call,
+  ): Promise<Reply> {
+    return parseReply(await this.bytes(route, rights, call)) as Reply;
   }
 
-  bytes(call: Call): Promise<Uint8Array> {
-    return this.#send(call, readBody);
+  bytes(route: Route, rights: Right[], call: Call = {}): Promise<Uint8Array> {
+    return this.#send(route, rights, call, readBody);
   }
 
   /** Returns the reply's body as it arrives, with no timeout once it has begun. */
-  stream(call: Call): Promise<ReadableStream<Uint8Array>> {
-    return this.#send(call, ({ body }) => body as ReadableStream<Uint8Array>);
+  stream(route: Route, rights: Right[], call: Call = {}): Promise<Download> {
+    return this.#send(route, rights, call, ({ body }) => body as Download);
   }
 
   /**
    * Returns what `take` makes of a good reply. The timeout and the retries cover `take`
    * too. Every call is safe to repeat, but a stream can be read only once.
    */
-  async #send<Reply>(call: Call, take: Take<Reply>): Promise<Reply> {
+  async #send<Reply>(
+    route: Route,
+    rights: Right[],
+    call: Call,
+    take: Take<Reply>,
+  ): Promise<Reply> {
+    const [method, path] = route.split(" ") as [string, string];
+    const url = this.#settings.url + path + queryString(call.query);
+    const body = call.body ?? jsonBody(call.json);
     const retries =
-      call.body instanceof ReadableStream ? 0 : (this.#options.retries ?? 4);
+      body instanceof ReadableStream ? 0 : (this.#settings.retries ?? 4);
+    const { signal = null } = call;
     for (let retry = 0; ; retry++) {
-      const outcome = await this.#attempt(call, take);
+      const headers = await this.#headers(rights, call);
+      const outcome = await this.#attempt(
+        url,
+        { method, headers, body, signal },
+        take,
+      );
       if ("reply" in outcome) return outcome.reply;
       const { error, temporary, retryAfterMs = 0 } = outcome;
-      const again =
-        temporary && retry < retries && retryAfterMs <= longestRetryAfterMs;
-      if (!again) throw error;
+      if (!temporary || retry >= retries || retryAfterMs > longestRetryAfterMs)
+        throw error;
       // The random part keeps a fleet's hosts from all coming back at once.
       const backoffMs = Math.min(firstPauseMs * 2 ** retry, longestBackoffMs);
-      await pause(
-        retryAfterMs + backoffMs * (0.5 + Math.random() / 2),
-        call.signal,
-      );
+      await pause(retryAfterMs + backoffMs * (0.5 + Math.random() / 2), signal);
     }
   }
 
   async #attempt<Reply>(
-    call: Call,
+    url: string,
+    init: RequestInit,
     take: Take<Reply>,
   ): Promise<{ reply: Reply } | Failure> {
-    const { fetch: send = fetch, timeoutMs = 120_000 } = this.#options;
-    const headers = await this.#headers(call);
-    const streamed = call.body instanceof ReadableStream;
+    const { fetch: send = fetch, timeoutMs = 120_000 } = this.#settings;
+    const streamed = init.body instanceof ReadableStream;
     const timeout = new AbortController();
-    // A stream lasts as long as the command that writes it.
-    const timer = streamed
-      ? undefined
-      : setTimeout(() => {
-          timeout.abort();
-        }, timeoutMs);
+    // An upload of a stream has no timeout, since it lasts as long as the command that writes it.
+    const timer = setTimeout(() => {
+      if (!streamed) timeout.abort();
+    }, timeoutMs);
     try {
-      const response = await send(
-        this.url + call.path + queryString(call.query),
-        {
-          method: call.method,
-          headers,
-          body: call.body ?? null,
-          signal: AbortSignal.any(
-            [call.signal, timeout.signal].filter((s) => s !== undefined),
-          ),
-          redirect: "manual",
-          // Unless redirects are errors, Node keeps all of a stream so that it could send it again.
-          ...(streamed && { duplex: "half", redirect: "error", window: null }),
-        },
-      );
+      const response = await send(url, {
+        ...init,
+        signal: AbortSignal.any([init.signal ?? [], timeout.signal].flat()),
+        redirect: "manual",
+        // Unless redirects are errors, Node keeps all of a stream so that it could send it again.
+        ...(streamed && { duplex: "half", redirect: "error", window: null }),
+      });
       // The service never sends HTML, but a proxy's login page has status 200.
-      const isPage = response.headers
-        .get("content-type")
-        ?.startsWith("text/html");
-      return response.ok && !isPage
+      const type = response.headers.get("content-type");
+      return response.ok && !type?.startsWith("text/html")
         ? { reply: await take(response) }
         : refusal(response, await readBody(response));
     } catch (cause) {
-      call.signal?.throwIfAborted();
+      init.signal?.throwIfAborted();
+      const service = `the service at ${this.#settings.url}`;
       const detail = timeout.signal.aborted
-        ? `the service at ${this.url} did not answer within ${timeoutMs} ms`
-        : `the connection to the service at ${this.url} failed`;
+        ? `${service} did not answer within ${timeoutMs} ms`
+        : `the connection to ${service} failed`;
       const error = new PannierError(
         { code: "UNREACHABLE", detail },
         { cause },
@@ -131,12 +134,11 @@ export class Connection {
     }
   }
 
-  async #headers(call: Call): Promise<Headers> {
-    const headers = new Headers({
-      authorization: `Bearer ${await this.#token(call)}`,
-    });
-    if (call.contentType) headers.set("content-type", call.contentType);
-    const given = call.traceparent ?? this.#options.traceparent;
+  async #headers(rights: Right[], call: Call): Promise<Headers> {
+    const token = await this.#token(rights, call.sources);
+    const headers = new Headers({ authorization: `Bearer ${token}` });
+    if ("json" in call) headers.set("content-type", "application/json");
+    const given = call.traceparent ?? this.#settings.traceparent;
     const trace = typeof given === "function" ? given() : given;
     // It may come from a stranger's request, and W3C says to ignore one that is malformed.
     if (trace && wellFormedTrace.test(trace)) headers.set("traceparent", trace);
@@ -144,7 +146,7 @@ export class Connection {
   }
 }
 
-/** Reads a body with one copy, where arrayBuffer makes two. That tells in a request of many megabytes. */
+/** Reads a body with one copy, where arrayBuffer makes two. A restored request has many megabytes. */
 async function readBody(response: Response): Promise<Uint8Array> {
   const { body, headers } = response;
   const length = Number(headers.get("content-length"));
@@ -152,20 +154,16 @@ async function readBody(response: Response): Promise<Uint8Array> {
     return new Uint8Array(await response.arrayBuffer());
   const bytes = new Uint8Array(length);
   let filled = 0;
-  for await (const chunk of body as ReadableStream<Uint8Array>) {
+  for await (const chunk of body as Download) {
     bytes.set(chunk, filled);
     filled += chunk.length;
   }
   return bytes;
 }
 
-/** Returns a call's body. Text and bytes are taken to be JSON already. */
-export function jsonBody(value: unknown): Pick<Call, "body" | "contentType"> {
-  const isJson = typeof value === "string" || value instanceof Uint8Array;
-  return {
-    body: isJson ? value : toJson(value),
-    contentType: "application/json",
-  };
+function jsonBody(value: unknown): string | Uint8Array | null {
+  if (typeof value === "string" || value instanceof Uint8Array) return value;
+  return value === undefined ? null : toJson(value);
 }
 
 /** Parses JSON that the service is expected to have written. */
@@ -217,10 +215,8 @@ function readProblem(body: Uint8Array): Problem | undefined {
   }
 }
 
-async function pause(
-  ms: number,
-  signal: AbortSignal | undefined,
-): Promise<void> {
+/** Waits, or rejects with the signal's reason as soon as it is aborted. */
+async function pause(ms: number, signal: AbortSignal | null): Promise<void> {
   signal?.throwIfAborted();
   await new Promise<void>((resolve) => {
     const timer = setTimeout(finish, ms);

@@ -2,32 +2,33 @@ import { checkId, checkIds, tenant, tenantIn } from "./ids.js";
 import type { ClientOptions } from "./options.js";
 import { claimedTenant, mintToken, type Claims, type Right } from "./token.js";
 
+/** A client's options, with its defaults from the environment. */
+export type Settings = ClientOptions & { url: string };
+
 /** Fills in the service's address and the credentials from the environment, where there is one. */
-export function withDefaults(
-  options: ClientOptions,
-): ClientOptions & { url: string } {
+export function withDefaults(options: ClientOptions): Settings {
+  const env = typeof process === "undefined" ? {} : process.env;
+  const variable = (name: string) => (env[name] === "" ? undefined : env[name]);
+  const url = options.url ?? variable("PANNIER_URL") ?? "http://127.0.0.1:8080";
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
+    throw new TypeError("Pannier's url must be like http://127.0.0.1:8080.");
   const secret = options.secret ?? variable("PANNIER_SECRET");
-  return {
-    ...options,
-    url: options.url ?? variable("PANNIER_URL") ?? "http://127.0.0.1:8080",
-    secret,
-    token: options.token ?? (secret ? undefined : variable("PANNIER_TOKEN")),
-  };
+  const token =
+    options.token ?? (secret ? undefined : variable("PANNIER_TOKEN"));
+  // Whoever set PANNIER_TENANT, even to "", would not expect to share the tenant "default".
+  const isDefault = !("tenant" in options) && typeof token !== "string";
+  if (isDefault && (env.PANNIER_TENANT ?? "default") !== "default")
+    throw new TypeError(
+      "PANNIER_TENANT is set, but only the command reads it. Give the client its tenant.",
+    );
+  return { ...options, url: url.replace(/\/+$/, ""), secret, token };
 }
 
-function variable(name: string): string | undefined {
-  const value = typeof process === "undefined" ? "" : process.env[name];
-  return value === "" ? undefined : value;
-}
-
-/** What a request needs of its token. */
-export interface Needs {
-  rights: readonly Right[];
-  /** Sessions that it reads from, besides the client's own and its ancestors. */
-  sources?: readonly string[] | undefined;
-}
-
-export type TokenSource = (needs: Needs) => Promise<string>;
+/** Returns a token for a request, which needs some rights and may read from other sessions. */
+export type TokenSource = (
+  rights: Right[],
+  sources?: readonly string[],
+) => Promise<string>;
 
 /** Returns the source of a session's tokens. A minted one allows only what its request needs. */
 export function tokenSource(
@@ -40,24 +41,23 @@ export function tokenSource(
     tenant: tenantIn(options),
     ancestors: checkIds(options.ancestors),
   };
-  const claims = ({ rights, sources }: Needs): Claims => ({
-    ...identity,
-    ancestors: [...identity.ancestors, ...checkIds(sources)],
-    rights,
-  });
   if (token === "") throw new TypeError("The token is empty.");
-  if (token) {
-    return async (needs) => {
-      const given =
-        typeof token === "string" ? token : await token(claims(needs));
-      if (options.tenant) await checkTenant(given, options.tenant);
-      return given;
-    };
+  const source =
+    token ?? (secret && ((claims: Claims) => mintToken(secret, claims)));
+  if (!source) {
+    throw new TypeError(
+      "Pannier needs a secret or a token. Pass one, or set PANNIER_SECRET or PANNIER_TOKEN.",
+    );
   }
-  if (secret) return (needs) => mintToken(secret, claims(needs));
-  throw new TypeError(
-    "Pannier needs a secret or a token. Pass one, or set PANNIER_SECRET or PANNIER_TOKEN.",
-  );
+  return async (rights, sources) => {
+    const ancestors = [...identity.ancestors, ...checkIds(sources)];
+    const given =
+      typeof source === "string"
+        ? source
+        : await source({ ...identity, ancestors, rights });
+    if (token && options.tenant) await checkTenant(given, options.tenant);
+    return given;
+  };
 }
 
 /** Refuses a token of another tenant than the one that a client was told to act in. */

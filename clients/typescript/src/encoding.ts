@@ -29,18 +29,22 @@ export function base64(bytes: Uint8Array): string {
 
 /** Like JSON.stringify, but writes bytes as base64, as SDKs do when they send them. */
 export function toJson(document: unknown): string {
-  // Bytes are replaced from their parent. By their own turn, a Buffer's toJSON
-  // would already have made a list of numbers.
-  return JSON.stringify(document, (_key, value: unknown) => {
-    if (Array.isArray(value)) return value.map(encodeIfBytes);
-    if (typeof value !== "object" || value === null) return value;
-    return Object.fromEntries(
-      Object.entries(value).map(([key, field]) => [key, encodeIfBytes(field)]),
-    );
-  });
+  // A replacer function would make JSON.stringify several times slower than this copy does.
+  return JSON.stringify(withBase64(document));
 }
 
-function encodeIfBytes(value: unknown): unknown {
-  if (value instanceof ArrayBuffer) return base64(new Uint8Array(value));
-  return value instanceof Uint8Array ? base64(value) : value;
+/** Returns a copy of a value as JSON would see it, with base64 in place of its bytes. */
+function withBase64(given: unknown): unknown {
+  if (given instanceof ArrayBuffer) return base64(new Uint8Array(given));
+  if (given instanceof Uint8Array) return base64(given);
+  const value = hasToJson(given) ? given.toJSON() : given;
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(withBase64);
+  const copy: Record<string, unknown> = { ...value };
+  for (const key of Object.keys(copy)) copy[key] = withBase64(copy[key]);
+  return copy;
+}
+
+function hasToJson(value: unknown): value is { toJSON(): unknown } {
+  return typeof (value as { toJSON?: unknown } | null)?.toJSON === "function";
 }

@@ -5,8 +5,7 @@ import type { Profile } from "./profile.js";
 import {
   canDropInvalid,
   isRefusal,
-  recovered,
-  refusals,
+  unlessRefused,
   withoutThinking,
   type Message,
 } from "./thinking.js";
@@ -40,9 +39,8 @@ export function restoringFetch(
   return async (input, init) => {
     const base = input instanceof Request ? input : undefined;
     const headers = new Headers(init?.headers ?? base?.headers);
-    const path = (
-      input instanceof Request ? input.url : input.toString()
-    ).replace(/[?#].*/, "");
+    const url = input instanceof Request ? input.url : input.toString();
+    const path = url.replace(/[?#].*/, "");
     const isModelRequest =
       (init?.method ?? base?.method)?.toUpperCase() === "POST" &&
       /^application\/json\s*(;|$)/i.test(headers.get("content-type") ?? "") &&
@@ -70,25 +68,24 @@ export function restoringFetch(
     });
     headers.delete("content-length");
 
-    // Bedrock and Vertex name the model in the path.
-    const logged = (): [string, Message[]] => {
+    const conversation = (): [string, Message[]] => {
       const request = parse(stowed);
-      return [
-        request.model ?? path,
-        wantsRefusal(request) ? [] : (request.messages ?? []),
-      ];
+      // Bedrock and Vertex name the model in the path.
+      const { model = path, messages = [] } = request;
+      return [model, wantsRefusal(request) ? [] : messages];
     };
-    if (refusals.isEmpty || !(await refusals.has(...logged()))) {
+    const response = await unlessRefused(client, conversation, async () => {
       const response = await next(input, { ...init, headers, body });
       const canRecover =
         response.status === 400 &&
         isRefusal(await response.clone().text()) &&
         !wantsRefusal(parse(stowed));
-      if (!canRecover) return response;
-      await refusals.add(...logged());
-      client.report(recovered);
-    }
-    return next(input, { ...init, ...mended(path, headers, parse(body)) });
+      return canRecover ? undefined : response;
+    });
+    return (
+      response ??
+      next(input, { ...init, ...mended(path, headers, parse(body)) })
+    );
   };
 }
 

@@ -1,4 +1,4 @@
-import { jsonBody, type Connection } from "./connection.js";
+import type { Connection } from "./connection.js";
 import { PannierError } from "./errors.js";
 import { itemId } from "./items.js";
 import type { CallOptions } from "./options.js";
@@ -9,20 +9,14 @@ const maxItems = 1000;
 export async function keep(
   service: Connection,
   items: Iterable<string>,
-  call: CallOptions,
+  call?: CallOptions,
 ): Promise<void> {
   const ids = Array.from(items, itemId);
   const errors: PannierError[] = [];
   for (let start = 0; start < ids.length; start += maxItems) {
-    const body = jsonBody({ items: ids.slice(start, start + maxItems) });
+    const json = { items: ids.slice(start, start + maxItems) };
     try {
-      await service.json({
-        ...call,
-        method: "POST",
-        path: "/v1/keep",
-        rights: ["write"],
-        ...body,
-      });
+      await service.json("POST /v1/keep", ["write"], { ...call, json });
     } catch (error) {
       if (!(error instanceof PannierError) || error.failures.length === 0)
         throw error;

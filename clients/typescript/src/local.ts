@@ -67,16 +67,18 @@ export async function startLocal(
     service.stdin.destroy();
     await exited;
   }
-  for await (const line of createInterface(service.stdout)) {
-    const { url } = JSON.parse(line) as { url: string };
-    service.stdout.destroy();
-    service.unref();
-    const client = new Pannier(session, { ...options, url, secret });
-    return Object.assign(client, { close, [Symbol.asyncDispose]: close });
+  try {
+    for await (const line of createInterface(service.stdout)) {
+      const { url } = JSON.parse(line) as { url: string };
+      const client = new Pannier(session, { ...options, url, secret });
+      service.stdout.destroy();
+      service.unref();
+      return Object.assign(client, { close, [Symbol.asyncDispose]: close });
+    }
+    const detail = `${program} serve did not start, and printed the reason on stderr`;
+    throw new PannierError({ code: "UNREACHABLE", detail });
+  } catch (error) {
+    await close();
+    throw error;
   }
-  await close();
-  throw new PannierError({
-    code: "UNREACHABLE",
-    detail: `${program} serve did not start, and printed the reason on stderr`,
-  });
 }

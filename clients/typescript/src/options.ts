@@ -5,7 +5,8 @@ import type { Claims } from "./token.js";
 export interface SessionOptions {
   /**
    * The user or organisation. If it is left out, "default", which is the command
-   * line's tenant. One that is undefined, null or empty is an error.
+   * line's tenant. One that is undefined, null or empty is an error, and so is leaving
+   * it out while PANNIER_TENANT is set.
    */
   tenant?: string;
   /** Other sessions whose spills this one may read, such as a subagent's parent. */
@@ -72,17 +73,16 @@ export interface AdoptOptions extends CallOptions {
   sources?: readonly string[];
 }
 
-export interface UploadOptions extends CallOptions {
-  /** The encoding of bytes that are text but not UTF-8, such as "shift_jis". */
+export interface AttachOptions extends CallOptions {
+  /** The encoding of files that are text but not UTF-8, such as "shift_jis". */
   charset?: string;
-}
-
-export interface AttachOptions extends UploadOptions {
   /** Store the files for the tenant, so that they are not erased with the session. */
   shared?: boolean;
 }
 
-export interface OffloadOptions extends UploadOptions {
+export interface OffloadOptions extends CallOptions {
+  /** The encoding of bytes that are not UTF-8. */
+  charset?: string;
   /** Save even output that is short enough to give to the model whole. */
   always?: boolean;
 }

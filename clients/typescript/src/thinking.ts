@@ -5,8 +5,8 @@
 // may reword a tool. Each later request is then refused, unless it lets the API drop
 // the invalid thinking.
 
+import type { Pannier } from "./client.js";
 import { sha256 } from "./encoding.js";
-import type { Change } from "./replies.js";
 
 /** A message in any format that has its thinking among its content's blocks. */
 export interface Message {
@@ -22,14 +22,6 @@ export function isRefusal(error: string): boolean {
 export function canDropInvalid(type: string | undefined): boolean {
   return type === undefined || type === "adaptive" || type === "enabled";
 }
-
-export const recovered: Change = {
-  action: "recovered",
-  document: 0,
-  path: "",
-  detail:
-    "the provider refused thinking that follows a change to the conversation, so this request and later ones go without that thinking",
-};
 
 /** Returns messages with no thinking, and without any that had nothing else. */
 export function withoutThinking<M extends Message>(messages: M[]): M[] {
@@ -50,32 +42,32 @@ function isThinking(block: unknown): boolean {
   );
 }
 
+/** The keys of the conversations that were last refused, oldest first. */
+const refused: string[] = [];
+
 /**
- * The conversations that were last refused, whose requests are mended before they are
- * sent. A conversation is known by its model and its first thinking block.
+ * Sends a request as it is, and returns the reply. It returns undefined if the request
+ * must be mended: because `send` says so by returning undefined, or because the same
+ * conversation was refused before, in which case nothing is sent.
  */
-class Refusals {
-  readonly #keys: string[] = [];
-
-  get isEmpty(): boolean {
-    return this.#keys.length === 0;
-  }
-
-  async add(model: string, messages: Message[]): Promise<void> {
-    const key = await conversationKey(model, messages);
-    if (key && this.#keys.push(key) > 1000) this.#keys.shift();
-  }
-
-  async has(model: string, messages: Message[]): Promise<boolean> {
-    return (
-      !this.isEmpty &&
-      this.#keys.includes(await conversationKey(model, messages))
-    );
-  }
+export async function unlessRefused<Reply>(
+  pannier: Pannier,
+  conversation: () => [model: string, messages: Message[]],
+  send: () => Promise<Reply | undefined>,
+): Promise<Reply | undefined> {
+  const key = () => conversationKey(...conversation());
+  if (refused.length > 0 && refused.includes(await key())) return undefined;
+  const reply = await send();
+  if (reply !== undefined) return reply;
+  const added = await key();
+  if (added && refused.push(added) > 1000) refused.shift();
+  const detail =
+    "the provider refused thinking that follows a change to the conversation, so this request and later ones go without that thinking";
+  pannier.report({ action: "recovered", document: 0, path: "", detail });
+  return undefined;
 }
 
-export const refusals = new Refusals();
-
+/** Names a conversation by its model and its first thinking block. With no thinking, it returns "". */
 async function conversationKey(
   model: string,
   messages: Message[],

@@ -36,6 +36,15 @@ test("bytes inside a value are stowed as the file that they are", async () => {
   }
 });
 
+test("a value is written as JSON.stringify writes it, but for its bytes", async () => {
+  const value = JSON.parse('{"__proto__": {"a": [1, null]}}');
+  value.others = [new Date(0), new URL("a:b"), undefined, { gone: undefined }];
+  const plain = JSON.parse(JSON.stringify(value));
+  value.inner = { toJSON: () => ({ bytes: Uint8Array.of(1, 2, 3) }) };
+  const stowed = await newClient().stow(value);
+  assert.deepEqual(stowed, { ...plain, inner: { bytes: "AQID" } });
+});
+
 test("an attachment's reference is the one that stow writes", async () => {
   const pannier = newClient();
   const [{ reference }] = await pannier.attach([photo]);

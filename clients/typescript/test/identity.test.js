@@ -40,6 +40,19 @@ test("an id that is given and empty is refused at once", async () => {
   await new Pannier("s").forSession("t").usage();
 });
 
+test("PANNIER_TENANT never leaves a client in the shared tenant", async (t) => {
+  t.after(() => delete process.env.PANNIER_TENANT);
+  const token = await mintToken(secret, { session: "s", tenant: "acme" });
+  for (const value of ["", "acme"]) {
+    process.env.PANNIER_TENANT = value;
+    assert.throws(() => new Pannier("s"), /PANNIER_TENANT/);
+    await new Pannier("s", { token }).usage();
+    await newClient().forSession("t").usage();
+  }
+  process.env.PANNIER_TENANT = "default";
+  await new Pannier("s").usage();
+});
+
 test("a token of another tenant than the client's is refused", async () => {
   const token = await mintToken(secret, { session: "s", tenant: "Acme" });
   await new Pannier("s", { token, tenant: "Acme" }).usage();

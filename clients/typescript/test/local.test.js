@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -42,6 +43,18 @@ for (const [ending, last, want] of [
     assert.deepEqual(await once(host, "close"), want);
   });
 }
+
+test("a private service stops if its client cannot be made", async () => {
+  const started = [];
+  const record = ({ process }) => started.push(process);
+  subscribe("child_process", record);
+  await assert.rejects(startLocal("", { store }), /not empty/);
+  unsubscribe("child_process", record);
+  assert.deepEqual(
+    started.map(({ exitCode }) => exitCode),
+    [0],
+  );
+});
 
 test("a private service ignores the fleet's previous secret", async (t) => {
   process.env.PANNIER_SECRET_PREVIOUS = "too short to be accepted";

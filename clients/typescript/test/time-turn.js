@@ -34,7 +34,11 @@ function post(send, messages) {
 }
 
 function generate(prepareStep, messages) {
-  const model = createAnthropic({ fetch: provider })(request.model);
+  const model = createAnthropic({
+    fetch: provider,
+    apiKey: "unused",
+    baseURL: "http://127.0.0.1/v1",
+  })(request.model);
   return generateText({ model, messages, prepareStep });
 }
 
