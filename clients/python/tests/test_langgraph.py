@@ -34,7 +34,7 @@ def command(runtime: ToolRuntime):
 
 @pytest.mark.parametrize("is_async", [False, True])
 def test_each_thread_is_a_session_and_checkpoints_stay_small(is_async):
-    client = pannier.Client("lister", tenant=str(uuid.uuid4()))
+    client = pannier.Client(tenant=str(uuid.uuid4()))
     adapter, saver = Adapter(client), InMemorySaver()
     tools = ToolNode(
         [build, command, *adapter.tools()],
@@ -56,10 +56,11 @@ def test_each_thread_is_a_session_and_checkpoints_stay_small(is_async):
     refused = call("three", "grep_spill", locator=locator, pattern="error:")
     assert refused.status == "error" and "SPILL_FORBIDDEN" in refused.content
 
-    [image] = client.attach(png(300, 200))
+    [image] = client.for_session("one").attach(png(300, 200))
     viewed = call("one", "view_attachment", id=image.id)
     assert "attachment://" in str(viewed.content)
-    assert IMAGE in adapter.restore("openai").invoke([viewed])[0].content
+    config = {"configurable": {"thread_id": "one"}}
+    assert IMAGE in adapter.restore("openai").invoke([viewed], config)[0].content
     assert len(pickle.dumps([dict(saver.blobs), dict(saver.writes)])) < len(LOG) / 2
 
 
@@ -87,6 +88,11 @@ def test_an_empty_thread_is_refused(thread):
         ({"type": "tool_use", "id": "a", "caller": {"type": "code_execution_20260120"}}, {}, True),
         (
             {"type": "function_call", "id": "f", "call_id": "a", "caller": {"type": "program"}},
+            {},
+            True,
+        ),
+        (
+            {"type": "tool_call", "id": "a", "args": {}, "extras": {"caller": {"type": "program"}}},
             {},
             True,
         ),

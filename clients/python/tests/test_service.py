@@ -48,6 +48,25 @@ def test_an_id_that_is_given_and_empty_is_refused_at_once(id):
             make()
 
 
+@pytest.mark.parametrize("value", ["", "acme"])
+def test_the_commands_variable_never_leaves_a_client_in_the_shared_tenant(monkeypatch, value):
+    monkeypatch.setenv("PANNIER_TENANT", value)
+    root = pannier.Client("s")
+    for call in root.usage, root.erase_tenant, root.for_session("t").attachments:
+        with pytest.raises(ValueError, match="PANNIER_TENANT"):
+            call()
+    token = pannier.mint_token(os.environ["PANNIER_SECRET"], "s", tenant="unused")
+    for client in root.for_session("t", tenant="unused"), root.for_session("t", token=token):
+        assert client.usage().objects == 0
+
+
+def test_text_is_attached_with_its_type(client):
+    with fails_with(Code.ATTACHMENT_UNSUPPORTED_TYPE):
+        client.attach(("a.csv", b"a,b\n"))
+    [table] = client.attach(("a.csv", "é,b\n".encode("latin1"), "text/csv; charset=latin1"))
+    assert (table.media_type, client.read(table.id).decode()) == ("text/csv", "é,b\n")
+
+
 def test_codes_and_presets_are_those_of_the_service():
     documented = set(re.findall(r"`([A-Z_]+)`", (REPOSITORY / "docs/errors.md").read_text()))
     assert set(Code) == documented - {"ATTACHMENT_UNREADABLE", "IO_FAILED"}  # These are local.

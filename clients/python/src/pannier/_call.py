@@ -6,7 +6,7 @@ from collections.abc import AsyncIterable, Callable, Coroutine, Iterable, Mappin
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, overload
+from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, Self, TypeVar, overload
 
 import httpx2
 
@@ -19,6 +19,11 @@ T = TypeVar("T")
 Params = Mapping[str, str | int | list[str] | None]
 """A query. A list repeats its parameter, and a value that is false or empty is left out."""
 
+Body = bytes | Iterable[bytes] | AsyncIterable[bytes]
+
+Outcome = httpx2.Response | httpx2.RequestError
+"""What one attempt at a call gave."""
+
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 60.0
 
@@ -30,22 +35,16 @@ class Call(Generic[T]):
     method: str
     path: str
     rights: Sequence[Right]
-    parse: Callable[[httpx2.Response], T]
+    parse: Callable[[Any], T]
+    """Makes the result from a good reply, which it is given in the form that "takes" names."""
     params: Params = field(default_factory=dict)
-    content: bytes | Iterable[bytes] | AsyncIterable[bytes] | None = None
+    content: Body | None = None
     files: Sequence[tuple[str, tuple[str, bytes, str]]] | None = None
     sources: Sequence[str] = ()
     """Sessions that the call reads from, besides the client's own and its ancestors."""
-    streams: bool = False
-    """Whether a good reply's body is left for the caller to read."""
-
-    def result(self, reply: httpx2.Response) -> T:
-        if not is_good(reply):
-            raise error_from(reply)
-        try:
-            return self.parse(reply)
-        except (ValueError, LookupError, TypeError, AttributeError) as cause:
-            raise error_from(reply) from cause
+    needs_session: bool = True
+    takes: Literal["json", "bytes", "response"] = "json"
+    """A response has its body unread, so that the caller can stream it."""
 
 
 def is_good(reply: httpx2.Response) -> bool:
@@ -88,7 +87,7 @@ class operation(Generic[P, T]):
         return functools.wraps(describe)(client._method(describe))
 
 
-def pause_before_retry(outcome: httpx2.Response | httpx2.RequestError, retry: int) -> float | None:
+def pause_before_retry(outcome: Outcome, retry: int) -> float | None:
     """Returns the seconds to wait before a retry, counted from 0, or None if none should be made.
 
     Every request to the service is safe to repeat.
@@ -115,7 +114,7 @@ def _seconds(retry_after: str) -> float:
         return 0
 
 
-def finish(call: Call[T], outcome: httpx2.Response | httpx2.RequestError) -> T:
+def finish(call: Call[T], outcome: Outcome) -> T:
     """Returns the result of a call's last attempt, or raises its error."""
     if isinstance(outcome, httpx2.RequestError):
         address = outcome.request.url.netloc.decode()
@@ -124,4 +123,11 @@ def finish(call: Call[T], outcome: httpx2.Response | httpx2.RequestError) -> T:
             # asyncio discards a reply that is followed by a reset while it is still writing.
             detail += "; it may have refused the stream midway, and then its log says why"
         raise PannierError(Code.UNREACHABLE, detail) from outcome
-    return call.result(outcome)
+    if not is_good(outcome):
+        raise error_from(outcome)
+    if call.takes == "response":
+        return call.parse(outcome)
+    try:
+        return call.parse(outcome.json() if call.takes == "json" else outcome.content)
+    except (ValueError, LookupError, TypeError, AttributeError) as cause:
+        raise error_from(outcome) from cause

@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, Self, TypeVar, Unpack
 import anyio
 import httpx2
 
-from ._call import Call, finish, is_good
+from ._call import Call, Outcome, finish, is_good
 from ._errors import Code, PannierError
 from ._operations import Operations
 from ._stream import AsyncUpload, Chunk, Upload, encode
@@ -66,11 +66,11 @@ class Client(Operations[httpx2.Client]):
 
     def export(self) -> Iterator[bytes]:
         """Streams a ZIP file of the session's content, as ordinary files with an index."""
-        return self._download(self._export())
+        return self._download(self._export(self._session_path(), "read"))
 
     def export_tenant(self) -> Iterator[bytes]:
         """Streams a ZIP file of all the tenant's content."""
-        return self._download(self._export_tenant())
+        return self._download(self._export(self._tenant_path(), "export-tenant"))
 
     def close(self) -> None:
         """Closes the connections, and stops a private service."""
@@ -96,13 +96,15 @@ class Client(Operations[httpx2.Client]):
                 raise PannierError(Code.UNREACHABLE, BROKE_OFF) from cause
 
     def _send(self, call: Call[T]) -> T:
-        outcome: httpx2.Response | httpx2.RequestError
+        outcome: Outcome
         for retry in itertools.count():
             token = self._token_for(call)
             if not isinstance(token, str):
                 raise TypeError("a Client's token function must return a str")
             try:
-                outcome = self._http.send(self._request(call, token), stream=call.streams)
+                outcome = self._http.send(
+                    self._request(call, token), stream=call.takes == "response"
+                )
                 if not is_good(outcome):
                     outcome.read()
             except httpx2.RequestError as failure:
@@ -142,11 +144,11 @@ class AsyncClient(Operations[httpx2.AsyncClient]):
 
     def export(self) -> AsyncIterator[bytes]:
         """Streams a ZIP file of the session's content. See Client.export."""
-        return self._download(self._export())
+        return self._download(self._export(self._session_path(), "read"))
 
     def export_tenant(self) -> AsyncIterator[bytes]:
         """Streams a ZIP file of all the tenant's content."""
-        return self._download(self._export_tenant())
+        return self._download(self._export(self._tenant_path(), "export-tenant"))
 
     async def aclose(self) -> None:
         """Closes the connections, and stops a private service."""
@@ -176,12 +178,12 @@ class AsyncClient(Operations[httpx2.AsyncClient]):
                 raise PannierError(Code.UNREACHABLE, BROKE_OFF) from cause
 
     async def _send(self, call: Call[T]) -> T:
-        outcome: httpx2.Response | httpx2.RequestError
+        outcome: Outcome
         for retry in itertools.count():
             token = self._token_for(call)
             request = self._request(call, token if isinstance(token, str) else await token)
             try:
-                outcome = await self._http.send(request, stream=call.streams)
+                outcome = await self._http.send(request, stream=call.takes == "response")
                 if not is_good(outcome):
                     await outcome.aread()
             except httpx2.RequestError as failure:

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
+from datetime import datetime
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
@@ -13,7 +14,14 @@ def build(kind: type[T], reply: Mapping[str, object], **overrides: object) -> T:
     """Makes a dataclass from a reply's camelCase fields, leaving out any that it does not know."""
     values = {re.sub("[A-Z]", r"_\g<0>", name).lower(): value for name, value in reply.items()}
     values |= overrides
-    return kind(**{f.name: values[f.name] for f in fields(cast(Any, kind)) if f.name in values})
+    known = [f for f in fields(cast(Any, kind)) if f.name in values]
+    return kind(**{f.name: _convert(f.type, values[f.name]) for f in known})
+
+
+def _convert(kind: Any, value: Any) -> object:
+    if kind is datetime:
+        return datetime.fromisoformat(value)
+    return build(cast(Any, kind), value) if is_dataclass(kind) else value
 
 
 def to_json(document: object) -> bytes:

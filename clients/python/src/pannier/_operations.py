@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TypeVar, Unpack, cast
+from typing import Any, TypeVar, Unpack, cast
 from urllib.parse import quote
 
 import httpx2
 
-from ._call import Call, Params, operation
+from ._call import Body, Call, Params, operation
 from ._encoding import build, to_json
 from ._errors import Code, PannierError
 from ._session import HTTP, Session
@@ -28,7 +28,6 @@ from ._types import (
     Offloaded,
     Profile,
     StowOptions,
-    Tally,
     Usage,
 )
 
@@ -45,49 +44,39 @@ class Operations(Session[HTTP]):
 
     @operation
     def attach(self, *files: File, shared: bool = False) -> Call[list[Attachment]]:
-        """Checks and stores files, all or none. Their bytes decide their types.
+        """Checks and stores files, all or none. Their bytes decide their types, but for text.
 
         They are erased with the session, unless they are shared, and so the tenant's.
         """
-
-        def parse(reply: httpx2.Response) -> list[Attachment]:
-            return [build(Attachment, item["ref"], name=item["name"]) for item in reply.json()]
-
-        parts = [
-            ("file", (name, data, "application/octet-stream")) for name, data in map(_named, files)
-        ]
+        parse = _each(lambda item: build(Attachment, item["ref"], name=item["name"]))
+        parts = [("file", _part(file)) for file in files]
         return Call("POST", "/v1/attachments", ["write"], parse, {"shared": shared}, files=parts)
 
     @operation
     def read(self, item: str) -> Call[bytes]:
         """Returns all the bytes of an attachment or a spill, verified."""
-        return Call("GET", _path(item), ["read"], lambda reply: reply.content)
+        return Call("GET", _path(item), ["read"], bytes, takes="bytes")
 
     @operation
     def link(self, item: str, **options: Unpack[LinkOptions]) -> Call[Link]:
         """Signs a short-lived link to an attachment, which a browser can open without a token."""
         body = to_json(_link_request(item, options))
-        return Call("POST", "/v1/links", ["read"], lambda r: self._link(r.json()), content=body)
+        return Call("POST", "/v1/links", ["read"], self._link, content=body)
 
     @operation
     def links(self, *items: str, **options: Unpack[LinkOptions]) -> Call[list[Link]]:
         """Signs links to as many as 1,000 attachments with one request, and keeps their order."""
-
-        def parse(reply: httpx2.Response) -> list[Link]:
-            return [self._link(link) for link in reply.json()]
-
         body = to_json([_link_request(item, options) for item in items])
-        return Call("POST", "/v1/links", ["read"], parse, content=body)
+        return Call("POST", "/v1/links", ["read"], _each(self._link), content=body)
 
     def _link(self, link: Mapping[str, str]) -> Link:
-        url = link.get("url") or self._url + link["path"]
-        return Link(url, link["path"], datetime.fromisoformat(link["expires"]))
+        return build(Link, link, url=link.get("url") or self._url + link["path"])
 
     @operation
     def keep(self, *items: str) -> Call[int]:
         """Renews up to 1,000 items, so that they do not expire, and returns their number."""
         body = to_json({"items": [_id(item) for item in items]})
-        return Call("POST", "/v1/keep", ["write"], lambda r: int(r.json()["kept"]), content=body)
+        return Call("POST", "/v1/keep", ["write"], lambda reply: int(reply["kept"]), content=body)
 
     @operation
     def adopt(self, document: object, *, sources: Sequence[str] = ()) -> Call[Adopted]:
@@ -97,24 +86,20 @@ class Operations(Session[HTTP]):
         ancestors. A supplied token must name them itself. The error lists any item that
         failed, and all the others were adopted.
         """
-        return Call(
-            "POST",
-            "/v1/adopt",
-            ["read", "write"],
-            lambda reply: build(Adopted, reply.json()),
-            content=to_json(document),
-            sources=checked_ids(sources),
-        )
+        parse, body, ids = partial(build, Adopted), to_json(document), checked_ids(sources)
+        return Call("POST", "/v1/adopt", ["read", "write"], parse, content=body, sources=ids)
 
     @operation
     def attachments(self) -> Call[list[Listed]]:
         """Lists the session's own attachments, newest first."""
-        return _list("/v1/attachments", item="id", size="bytes")
+        parse = _each(lambda e: build(Listed, e, item=e["id"]))
+        return Call("GET", "/v1/attachments", ["read"], parse)
 
     @operation
     def spills(self) -> Call[list[Listed]]:
         """Lists the spills of the session and its ancestors, newest first."""
-        return _list("/v1/spills", item="locator", size="storedBytes")
+        parse = _each(lambda e: build(Listed, e, item=e["locator"], bytes=e["storedBytes"]))
+        return Call("GET", "/v1/spills", ["read"], parse)
 
     @operation
     def erase(self, item: str) -> Call[Erased]:
@@ -124,40 +109,35 @@ class Operations(Session[HTTP]):
     @operation
     def erase_session(self) -> Call[Erased]:
         """Erases the session's spills and attachments. What another session holds stays."""
-        return _erase(f"/v1/sessions/{namespace(self._session_id())}", "erase")
+        return _erase(self._session_path(), "erase")
 
     @operation
     def erase_tenant(self) -> Call[Erased]:
         """Erases all the tenant's attachments and spills."""
-        return _erase(f"/v1/tenants/{tenant(self._tenant_id())}", "erase-tenant")
+        return _erase(self._tenant_path(), "erase-tenant")
 
     @operation
     def usage(self) -> Call[Usage]:
         """Counts the tenant's objects and stored bytes."""
-
-        def parse(reply: httpx2.Response) -> Usage:
-            usage = reply.json()
-            parts = {part: build(Tally, usage[part]) for part in ("attachments", "spills")}
-            return build(Usage, usage, **parts)
-
-        return Call("GET", "/v1/usage", ["read"], parse)
+        return Call("GET", "/v1/usage", ["read"], partial(build, Usage))
 
     @operation
     def tools(self, *, strict: bool = False) -> Call[list[Tool]]:
-        """Lists the model's tools. With strict, they suit the vendors' strict modes."""
+        """Lists the model's tools, which are the same for every session, and so need none.
 
-        def parse(reply: httpx2.Response) -> list[Tool]:
-            return [build(Tool, tool, strict=strict) for tool in reply.json()]
-
-        return Call("GET", "/v1/tools", ["read"], parse, {"strict": strict})
+        With strict, they suit the vendors' strict modes.
+        """
+        parse = _each(partial(build, Tool, strict=strict))
+        return Call("GET", "/v1/tools", ["read"], parse, {"strict": strict}, needs_session=False)
 
     @operation
     def call_tool(self, name: str, arguments: Mapping[str, object] | str) -> Call[ToolResult]:
         """Runs a model's call. A mistake in its arguments is a result, for the model to read."""
         path, body = f"/v1/tools/{quote(name, safe='')}", to_json(arguments)
-        return Call("POST", path, ["read"], lambda r: build(ToolResult, r.json()), content=body)
+        return Call("POST", path, ["read"], partial(build, ToolResult), content=body)
 
-    # A decorator cannot keep the types of the calls below, so each client wraps them itself.
+    # Each client wraps the calls below itself, since they are generic in their document, which
+    # the decorator's types cannot express, or take or return a stream of its own kind.
 
     def _stow(self, document: T, options: StowOptions) -> Call[Edited[T]]:
         if unknown := options.keys() - StowOptions.__optional_keys__:
@@ -182,14 +162,15 @@ class Operations(Session[HTTP]):
     def _edit(
         self, path: str, rights: Sequence[Right], document: T, params: Params
     ) -> Call[Edited[T]]:
-        def parse(reply: httpx2.Response) -> Edited[T]:
-            report, _, body = reply.content.partition(b"\n")
+        def parse(reply: bytes) -> Edited[T]:
+            report, _, body = reply.partition(b"\n")
             edited: object = body
             if not isinstance(document, bytes):
                 edited = body.decode() if isinstance(document, str) else json.loads(body)
             return cast(T, edited), [build(Change, change) for change in json.loads(report)]
 
-        return Call("POST", path, rights, parse, {**params, "report": True}, to_json(document))
+        params = {**params, "report": True}
+        return Call("POST", path, rights, parse, params, to_json(document), takes="bytes")
 
     def _report(self, edited: Edited[T]) -> T:
         document, changes = edited
@@ -197,25 +178,22 @@ class Operations(Session[HTTP]):
             self._on_change(change)
         return document
 
-    def _export(self) -> Call[httpx2.Response]:
-        path = f"/v1/sessions/{namespace(self._session_id())}/export"
-        return Call("GET", path, ["read"], lambda reply: reply, streams=True)
+    def _export(self, path: str, right: Right) -> Call[httpx2.Response]:
+        return Call("GET", path + "/export", [right], lambda reply: reply, takes="response")
 
-    def _export_tenant(self) -> Call[httpx2.Response]:
-        path = f"/v1/tenants/{tenant(self._tenant_id())}/export"
-        return Call("GET", path, ["export-tenant"], lambda reply: reply, streams=True)
-
-    def _offload(
-        self,
-        content: bytes | Iterable[bytes] | AsyncIterable[bytes],
-        always: bool,
-        charset: str | None,
-    ) -> Call[Offloaded]:
-        def parse(reply: httpx2.Response) -> Offloaded:
-            return build(Offloaded, reply.json())
-
+    def _offload(self, body: Body, always: bool, charset: str | None) -> Call[Offloaded]:
         params = {"threshold": not always, "charset": charset}
-        return Call("POST", "/v1/spills", ["write"], parse, params, content)
+        return Call("POST", "/v1/spills", ["write"], partial(build, Offloaded), params, body)
+
+    def _session_path(self) -> str:
+        return f"/v1/sessions/{namespace(self._session_id())}"
+
+    def _tenant_path(self) -> str:
+        return f"/v1/tenants/{tenant(self._tenant_id())}"
+
+
+def _each(parse: Callable[[Any], T]) -> Callable[[list[Any]], list[T]]:
+    return lambda items: [parse(item) for item in items]
 
 
 def _names(names: Sequence[str]) -> list[str]:
@@ -224,15 +202,17 @@ def _names(names: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def _named(file: File) -> tuple[str, bytes]:
+def _part(file: File) -> tuple[str, bytes, str]:
+    """Returns a file's name, bytes and declared type."""
+    undeclared = "application/octet-stream"
     if isinstance(file, tuple):
-        return file[0] or "file", file[1]
+        return file[0] or "file", file[1], file[2] if len(file) == 3 else undeclared
     if isinstance(file, bytes):
-        return "file", file
+        return "file", file, undeclared
     if isinstance(file, str):
         # A user's text or base64 must not be mistaken for the name of a file on this machine.
         raise TypeError("give a file as bytes or a Path, not as a str")
-    return Path(file).name, Path(file).read_bytes()
+    return Path(file).name, Path(file).read_bytes(), undeclared
 
 
 def _id(item: str) -> str:
@@ -250,17 +230,10 @@ def _path(item: str) -> str:
     raise PannierError(code, f"{item[:200]!r} is not an id, a reference or a locator")
 
 
-def _list(path: str, item: str, size: str) -> Call[list[Listed]]:
-    def parse(reply: httpx2.Response) -> list[Listed]:
-        return [Listed(e[item], e[size], datetime.fromisoformat(e["saved"])) for e in reply.json()]
-
-    return Call("GET", path, ["read"], parse)
-
-
 def _link_request(item: str, options: LinkOptions) -> dict[str, object]:
     names = {"max_side": "maxSide", "ttl": "ttlSeconds"}
     return {"id": _id(item)} | {names.get(name, name): value for name, value in options.items()}
 
 
 def _erase(path: str, right: Right) -> Call[Erased]:
-    return Call("DELETE", path, [right], lambda reply: build(Erased, reply.json()))
+    return Call("DELETE", path, [right], partial(build, Erased))

@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack
 
 import httpx2
 
-from ._call import Call, pause_before_retry
+from ._call import Call, Outcome, pause_before_retry
 from ._private import PrivateService
 from ._stream import AsyncUpload, Upload
 from ._tokens import check_tenant, checked_id, checked_ids, mint_token
@@ -65,7 +65,8 @@ class Session(Generic[HTTP]):
         Args:
             session: Any id of the conversation. It owns what the client stores.
             tenant: Any id of the user or customer whose content it is. If it is left out, the
-                tenant is "default". None or an empty id is an error.
+                tenant is "default". None or an empty id is an error, and so is leaving it out
+                while $PANNIER_TENANT is set.
             ancestors: Other sessions, whose spills this one may read.
             url: The service's address. By default, $PANNIER_URL.
             secret: The secret to mint tokens with. By default, $PANNIER_SECRET.
@@ -113,7 +114,7 @@ class Session(Generic[HTTP]):
 
         The store is by default the pannier command's. Flags go to "pannier serve".
         """
-        service = PrivateService(program, [*([f"--store={store}"] if store else []), *flags])
+        service = PrivateService(program, flags if store is None else [f"--store={store}", *flags])
         client = cls(session, url=service.url, secret=service.secret, **options)
         client._service = service
         return client
@@ -150,6 +151,9 @@ class Session(Generic[HTTP]):
         return other
 
     def _tenant_id(self) -> str:
+        # Whoever set PANNIER_TENANT, even to "", would not expect to share the tenant "default".
+        if not self._tenant and os.environ.get("PANNIER_TENANT", "default") != "default":
+            raise ValueError("only the command reads PANNIER_TENANT; give the client its tenant")
         return self._tenant or "default"
 
     def _session_id(self) -> str:
@@ -162,7 +166,7 @@ class Session(Generic[HTTP]):
             return self._token() if callable(self._token) else self._token
         return mint_token(
             self._secret,
-            self._session_id(),
+            self._session_id() if call.needs_session else self._session or "none",
             tenant=self._tenant_id(),
             ancestors=[*self._ancestors, *call.sources],
             rights=call.rights,
@@ -186,9 +190,7 @@ class Session(Generic[HTTP]):
             timeout=self._timeout,
         )
 
-    def _pause(
-        self, call: Call[Any], outcome: httpx2.Response | httpx2.RequestError, retry: int
-    ) -> float | None:
+    def _pause(self, call: Call[Any], outcome: Outcome, retry: int) -> float | None:
         """Returns the seconds to wait before trying again, or None if the outcome is final."""
         if isinstance(call.content, Upload | AsyncUpload) and call.content.failure:
             raise call.content.failure

@@ -26,30 +26,12 @@ RECOVERED = Change(
 )
 
 
-class Refusals:
-    """The conversations that were last refused, whose requests are mended before they are sent.
-
-    A conversation is known by its model and the first thinking block in its log.
-    """
-
-    def __init__(self) -> None:
-        self._keys: deque[int] = deque(maxlen=1000)
-
-    def __bool__(self) -> bool:
-        return bool(self._keys)
-
-    def add(self, model: object, contents: Iterable[object]) -> None:
-        if key := _key(model, contents):
-            self._keys.append(key)
-
-    def has(self, model: object, contents: Iterable[object]) -> bool:
-        return _key(model, contents) in self._keys
+refused: deque[int] = deque(maxlen=1000)
+"""The keys of the last conversations to be refused, whose requests are mended before they go."""
 
 
-refusals = Refusals()
-
-
-def _key(model: object, contents: Iterable[object]) -> int | None:
+def conversation_key(model: object, contents: Iterable[object]) -> int | None:
+    """Names a conversation by its model and the first thinking block in its messages' contents."""
     for content in contents:
         for block in content if isinstance(content, list) else ():
             if _is_thinking(block):

@@ -19,8 +19,9 @@ from ._thinking import (
     BETA,
     RECOVERED,
     REFUSAL,
+    conversation_key,
     dropping_invalid,
-    refusals,
+    refused,
     wants_refusal,
     without_thinking,
 )
@@ -110,7 +111,7 @@ class _Turn:
 
     def __init__(self, stowed: httpx2.Request, restored: bytes) -> None:
         self._stowed, self._restored = stowed, restored
-        self._mending = bool(refusals) and refusals.has(*self._conversation())
+        self._mending = bool(refused) and self._key() in refused
 
     def request(self) -> httpx2.Request:
         stowed, headers = self._stowed, self._stowed.headers.copy()
@@ -122,23 +123,23 @@ class _Turn:
         )
 
     def can_recover(self, error: bytes) -> bool:
-        """Reports whether mending cures the provider's error. If so, request() mends from now."""
+        """Reports whether mending cures a provider's error. If so, later requests are mended."""
         if self._mending or REFUSAL.encode() not in error:
             return False
         if wants_refusal(json.loads(self._stowed.content).get("thinking")):
             return False
-        refusals.add(*self._conversation())
+        if key := self._key():
+            refused.append(key)
         self._mending = True
         return True
 
-    def _conversation(self) -> tuple[object, list[object]]:
-        """Returns the model and the messages' contents, as Refusals takes them."""
+    def _key(self) -> int | None:
         body = json.loads(self._stowed.content)
         if not isinstance(body, dict) or wants_refusal(body.get("thinking")):
-            return None, []
+            return None
+        contents = (m.get("content") for m in body.get("messages", ()) if isinstance(m, dict))
         # Bedrock and Vertex name the model in the path.
-        model = body.get("model") or self._stowed.url.path
-        return model, [m.get("content") for m in body.get("messages", ()) if isinstance(m, dict)]
+        return conversation_key(body.get("model") or self._stowed.url.path, contents)
 
     def _mend(self, headers: httpx2.Headers) -> bytes:
         body, path = json.loads(self._restored), self._stowed.url.path
@@ -147,10 +148,8 @@ class _Turn:
             messages = [m | {"content": without_thinking(m["content"])} for m in body["messages"]]
             body["messages"] = [m for m in messages if m["content"]]
         elif "/invoke" in path:  # Bedrock takes betas in the body.
-            body |= {
-                "thinking": thinking,
-                "anthropic_beta": [*body.get("anthropic_beta", ()), BETA],
-            }
+            body["thinking"] = thinking
+            body["anthropic_beta"] = [*body.get("anthropic_beta", ()), BETA]
         else:
             body["thinking"] = thinking
             headers["anthropic-beta"] = ",".join([*headers.get_list("anthropic-beta"), BETA])

@@ -23,8 +23,8 @@ Profile = (
 )
 """What a model takes: a preset, or overrides such as {"preset": "openai", "maxTokens": 90_000}."""
 
-File = bytes | PathLike[str] | tuple[str, bytes]
-"""A file to attach: its bytes, its Path, or a name and its bytes."""
+File = bytes | PathLike[str] | tuple[str, bytes] | tuple[str, bytes, str]
+"""A file to attach: its bytes, its Path, (name, bytes), or for text (name, bytes, media type)."""
 
 
 class StowOptions(TypedDict, total=False):

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from operator import itemgetter
-from typing import Any, TypeVar, Unpack
+from typing import Any, TypeVar, Unpack, cast
 
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import (
@@ -33,8 +33,9 @@ from ._thinking import (
     RECOVERED,
     REFUSAL,
     Json,
+    conversation_key,
     dropping_invalid,
-    refusals,
+    refused,
     wants_refusal,
     without_thinking,
 )
@@ -75,7 +76,7 @@ class Adapter:
 
     def stow(self) -> _Step:
         """Returns a step that stows messages. Run a graph's input through it."""
-        return self._stow(self._options)
+        return self._step("stow", lambda client, messages: client.stow(messages, **self._options))
 
     def restore(self, profile: Profile | None) -> _Step:
         """Returns a step that restores messages. To call a model with them, use wrap_model."""
@@ -96,7 +97,8 @@ class Adapter:
         def recover(turn: Json, config: RunnableConfig) -> Runnable[Json, Reply]:
             if REFUSAL not in str(turn["error"]) or wants_refusal(_setting(model, "thinking")):
                 raise turn["error"]
-            refusals.add(name, turn["stowed"])
+            if turn["key"]:
+                refused.append(turn["key"])
             self._client_for(config)._on_change(RECOVERED)
             return mended
 
@@ -105,13 +107,13 @@ class Adapter:
         as_it_is = (restored | model).with_fallbacks([fallback], exception_key="error")
 
         def choose(turn: Json) -> Runnable[Json, Reply]:
-            return mended if refusals.has(name, turn["stowed"]) else as_it_is
+            return mended if turn["key"] in refused else as_it_is
 
-        def contents(given: Sequence[MessageLikeRepresentation]) -> list[object]:
-            return [message.content for message in convert_to_messages(given)]
+        def key(given: Sequence[MessageLikeRepresentation]) -> int | None:
+            return conversation_key(name, (m.content for m in convert_to_messages(given)))
 
         call: Runnable[Json, Any] = RunnableLambda(choose)
-        return RunnableParallel(restored=self.restore(profile), stowed=contents) | call
+        return RunnableParallel(restored=self.restore(profile), key=key) | call
 
     def tools(self) -> list[BaseTool]:
         """Returns the model's tools, which read the spills of the thread that calls them."""
@@ -137,9 +139,6 @@ class Adapter:
         thread = settings["thread_id"]
         return self._client.for_session("" if thread is None else str(thread))
 
-    def _stow(self, options: StowOptions) -> _Step:
-        return self._step("stow", lambda client, messages: client.stow(messages, **options))
-
     def _step(self, name: str, edit: Callable[[Client, list[Any]], list[Any]]) -> _Step:
         def step(
             given: Sequence[MessageLikeRepresentation], config: RunnableConfig
@@ -158,17 +157,14 @@ class Adapter:
         return RunnableLambda(step, name=f"pannier_{name}")
 
     def _stow_result(self, result: _Result, request: ToolCallRequest) -> _Result:
-        # The result is stowed alone, so the service cannot see what its call says.
-        call, options, config = request.tool_call, self._options.copy(), request.runtime.config
-        if call["name"] in options.get("keep_tools", ()) or _is_for_a_program(request):
-            options["keep_calls"] = [*options.get("keep_calls", ()), call["id"] or ""]
-        stow = self._stow(options)
+        def stow(messages: list[Any]) -> list[BaseMessage]:
+            # Only the call tells the tool's name, and whether a program reads the result.
+            return self.stow().invoke([_call_alone(request), *messages], request.runtime.config)[1:]
+
         if isinstance(result, ToolMessage):
-            [stowed] = stow.invoke([result], config)
-            assert isinstance(stowed, ToolMessage)
-            return stowed
+            return cast(ToolMessage, stow([result])[0])
         if isinstance(result.update, dict) and isinstance(result.update.get("messages"), list):
-            messages = stow.invoke(result.update["messages"], config)
+            messages = stow(result.update["messages"])
             return replace(result, update={**result.update, "messages": messages})
         return result
 
@@ -195,20 +191,15 @@ class Adapter:
         )
 
 
-def _is_for_a_program(request: ToolCallRequest) -> bool:
-    """Reports whether code that the provider runs made a call, and so reads its whole result."""
-    state = request.state
+def _call_alone(request: ToolCallRequest) -> AIMessage:
+    """Returns the model's message with only one call, and the provider's own block for it."""
+    state, call = request.state, request.tool_call
     if not isinstance(state, list):
         state = state.get("messages") if isinstance(state, dict) else getattr(state, "messages", ())
-    asking = next((m for m in reversed(state or ()) if isinstance(m, AIMessage)), None)
-    for block in asking.content if asking else ():
-        if (
-            isinstance(block, dict)
-            and block.get("call_id", block.get("id")) == request.tool_call["id"]
-        ):
-            caller = block.get("caller") or block.get("extras", {}).get("caller")
-            return bool(caller) and caller["type"] != "direct"
-    return False
+    content = next((m.content for m in reversed(state or ()) if isinstance(m, AIMessage)), ())
+    blocks = (block for block in content if isinstance(block, dict))
+    own: list[str | Json] = [b for b in blocks if b.get("call_id", b.get("id")) == call["id"]]
+    return AIMessage(own, tool_calls=[call])
 
 
 def _setting(model: object, name: str) -> Any:
