@@ -28,28 +28,24 @@ type messagesBlock struct {
 	}
 }
 
-func messagesText(text string) messagesBlock { return messagesBlock{Type: "text", Text: text} }
+func (messagesBlock) ofText(s string) messagesBlock { return messagesBlock{Type: "text", Text: s} }
 
-func readMessages(body []byte, header http.Header) (*conversation, error) {
+func (c *conversation) readMessages(body []byte, header http.Header) error {
 	var request struct {
 		Model    string
 		Thinking thinkingSetting
-		Tools    []struct{ Name string }
 		Messages []struct {
 			Role    string
 			Content content[messagesBlock]
 		}
 	}
 	if err := json.Unmarshal(body, &request); err != nil {
-		return nil, err
+		return err
 	}
-	c := &conversation{thinks: request.Thinking.isOn(request.Model)}
-	for _, tool := range request.Tools {
-		c.tools = append(c.tools, tool.Name)
-	}
+	c.thinks = request.Thinking.isOn(request.Model)
 	for i, m := range request.Messages {
-		if err := c.addMessage(m.Role, m.Content.list(messagesText)); err != nil {
-			return nil, fmt.Errorf("messages.%d: %w", i, err)
+		if err := c.addMessage(m.Role, m.Content); err != nil {
+			return fmt.Errorf("messages.%d: %w", i, err)
 		}
 	}
 	side := maxSide
@@ -58,25 +54,24 @@ func readMessages(body []byte, header http.Header) (*conversation, error) {
 	}
 	for _, size := range c.images {
 		if max(size.X, size.Y) > side {
-			return nil, fmt.Errorf("an image of %dx%d exceeds the limit of %d pixels a side", size.X, size.Y, side)
+			return fmt.Errorf("an image of %dx%d exceeds the limit of %d pixels a side", size.X, size.Y, side)
 		}
 	}
 	if len(c.images) > maxImages {
-		return nil, fmt.Errorf("the request has %d images, and the limit is %d", len(c.images), maxImages)
+		return fmt.Errorf("the request has %d images, and the limit is %d", len(c.images), maxImages)
 	}
 	maxPages := 100
 	if isFifthGeneration(request.Model) {
 		maxPages = 600
 	}
 	if c.pages > maxPages {
-		return nil, fmt.Errorf("the request has %d pages of PDF, and the limit is %d", c.pages, maxPages)
+		return fmt.Errorf("the request has %d pages of PDF, and the limit is %d", c.pages, maxPages)
 	}
 	dropInvalid, err := request.Thinking.dropsInvalid(header)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	c.binding, err = checkThinking(body, dropInvalid)
-	return c, err
+	return c.binding.check(body, dropInvalid)
 }
 
 func (c *conversation) addMessage(role string, blocks []messagesBlock) error {
@@ -85,7 +80,7 @@ func (c *conversation) addMessage(role string, blocks []messagesBlock) error {
 	}
 	// Every call's result must be at the start of the very next message.
 	for role == "user" && len(blocks) > 0 && blocks[0].Type == "tool_result" {
-		text, err := c.addMessagesBlocks(blocks[0].Content.list(messagesText))
+		text, err := c.addMessagesBlocks(blocks[0].Content)
 		if err = errors.Join(err, c.addResult(blocks[0].ToolUseID, text)); err != nil {
 			return err
 		}
@@ -119,7 +114,7 @@ func (c *conversation) addMessagesBlocks(blocks []messagesBlock) (text string, e
 			err = c.addPDF(b.Source.Data)
 		case b.Type == "tool_use":
 			err = c.addCall(b.ID, b.Name)
-		case b.Type == "thinking": // checkThinking judges these.
+		case b.Type == "thinking": // binding.check judges these.
 		default:
 			err = fmt.Errorf("a block of type %q is not expected here", b.Type)
 		}
@@ -130,7 +125,7 @@ func (c *conversation) addMessagesBlocks(blocks []messagesBlock) (text string, e
 	return text, err
 }
 
-func writeMessage(c *conversation, m move) object {
+func (c *conversation) writeMessage(m move) object {
 	block, stop := object{"type": "text", "text": m.text}, "end_turn"
 	if m.tool != "" {
 		block, stop = object{"type": "tool_use", "id": "toolu_" + m.id, "name": m.tool, "input": m.arguments}, "tool_use"

@@ -12,7 +12,7 @@ const contextTokens = 200_000
 
 // A conversation is a request, in a form that is the same for both providers.
 type conversation struct {
-	tools        []string
+	tools        []tool
 	calls        []*call
 	images       []image.Point // their sizes
 	questions    int           // messages from the user
@@ -22,8 +22,11 @@ type conversation struct {
 
 	// These are for Anthropic alone.
 	thinks  bool
-	binding *binding
+	binding binding
 }
+
+// A tool is one that the host offers.
+type tool struct{ Name string }
 
 // A call is the model's use of a tool, with its result.
 type call struct {
@@ -67,22 +70,16 @@ func (c *conversation) check() error {
 	return c.checkAnswered()
 }
 
-// A content is a list of blocks, which both providers let a plain string stand for.
-type content[Block any] struct {
-	text   *string
-	blocks []Block
-}
+// A content is a list of blocks. Both providers let a plain string stand for a list
+// of one, and ofText returns that one block.
+type content[Block interface{ ofText(string) Block }] []Block
 
 func (c *content[Block]) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' {
-		return json.Unmarshal(data, &c.text)
+	var text string
+	if data[0] != '"' || json.Unmarshal(data, &text) != nil {
+		return json.Unmarshal(data, (*[]Block)(c))
 	}
-	return json.Unmarshal(data, &c.blocks)
-}
-
-func (c content[Block]) list(textBlock func(string) Block) []Block {
-	if c.text != nil {
-		return []Block{textBlock(*c.text)}
-	}
-	return c.blocks
+	var zero Block
+	*c = content[Block]{zero.ofText(text)}
+	return nil
 }

@@ -34,15 +34,15 @@ func main() {
 
 func newHandler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST /v1/messages", api{maxBytes: 32_000_000, read: readMessages, write: writeMessage})
-	mux.Handle("POST /v1/responses", api{maxBytes: 50_000_000, read: readResponses, write: writeResponse})
+	mux.Handle("POST /v1/messages", api{maxBytes: 32_000_000, read: (*conversation).readMessages, write: (*conversation).writeMessage})
+	mux.Handle("POST /v1/responses", api{maxBytes: 50_000_000, read: (*conversation).readResponses, write: (*conversation).writeResponse})
 	return mux
 }
 
 // An api is one provider's form of a request and a reply.
 type api struct {
 	maxBytes int64
-	read     func(body []byte, header http.Header) (*conversation, error)
+	read     func(c *conversation, body []byte, header http.Header) error
 	write    func(*conversation, move) object
 }
 
@@ -69,15 +69,18 @@ func (a api) receive(w http.ResponseWriter, r *http.Request) (*conversation, err
 	if err != nil {
 		return nil, err
 	}
-	var options struct{ Stream bool }
-	if err := json.Unmarshal(body, &options); err != nil {
+	var common struct { // the fields that both APIs have
+		Stream bool
+		Tools  []tool
+	}
+	if err := json.Unmarshal(body, &common); err != nil {
 		return nil, err
 	}
-	if options.Stream {
+	if common.Stream {
 		return nil, errors.New("this stand-in does not stream")
 	}
-	c, err := a.read(body, r.Header)
-	if err != nil {
+	c := &conversation{tools: common.Tools}
+	if err := a.read(c, body, r.Header); err != nil {
 		return nil, err
 	}
 	return c, c.check()

@@ -19,7 +19,9 @@ type responsesPart struct {
 	ImageURL   string `json:"image_url"`
 }
 
-func responsesText(text string) responsesPart { return responsesPart{Type: "input_text", Text: text} }
+func (responsesPart) ofText(s string) responsesPart {
+	return responsesPart{Type: "input_text", Text: s}
+}
 
 type responsesItem struct {
 	Type, Role, Name string
@@ -27,34 +29,29 @@ type responsesItem struct {
 	Content, Output  content[responsesPart]
 }
 
-func readResponses(body []byte, _ http.Header) (*conversation, error) {
-	var request struct {
-		Tools []struct{ Name string }
-		Input content[responsesItem]
-	}
+func (responsesItem) ofText(s string) responsesItem {
+	return responsesItem{Role: "user", Content: []responsesPart{responsesPart{}.ofText(s)}}
+}
+
+func (c *conversation) readResponses(body []byte, _ http.Header) error {
+	var request struct{ Input content[responsesItem] }
 	if err := json.Unmarshal(body, &request); err != nil {
-		return nil, err
+		return err
 	}
-	c := new(conversation)
-	for _, tool := range request.Tools {
-		c.tools = append(c.tools, tool.Name)
-	}
-	for i, item := range request.Input.list(func(text string) responsesItem {
-		return responsesItem{Role: "user", Content: content[responsesPart]{text: &text}}
-	}) {
+	for i, item := range request.Input {
 		if err := c.addItem(item); err != nil {
-			return nil, fmt.Errorf("input[%d]: %w", i, err)
+			return fmt.Errorf("input[%d]: %w", i, err)
 		}
 	}
 	for _, size := range c.images {
 		if patches := ((size.X + patchSide - 1) / patchSide) * ((size.Y + patchSide - 1) / patchSide); patches > maxPatches {
-			return nil, fmt.Errorf("an image needs %d patches, and the limit is %d", patches, maxPatches)
+			return fmt.Errorf("an image needs %d patches, and the limit is %d", patches, maxPatches)
 		}
 	}
 	if len(c.images) > maxResponsesImages {
-		return nil, fmt.Errorf("the request has %d images, and the limit is %d", len(c.images), maxResponsesImages)
+		return fmt.Errorf("the request has %d images, and the limit is %d", len(c.images), maxResponsesImages)
 	}
-	return c, nil
+	return nil
 }
 
 func (c *conversation) addItem(item responsesItem) error {
@@ -62,13 +59,13 @@ func (c *conversation) addItem(item responsesItem) error {
 	case "function_call":
 		return c.addCall(item.CallID, item.Name)
 	case "function_call_output":
-		text, err := c.addParts(item.Output.list(responsesText))
+		text, err := c.addParts(item.Output)
 		if err != nil {
 			return err
 		}
 		return c.addResult(item.CallID, text)
 	case "message", "":
-		text, err := c.addParts(item.Content.list(responsesText))
+		text, err := c.addParts(item.Content)
 		if item.Role == "user" {
 			c.questions, c.lastQuestion = c.questions+1, text
 		}
@@ -97,7 +94,7 @@ func (c *conversation) addParts(parts []responsesPart) (text string, err error) 
 	return text, err
 }
 
-func writeResponse(_ *conversation, m move) object {
+func (c *conversation) writeResponse(m move) object {
 	item := object{
 		"type": "message", "id": "msg_" + m.id, "role": "assistant", "status": "completed",
 		"content": []object{{"type": "output_text", "text": m.text, "annotations": []object{}}},

@@ -31,7 +31,7 @@ func (c *conversation) nextMove() move {
 	m := move{id: rand.Text()[:12], arguments: object{}}
 	shot, build, search := c.lastCall("screenshot"), c.lastCall("build"), c.lastCall("grep_spill")
 	spilled := locator.FindString(build.result)
-	offered := func(tool string) bool { return slices.Contains(c.tools, tool) }
+	offered := func(name string) bool { return slices.Contains(c.tools, tool{name}) }
 	switch {
 	case offered("screenshot") && (!shot.answered || shot.question < c.questions && strings.Contains(c.lastQuestion, "Look again")):
 		m.tool = "screenshot"

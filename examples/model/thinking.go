@@ -55,26 +55,29 @@ type binding struct {
 	dropped  []object // an entry of "input_transformations" for each invalid one
 }
 
-// checkThinking returns the binding at the end of a request.
-func checkThinking(body []byte, dropInvalid bool) (*binding, error) {
+// A wholeBlock has all the fields of a block or a tool, since a change to any of them counts.
+type wholeBlock object
+
+func (wholeBlock) ofText(s string) wholeBlock { return wholeBlock{"type": "text", "text": s} }
+
+// check judges each thinking block of a request, and leaves the binding as it is at the end.
+func (b *binding) check(body []byte, dropInvalid bool) error {
 	var request struct {
-		System   content[object]
-		Tools    []object
+		System   content[wholeBlock]
+		Tools    []wholeBlock
 		Messages []struct {
 			Role    string
-			Content content[object]
+			Content content[wholeBlock]
 		}
 	}
 	if err := json.Unmarshal(body, &request); err != nil {
-		return nil, err
+		return err
 	}
-	textBlock := func(text string) object { return object{"type": "text", "text": text} }
-	b := new(binding)
-	for _, block := range append(request.System.list(textBlock), request.Tools...) {
+	for _, block := range append(request.System, request.Tools...) {
 		b.extend("system", block)
 	}
 	for i, m := range request.Messages {
-		for j, block := range m.Content.list(textBlock) {
+		for j, block := range m.Content {
 			if block["type"] != "thinking" {
 				b.extend(m.Role, block)
 				continue
@@ -84,16 +87,16 @@ func checkThinking(body []byte, dropInvalid bool) (*binding, error) {
 			}
 			path := fmt.Sprintf("messages.%d.content.%d", i, j)
 			if !dropInvalid {
-				return nil, fmt.Errorf("%s: Invalid `signature` in `thinking` block. The block is bound to a different conversation", path)
+				return fmt.Errorf("%s: Invalid `signature` in `thinking` block. The block is bound to a different conversation", path)
 			}
 			b.dropped = append(b.dropped, object{"type": "thinking_dropped", "path": path, "reason": "prefix_binding_mismatch"})
 		}
 	}
-	return b, nil
+	return nil
 }
 
 // extend adds a block to the prefix. Cache markers and the order of keys do not count.
-func (b *binding) extend(role string, block object) {
+func (b *binding) extend(role string, block wholeBlock) {
 	delete(block, "cache_control")
 	sum := sha256.New()
 	_ = json.NewEncoder(sum).Encode([]any{b.prefix, role, block}) // It was decoded from JSON.
