@@ -1,5 +1,5 @@
 // A tool-calling host on Vercel's AI SDK. Its log holds the SDK's own messages, with
-// references in place of images and long output. docs/typescript.md says how to run it.
+// references in place of images and long output. ../model/README.md says how to run it.
 //
 //   node host.ts QUESTION [PHOTO]
 
@@ -29,6 +29,7 @@ async function readLog(): Promise<ModelMessage[]> {
 }
 
 const [question, photo] = process.argv.slice(2);
+if (!question) throw new Error("Usage: node host.ts QUESTION [PHOTO]");
 const content: UserContent = [{ type: "text", text: question }];
 if (photo) {
   content.push({

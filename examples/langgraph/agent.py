@@ -3,7 +3,7 @@
     python agent.py QUESTION [PHOTO]
 
 Its state holds references in place of images and long output, so its checkpoints
-stay small. docs/python.md says how to run it.
+stay small. ../model/README.md says how to run it.
 """
 
 import base64

@@ -3,7 +3,7 @@
     python host.py QUESTION [PHOTO]
 
 Its log holds the SDK's own messages, with references in place of images and long
-output, so any process that has the log can resume. docs/python.md says how to run it.
+output, so any process that has the log can resume. ../model/README.md says how to run it.
 """
 
 import base64

@@ -16,7 +16,9 @@ import (
 // BenchmarkTurn times a whole turn of a long conversation through each client and
 // the service. The turn stows a new screenshot, and takes the stowed history to the
 // point where the SDK would send it. Its peer is a host without Pannier, which only
-// serialises the same request. Each time is the median of b.N, and they alternate.
+// serialises the same request, from base64 that it has in memory. In the last case both
+// hosts first parse their logs, as one must that keeps nothing between turns.
+// Each time is the median of b.N, and they alternate.
 //
 //	go test ./integration/clients -run '^$' -bench Turn -benchtime 21x
 func BenchmarkTurn(b *testing.B) {
@@ -34,6 +36,7 @@ func BenchmarkTurn(b *testing.B) {
 		{"Python", []string{inRepo(b, ".tools-python/bin/python"), inRepo(b, "clients/python/tests/time_turn.py")}},
 		{"TypeScript", []string{node, "test/time-turn.js", "fetch"}},
 		{"AI SDK", []string{node, "test/time-turn.js", "ai-sdk"}},
+		{"AI SDK from a log", []string{node, "test/time-turn.js", "ai-sdk-log"}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			var turn, peer float64

@@ -67,6 +67,14 @@ def test_text_is_attached_with_its_type(client):
     assert (table.media_type, client.read(table.id).decode()) == ("text/csv", "é,b\n")
 
 
+def test_the_guide_names_each_function_and_method():
+    guide = (REPOSITORY / "docs/python.md").read_text()
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", guide, re.DOTALL))
+    functions = [name for name in pannier.__all__ if name.islower()]
+    methods = [name for name in dir(pannier.Client) if not name.startswith("_")]
+    assert {*functions, *methods} - set(re.findall(r"\w+", code)) == {"close"}  # "with" calls it.
+
+
 def test_codes_and_presets_are_those_of_the_service():
     documented = set(re.findall(r"`([A-Z_]+)`", (REPOSITORY / "docs/errors.md").read_text()))
     assert set(Code) == documented - {"ATTACHMENT_UNREADABLE", "IO_FAILED"}  # These are local.

@@ -1,5 +1,6 @@
 // Times a turn for BenchmarkTurn in integration/clients, which says what it measures.
 // Its first argument is "fetch" for the restoring fetch, or "ai-sdk" for the adapter.
+// With "ai-sdk-log", both hosts first parse their history, as if they had read it from a log.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
@@ -72,10 +73,18 @@ const [messages, withPannier, without] =
         (whole) => generate(undefined, whole),
       ];
 
-const earlier = await pannier.stow(messages.slice(0, -1));
+/** Returns a function that gives a host its history at the start of a turn. */
+function kept(history) {
+  if (way !== "ai-sdk-log") return () => history;
+  const log = Buffer.from(JSON.stringify(history));
+  return () => JSON.parse(log.toString());
+}
+
+const [earlier, newest] = [messages.slice(0, -1), messages.at(-1)];
+const [stowed, whole] = [kept(await pannier.stow(earlier)), kept(earlier)];
 const works = [
-  async () => withPannier([...earlier, await pannier.stow(messages.at(-1))]),
-  () => without(messages),
+  async () => withPannier([...stowed(), await pannier.stow(newest)]),
+  () => without([...whole(), newest]),
 ];
 const times = [[], []];
 for (let round = 0; round <= rounds; round++) {
