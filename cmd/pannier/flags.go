@@ -52,20 +52,35 @@ func (a *app) addSharedFlags(cmd *cobra.Command) {
 	}
 }
 
+// variables names the variable that stands in for each flag.
+var variables = map[string]string{
+	"store": "PANNIER_STORE", "tenant": "PANNIER_TENANT", "json": "PANNIER_JSON", "no-renew": "PANNIER_NO_RENEW", "ns": "PANNIER_NS", "as": "PANNIER_NS",
+}
+
+// refuseEmpty refuses a store, tenant or session that is given and empty, by a flag or by
+// the variable that stands in for it. That usually comes from an unset shell variable, and
+// taking the default would mix users' content, or keep a fleet's on one node's disk.
+func refuseEmpty(cmd *cobra.Command) error {
+	for _, name := range []string{"store", "tenant", "ns", "as"} {
+		flag, variable := cmd.Flag(name), variables[name]
+		switch value, set := os.LookupEnv(variable); {
+		case flag == nil:
+		case flag.Changed && flag.Value.String() == "":
+			return usagef("--%s must not be empty", name)
+		case !flag.Changed && set && value == "":
+			return usagef("%s is set and empty; give it a value, or unset it for the default", variable)
+		}
+	}
+	return nil
+}
+
 // readSharedFlags gives each shared flag that is not on the command line
 // the value of its PANNIER_ variable, and works out the tenant's name.
 func (a *app) readSharedFlags(cmd *cobra.Command) error {
-	if cmd.Flags().Changed("ns") && a.ns == "" {
-		return usagef("--ns must not be empty")
-	}
 	for name := range strings.FieldsSeq(sharedFlags("pannier")) {
-		variable := "PANNIER_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-		switch flag, value := cmp.Or(cmd.Flag(name), cmd.Root().Flag(name)), os.Getenv(variable); {
-		case flag.Changed && flag.Value.String() == "":
-			// That usually comes from an unset shell variable, and must not select the default.
-			return usagef("--%s must not be empty", name)
-		case !flag.Changed && value != "" && flag.Value.Set(value) != nil:
-			return usagef("%s must be true or false", variable)
+		flag, value := cmp.Or(cmd.Flag(name), cmd.Root().Flag(name)), os.Getenv(variables[name])
+		if !flag.Changed && value != "" && flag.Value.Set(value) != nil {
+			return usagef("%s must be true or false", variables[name])
 		}
 	}
 	if a.tenant == "" {

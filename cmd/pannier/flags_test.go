@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"runtime/debug"
 	"testing"
 )
@@ -28,6 +29,32 @@ func TestAnEmptyTenantOrStoreSelectsNoDefault(t *testing.T) {
 		sh.expect(command+" --tenant=", 2, "--tenant must not be empty")
 		sh.expect(command+" --store=", 2, "--store must not be empty")
 	}
+}
+
+func TestAnEmptyVariableSelectsNoDefault(t *testing.T) {
+	const locator = "spill://_/0000000000000000000000000000000000000000000000000000000000000000"
+	for variable, commands := range map[string][]string{
+		"PANNIER_TENANT": {"spill", "attach -", "stow", "ls", "sweep", "verify", "erase --all --yes", "retention set --days 1", "token --as s", "mcp", "run --status 1", "init pi"},
+		"PANNIER_STORE":  {"spill", "attach -", "serve", "doctor", "mcp", "hook pi"},
+		"PANNIER_NS":     {"spill", "attach -", "stow", "restore", "adopt", "mcp", "run --status 1", "hook pi", "cat " + locator, "grep --all x"},
+	} {
+		sh := newFolderShell(t)
+		t.Setenv(variable, "")
+		for _, command := range commands {
+			sh.expect(command, 2, variable+" is set and empty")
+		}
+		if _, err := os.Stat("store"); err == nil {
+			t.Errorf("with an empty %s, the store was opened", variable)
+		}
+		// A flag beats the variable, and a command that has no use for it goes on.
+		sh.expect("spill --store store --tenant acme --ns s", 0, "spill://s/")
+		sh.expect("tenant ada", 0)
+		sh.expect("help spill", 0)
+	}
+	sh := newFolderShell(t)
+	t.Setenv("PANNIER_JSON", "")
+	t.Setenv("PANNIER_NO_RENEW", "")
+	sh.expect("usage", 0, "total ")
 }
 
 func TestVersionGivesTheCommit(t *testing.T) {

@@ -91,6 +91,6 @@ or its output is to be left as it is.`,
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
-	a.addOwnerFlag(cmd)
+	a.addOwnerFlag(cmd) // so that it refuses all that "run" would, and the command then runs without Pannier
 	return cmd
 }

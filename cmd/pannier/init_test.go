@@ -184,3 +184,18 @@ func TestUnderAnAgentTheAllowedCommandsReachOnlyTheBucketThatInitWasGiven(t *tes
 		}
 	}
 }
+
+func TestAnAgentsCommandStillRunsUnderAnEmptyVariableAndNothingIsSaved(t *testing.T) {
+	sh, home := newInitShell(t, nil)
+	os.Unsetenv("PANNIER_STORE") // or init would write it into the script
+	sh.ok("", "init", "opencode")
+	command := home + "/.config/opencode/pannier/sh -c 'seq 20000; exit 3'"
+	for _, variable := range []string{"PANNIER_STORE", "PANNIER_TENANT", "PANNIER_NS"} {
+		if out, status := sh.script(variable + "= " + command); status != 3 || strings.Count(out, "\n") != 20000 || sh.ok("", "ls") != "" {
+			t.Errorf("with an empty %s: status %d, %.300s", variable, status, out)
+		}
+	}
+	if out, status := sh.script(command); status != 3 || !strings.Contains(out, "spill://local/") {
+		t.Errorf("with none: status %d, %.300s", status, out)
+	}
+}

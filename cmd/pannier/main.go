@@ -59,7 +59,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	accepted := false // any error before that is an error in the command line
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		// Cobra would make the first two checks only after this function.
-		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), a.readSharedFlags(cmd), a.refuseOtherBucket(cmd))
+		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), refuseEmpty(cmd), a.readSharedFlags(cmd), a.refuseOtherBucket(cmd))
 		accepted = err == nil
 		return err
 	}
