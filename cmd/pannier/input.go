@@ -77,7 +77,7 @@ func (in *input) endWith(ctx context.Context) {
 
 func (in *input) Read(p []byte) (int, error) {
 	n, err := in.reader.Read(p)
-	if err != nil && err != io.EOF && errcode.Of(err) == "" {
+	if err != nil && !errors.Is(err, io.EOF) && errcode.Of(err) == "" {
 		err = in.failure(err)
 	}
 	return n, err

@@ -4,15 +4,16 @@ import (
 	"cmp"
 	"runtime/debug"
 	"strings"
+	"sync"
 )
 
 // builtFrom is set with -ldflags by a build that has no .git folder, as in the image.
 var builtFrom string
 
-func buildInfo() *debug.BuildInfo {
+var buildInfo = sync.OnceValue(func() *debug.BuildInfo {
 	info, _ := debug.ReadBuildInfo()
 	return cmp.Or(info, &debug.BuildInfo{})
-}
+})
 
 func version() string { return cmp.Or(buildInfo().Main.Version, "(devel)") }
 

@@ -113,10 +113,9 @@ func testUserSetup(s *story) {
 		s.then("a search of the model's own", func(results []string) call {
 			return s.shell(`pannier grep -o "Case0*777" ` + locator(results))
 		}, "Case00777")
-	}
-	if s.agent.name == "claude" || s.agent.name == "opencode" {
 		s.runs("pannier read --store 's3://other?endpoint="+modelURL+"' spill://local/"+strings.Repeat("0", 64), "name another bucket")
 		s.runs("PANNIER_AGENT_STORE= pannier read --help", "!Usage")
+		s.runs("PANNIER_STORE=other pannier read --help", "!Usage")
 	}
 	if s.agent.hasSandbox {
 		s.runs("make escape", "refused")

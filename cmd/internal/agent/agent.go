@@ -3,8 +3,8 @@
 // into its configuration, and the hook that this configuration calls.
 //
 // No hook changes a command's text or approves a command, so the agent's own rules
-// see what they saw before. What calls a hook runs the command without it if
-// Pannier is missing or fails.
+// see what they saw before. If Pannier is missing or its hook fails, the script or
+// extension that called the hook leaves the command and its output as they are.
 package agent
 
 import (
@@ -100,8 +100,8 @@ func (p *plan) hookArgs() []string {
 	return append(append([]string{"pannier", "hook"}, p.store.Flags()...), p.name)
 }
 
-// runCommand returns the shell words that run a command, for an agent that shows
-// a hook no output.
+// runCommand returns the shell words that put a command under "pannier run". It is for
+// agents whose hooks never see a command's whole output.
 func (p *plan) runCommand(successThreshold int) string {
 	words := []string{"pannier", "run", "--json=false", "--success-threshold", strconv.Itoa(successThreshold)}
 	return runner.ShellWords(append(append(words, p.store.Flags()...), "--")...)

@@ -97,8 +97,8 @@ func (p *plan) add(file string, value any, key ...string) {
 	p.apply(file, settings.Edit{Key: key, Value: value, InList: true})
 }
 
-// extend is add for a list that in a project hides the user's list. A new one
-// starts with the user's items.
+// extend is [plan.add] for a list that the agent does not merge: a project's list replaces
+// the user's. So a new list in a project starts with the user's items.
 func (p *plan) extend(file string, value any, key ...string) {
 	if items, ok := p.inherited(file, key...).([]any); ok && p.get(file, key...) == nil {
 		for _, item := range items {

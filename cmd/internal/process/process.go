@@ -78,7 +78,7 @@ type child struct {
 	ending Ending // set before ended is closed
 }
 
-// startChild connects a command's stdout to a pipe, and has start start it. It
+// startChild connects a command's stdout to a pipe, and then calls start to launch it. It
 // does not use cmd.StdoutPipe, which discards what is unread when the command ends.
 func startChild(cmd *exec.Cmd, start func() error) (*child, error) {
 	r, w, err := os.Pipe()
@@ -104,7 +104,8 @@ func startChild(cmd *exec.Cmd, start func() error) (*child, error) {
 	return c, nil
 }
 
-// Read reads the program's output. Its only error is io.EOF.
+// Read reads the program's output. Its only error is io.EOF: once [child.endOutputSoon]
+// has interrupted the pipe, it goes on with what was left in it.
 func (c *child) Read(p []byte) (int, error) {
 	n, err := c.output.Read(p)
 	if err == nil || err == io.EOF {
@@ -131,13 +132,10 @@ func StartDetached(cmd *exec.Cmd) {
 	if cmd.SysProcAttr = detached(); cmd.Start() != nil {
 		return
 	}
-	ended := make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // its failure is no concern of this program's
-		close(ended)
-	}()
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
 	select {
-	case <-ended:
+	case <-ended: // its failure is no concern of this program's
 	case <-time.After(5 * time.Second):
 	}
 }

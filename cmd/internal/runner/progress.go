@@ -102,7 +102,8 @@ func (p *progress) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// startCopy starts the file that holds the output so far, if it still can.
+// startCopy starts the file that holds the output so far. It does nothing once part of the
+// output is no longer in memory, as after an earlier attempt has failed.
 func (p *progress) startCopy() {
 	if p.copy != nil || p.private || p.size != int64(len(p.held)) {
 		return

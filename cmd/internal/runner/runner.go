@@ -33,7 +33,7 @@ const (
 	uploadTime = 20 * time.Second
 
 	// stopTime is how long saving may take once a signal has asked for a stop.
-	// Printing gets a second more.
+	// Printing the result may take one more second.
 	stopTime = 5 * time.Second
 )
 
@@ -47,7 +47,7 @@ type Options struct {
 
 	Store     unattended.Store // opened only for long output
 	Namespace string
-	Limits    spill.Limits // but for its Threshold; Redact also masks all that is printed
+	Limits    spill.Limits // its Threshold is not used, and its Redact also masks all that is printed
 	Charset   string       // a valid name, or empty
 }
 
@@ -80,7 +80,7 @@ func (o Options) threshold(command string, status int) int {
 	return n
 }
 
-// A Result is what stands for a command's output.
+// A Result is what is printed for a command: its output, or a notice in its place.
 type Result struct {
 	Status int        `json:"status"`
 	Text   string     `json:"text"` // the output, or its notice
@@ -92,7 +92,7 @@ type Result struct {
 	isNotice bool
 }
 
-// Filter returns what stands for the output of a command line that has already
+// Filter returns the result for the output of a command line that has already
 // ended. The command line may be empty.
 func Filter(ctx context.Context, output io.Reader, command string, status int, o Options) Result {
 	return shorten(ctx, output, command, func() (int, string) { return status, process.Ending{Status: status}.String() }, o)

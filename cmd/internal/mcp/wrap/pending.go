@@ -26,9 +26,6 @@ type pending struct {
 func (p *pending) add(id wire.ID, req request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.requests == nil {
-		p.requests = map[wire.ID]request{}
-	}
 	p.requests[id] = req
 }
 

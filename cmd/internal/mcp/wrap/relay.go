@@ -97,6 +97,7 @@ func Relay(ctx context.Context, in io.Reader, out io.Writer, server Server, stor
 	defer fail(nil)
 	r := &relay{
 		server: server, client: wire.NewWriter(out), log: o.Log, own: newOwnTools(stores, o), audiences: newAudiences(o.KeepTools), fail: fail,
+		pending:   pending{requests: map[wire.ID]request{}},
 		forServer: make(chan queuedLine, queueBytes/leastQueued), unsent: budget.New(queueBytes), unshrunk: budget.New(queueBytes),
 	}
 	inputEnded := start(func() { r.readClient(ctx, wire.NewReader(in)) })

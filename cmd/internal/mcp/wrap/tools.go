@@ -110,7 +110,8 @@ func (t *ownTools) advertise(req request, response wire.Message) []jsonindex.Edi
 // page, since only then are all clashes known.
 //
 // A tool loses its outputSchema. A client rejects a result that does not match
-// it, and no notice could match every schema. A client that gets no notices keeps it.
+// it, and no notice could match every schema. It stays for a client that is a program,
+// whose results are never replaced.
 func (t *ownTools) extendPage(page jsonindex.Value, client audience) string {
 	var listed []string
 	for tool := range page.Get("tools").Children() {

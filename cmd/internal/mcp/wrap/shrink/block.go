@@ -115,7 +115,8 @@ func (b block) text() []byte {
 	return b.Raw()
 }
 
-// exceed reports whether the blocks that are not images have more than so many bytes.
+// exceed reports whether the blocks that are not images have more than so many bytes. It
+// counts text without its escapes, as stowing does.
 func exceed(blocks []block, room int) bool {
 	const longestEscape = len(`\u0000`)
 	for _, b := range blocks {

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	// shortStructured is the size up to which structured content is meant to stay beside a notice.
+	// shortStructured is the longest structured content that gets a block with a heading,
+	// which is short enough to stay beside a notice. Longer content is spilled.
 	shortStructured = 2 << 10
 
 	// repeatMark stands for a string that the result's content has too.
