@@ -36,14 +36,16 @@ func serviceContainer(t *testing.T, s service) {
 	t.Cleanup(func() { docker("rmi", image) })
 
 	// The second store is the image's own folder.
-	for name, env := range map[string][]string{image + "-bucket": nil, image + "-folder": {"--env", "PANNIER_STORE="}} {
+	for name, inBucket := range map[string]bool{image + "-bucket": true, image + "-folder": false} {
 		c := s.client()
 		args := []string{"run", "--name", name, "--network", "host", "--cap-drop", "ALL", "--env", "PANNIER_LISTEN=" + c.address()}
 		for _, pair := range s.env {
-			args = append(args, "--env", pair)
+			if inBucket || !strings.HasPrefix(pair, "PANNIER_STORE=") {
+				args = append(args, "--env", pair)
+			}
 		}
 		t.Cleanup(func() { docker("rm", "--force", name) })
-		testserver.Start(t, exec.Command(client, append(append(args, env...), image)...), c.ready)
+		testserver.Start(t, exec.Command(client, append(args, image)...), c.ready)
 
 		text := testtext.Noise(3<<20, 5) // too long for memory, so it needs the temp folder
 		loc, err := c.spill(text)

@@ -39,10 +39,10 @@ func TestTheReadmesCommandsRun(t *testing.T) {
 		"pannier run -- go test", "! pannier run -- go test", // this build must fail
 		"/tmp/", home+"/",
 	).Replace(strings.Join(codeBlocks(readme, "sh"), ""))
-	cmd := exec.Command("bash", "-euo", "pipefail", "-c", script)
+	cmd := exec.Command("bash", "-euo", "pipefail", "-c", "unset PANNIER_STORE PANNIER_NS PANNIER_TENANT\n"+script)
 	cmd.Dir = ".."
 	cmd.Env = append(append(os.Environ(), server.Env()...),
-		"GOBIN="+home, "PATH="+home+":"+os.Getenv("PATH"), "XDG_DATA_HOME="+t.TempDir(), "PANNIER_STORE=", "PANNIER_NS=")
+		"GOBIN="+home, "PATH="+home+":"+os.Getenv("PATH"), "XDG_DATA_HOME="+t.TempDir())
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v:\n%s", err, out)

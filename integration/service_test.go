@@ -37,7 +37,7 @@ func newService(t testing.TB) service {
 	s := service{t: t, program: testserver.Build(t, "cmd/pannier"), minio: testserver.MinIO(t)}
 	s.bucket = s.minio.Bucket(t)
 	s.env = append(s.minio.Env(), "PANNIER_STORE="+s.minio.URL("s3", s.bucket), "PANNIER_SECRET="+strings.Repeat("secret", 6),
-		"PANNIER_TENANT=", "PANNIER_JSON=", "GOMEMLIMIT=")
+		"PANNIER_TENANT=default", "PANNIER_JSON=", "GOMEMLIMIT=")
 	return s
 }
 
