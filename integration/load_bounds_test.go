@@ -34,6 +34,8 @@ func serviceUnderManyValues(t *testing.T, s service) {
 		tooLarge           = errcode.Code("REQUEST_TOO_LARGE")
 	)
 	list := func(item string, n int) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
+	reference := `{"role":"user","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"attachment://sha256/` +
+		strings.Repeat("0", 64) + `?type=image/png&bytes=99&width=9&height=9"}}]}`
 	deepImages := strings.Repeat(`{"a-long-key":`, 120) + list(badImage, 99_000) + strings.Repeat("}", 120)
 	for _, load := range []struct {
 		name, document string
@@ -42,6 +44,7 @@ func serviceUnderManyValues(t *testing.T, s service) {
 	}{
 		{"99,000 deep images", deepImages, []string{stow, restore}, nil},
 		{"99,000 images under a long key", `{"` + strings.Repeat("k", 1<<20) + `":` + list(badImage, 99_000) + "}", []string{stow, fit}, nil},
+		{"99,000 references", list(reference, 99_000), []string{fit}, nil},
 		{"330,000 results", list(`{"role":"tool","content":""}`, 330_000), []string{stow, fit}, nil},
 		{"a million lines", strings.Repeat("{}\n", 1_000_000), []string{stow, fit}, nil},
 		{"a million lines, half of them torn", strings.Repeat("{}\n{\n", 500_000), []string{stow, fit}, nil},

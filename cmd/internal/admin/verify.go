@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/pannier/pannier/errcode"
 	"github.com/pannier/pannier/internal/storage/layout"
 	"github.com/pannier/pannier/internal/storage/policy"
@@ -109,9 +111,9 @@ type verifier struct {
 
 // verifyAll verifies every base key and copy. It passes over markers, which hold no content.
 func (v *verifier) verifyAll(ctx context.Context) error {
-	var readers sync.WaitGroup
-	defer readers.Wait()
-	slots := make(chan struct{}, parallelReads)
+	var readers errgroup.Group
+	readers.SetLimit(parallelReads)
+	defer func() { _ = readers.Wait() }() // they report their own failures
 	for _, area := range areas {
 		prefix := area.Prefix()
 		if v.options.Tenant != "" {
@@ -129,10 +131,9 @@ func (v *verifier) verifyAll(ctx context.Context) error {
 			case !ok:
 				v.summary.Foreign++ // no other goroutine touches this field
 			case key.Role != layout.Marker:
-				slots <- struct{}{}
-				readers.Go(func() {
+				readers.Go(func() error {
 					v.verify(ctx, info, key)
-					<-slots
+					return nil
 				})
 			}
 		}
