@@ -10,9 +10,9 @@ import (
 // that is about to use its own cache of them. It needs only each reference's id, and
 // passes over one that is malformed.
 //
-// It sees an erasure on another node within a minute. It waits for no request about
-// an attachment that was there at a turn in the last 45 seconds. If the store fails,
-// or is silent for a few seconds, it goes by what it last knew.
+// It sees an erasure on another node within a minute. If calls are under 45 seconds
+// apart, it asks in the background and does not wait. If the store fails, or is silent
+// for a few seconds, it goes by what it last knew.
 func (s *Store) Confirm(ctx context.Context, refs ...Ref) (gone []ID) {
 	ids := make(map[string]ID, len(refs))
 	bases := make([]string, 0, len(refs))

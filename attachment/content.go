@@ -21,8 +21,8 @@ type verified struct {
 	ref  Ref // as far as the bytes themselves tell
 }
 
-// NewContent checks a copy of data against ref, as [Store.Open] does. It is for
-// stand-ins for the store, such as test doubles.
+// NewContent checks a copy of data against ref, as [Store.Open] does. It lets
+// another implementation of pannier.AttachmentStore, such as a test double, return a Content.
 func NewContent(ref Ref, data []byte) (Content, error) {
 	if err := ref.Validate(); err != nil {
 		return Content{}, err

@@ -50,8 +50,8 @@ func parseGroup(tenants string) (policy.Group, error) {
 	return g, g.Check()
 }
 
-// longestMarkerLife is how long a marker is needed where content is kept longer, or
-// for ever. Its key names a tenant and a hash, so it must not stay as long as that.
+// longestMarkerLife bounds a marker's life where content is kept longer, or for ever.
+// Its key names a tenant and a hash, which must not outlast an erasure by years.
 const longestMarkerLife = policy.DefaultDays * policy.Day
 
 // markerLife returns how long the markers of a key's content stay.

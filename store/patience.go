@@ -6,12 +6,12 @@ import (
 )
 
 // TurnPatience is the patience of the work that a conversation's turn waits for.
-// A turn can find two nodes unaware of an outage and still lose under five seconds.
+// Even if two nodes must each discover an outage, a turn loses under five seconds.
 const TurnPatience = 2 * time.Second
 
 type patienceKey struct{}
 
-// WithPatience returns a context for calls that had better fail than wait out an
+// WithPatience returns a context for calls that should fail rather than wait out an
 // outage. Such a call fails with STORE_UNAVAILABLE once the store has shown no
 // sign of life for d. After that, all calls with a patience fail at once until
 // the store answers again. Unlike a deadline, it never cuts a transfer that is

@@ -151,35 +151,32 @@ func listTakesPartialNames(t *testing.T, b store.Backend) {
 	}
 }
 
+// callEach calls every method on one key, and returns their errors.
+func callEach(ctx context.Context, b store.Backend, key string) []error {
+	_, _, getErr := b.Get(ctx, key, store.Range{})
+	_, statErr := b.Stat(ctx, key)
+	var listErr error
+	for _, err := range b.List(ctx, key) {
+		listErr = err
+	}
+	return []error{getErr, statErr, listErr, b.Create(ctx, key, store.Body{}), b.Replace(ctx, key, store.Body{}), b.Delete(ctx, key)}
+}
+
 func badKeysAreRefused(t *testing.T, b store.Backend) {
-	ctx := t.Context()
 	for _, key := range []string{"../out", "a/../b", "a//b", "/a", "./a", `a\b`, ".tmp/a", "a b", "a\x00"} {
-		_, _, getErr := b.Get(ctx, key, store.Range{})
-		_, statErr := b.Stat(ctx, key)
-		for _, err := range []error{b.Create(ctx, key, store.Body{}), getErr, statErr, listError(ctx, b, key), b.Delete(ctx, key)} {
+		for i, err := range callEach(t.Context(), b, key) {
 			if !errors.Is(err, errcode.StoreMisconfigured) {
-				t.Errorf("%q: got %v", key, err)
+				t.Errorf("%q, call %d: got %v", key, i, err)
 			}
 		}
 	}
-}
-
-func listError(ctx context.Context, b store.Backend, prefix string) error {
-	for _, err := range b.List(ctx, prefix) {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func cancellation(t *testing.T, b store.Backend) {
 	create(t, b, "there", []byte("x"))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, _, getErr := b.Get(ctx, "there", store.Range{})
-	_, statErr := b.Stat(ctx, "there")
-	for i, err := range []error{b.Create(ctx, "new", store.Body{}), getErr, statErr, listError(ctx, b, ""), b.Delete(ctx, "there")} {
+	for i, err := range slices.Concat(callEach(ctx, b, "there"), callEach(ctx, b, "new")) {
 		if !errors.Is(err, context.Canceled) || errcode.Of(err) != "" {
 			t.Errorf("call %d: got %v", i, err)
 		}

@@ -15,7 +15,8 @@ import (
 	"github.com/pannier/pannier/store"
 )
 
-// A Suite describes the backend under test.
+// A Suite describes the backend under test. It does not check a [store.RuleKeeper]
+// or a [store.TempCleaner].
 type Suite struct {
 	// New returns an empty backend. It is called once for each test.
 	New func(t *testing.T) store.Backend

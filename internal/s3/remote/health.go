@@ -34,7 +34,7 @@ type health struct {
 }
 
 // answered reports whether the outcome of a request shows the store to be up. A
-// refusal for good does, and a 5xx does not: it may be a proxy's.
+// permanent refusal does. A 5xx does not, because a proxy may have sent it.
 func answered(err error) bool {
 	if err == nil {
 		return true

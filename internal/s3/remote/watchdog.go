@@ -24,8 +24,8 @@ type watchdog struct {
 	stalled *time.Timer
 	resting atomic.Bool
 
-	// The rest is for a call with a patience. After a quarter of it without
-	// progress, the store has the other three to show that it is up.
+	// The rest is for a call with a [store.Patience]. After a quarter of that time without
+	// progress, doubt fires, and the store has the other three quarters to show that it is up.
 	health   *health
 	patience time.Duration
 	doubt    *time.Timer
@@ -44,9 +44,10 @@ func (r Retry) watch(ctx context.Context) *watchdog {
 	return w
 }
 
+// checkHealth cancels the attempt if the store is down, and otherwise checks again later.
 func (w *watchdog) checkHealth() {
 	select {
-	case <-w.moved: // from before the silence
+	case <-w.moved: // drop a signal that was sent before the silence began
 	default:
 	}
 	if w.health.silentFor(w.ctx, w.patience*3/4, w.moved) {

@@ -60,11 +60,13 @@ func (r *Renewer) renewIn(ctx context.Context, c Content, h holding) error {
 	if source.Size > probeAbove {
 		// Writing a marker tests the right to write, and does no harm: it only says not
 		// to rely on the base key, which is too old for that anyway.
-		if err := Mark(ctx, s.Backend, layout.NewMarker(h.base)); err != nil {
+		if err := r.noteWrite(h.base, Mark(ctx, s.Backend, layout.NewMarker(h.base))); err != nil {
 			return err
 		}
 	}
-	return s.write(ctx, c, source.Size, func(body store.Body) error { return s.copyUnlessErased(ctx, source.Key, body) })
+	return s.write(ctx, c, source.Size, func(body store.Body) error {
+		return r.noteWrite(h.base, s.copyUnlessErased(ctx, source.Key, body))
+	})
 }
 
 // copyUnlessErased writes a renewal, and withdraws it unless the object that it

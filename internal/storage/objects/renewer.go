@@ -122,11 +122,22 @@ func (r *Renewer) run(ctx context.Context, tenant layout.Tenant, c Content, look
 		defer cancel()
 		err = r.renew(ctx, c)
 	}
-	if now := r.store.now(); IsRefusal(err) { // as with read-only credentials
-		r.paused.Put(string(tenant), now.Add(recheckAfter))
+	if now := r.store.now(); IsRefusal(err) {
+		r.paused.Put(c.Base, now.Add(recheckAfter))
 	} else if err != nil {
 		r.paused.Put(c.Base, now.Add(retryAfter))
 	}
+}
+
+// noteWrite returns the outcome of a write under a base key. If it was denied, the
+// credentials are read-only, so all the tenant's renewals are paused. Any other refusal
+// may concern one object, such as an archived one, and must not let the rest expire.
+func (r *Renewer) noteWrite(base string, err error) error {
+	if errors.Is(err, errcode.StoreDenied) {
+		key, _ := layout.Parse(base)
+		r.paused.Put(string(key.Tenant), r.store.now().Add(recheckAfter))
+	}
+	return err
 }
 
 // once is [sync.OnceValue] for a function that makes requests. Its callers wait on a
