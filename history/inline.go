@@ -96,7 +96,7 @@ func (s *Store) decode(at *slot) (admission.Input, error) {
 	}
 	encoded := at.text
 	if at.asURL {
-		// A URL in any other form keeps its prefix, and so takes the slow way.
+		// A URL in any other form keeps its prefix, and so is left to admission below.
 		encoded = bytes.TrimPrefix(encoded, []byte("data:"+at.urlType+";base64,"))
 	}
 	data, ok := decodeStandard(encoded, s.attachments.Limits().MaxBytes)

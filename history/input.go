@@ -20,8 +20,9 @@ type input struct {
 	documentsBefore int
 }
 
-// parse reads a document, or a stream of them. In JSON Lines it passes over the
-// lines that are not JSON, unless there are so many that it must be something else.
+// parse reads a document, or a stream of them. In JSON Lines it passes over the lines
+// that are not JSON. If those outnumber the lines that are objects, the text is taken
+// for one malformed document, and refused.
 func parse(text []byte) (*input, error) {
 	index, err := jsonindex.Parse(text)
 	if err == nil {

@@ -81,7 +81,8 @@ func parseSpelling(parameters url.Values) (s spelling) {
 	for _, flag := range s.flags() {
 		*flag.on = slices.Contains(parameters["base64"], flag.name)
 	}
-	// No encoder writes shorter lines, and they would multiply the size.
+	// No encoder writes lines shorter than 16, and a made-up reference could use them
+	// to multiply the size of the output.
 	if wrap, _ := strconv.Atoi(parameters.Get("wrap")); wrap >= 16 {
 		s.wrap = wrap
 	}

@@ -79,8 +79,9 @@ func (j *stowing) shorten(ctx context.Context, r *dialect.Result, out *revision)
 // strings that are over the threshold, or else all that are longer than a notice, or
 // else the whole.
 //
-// One notice is not counted. So a result with one long string keeps its shape even
-// if the threshold is as low as a notice, and a second stow finds nothing to do.
+// The size of one notice does not count against the threshold. So a result with one
+// long string keeps its shape even if the threshold is as low as a notice, and a second
+// stow finds nothing to do.
 func (j *stowing) toSpill(r *dialect.Result) (passages []dialect.Passage, fits bool) {
 	if r.Pieces.Size() <= j.Threshold {
 		return nil, true

@@ -133,7 +133,7 @@ func appendLine(text []byte, lines *bufio.Reader) ([]byte, error) {
 
 var referredBytes = lazy.Regexp(`^[^" ]{0,200}?bytes=(\d{1,10})`)
 
-// memoryFor estimates what a line takes once it is indexed and its references are restored.
+// memoryFor estimates the bytes that a line takes once it is indexed and its references are restored.
 func memoryFor(line []byte) int {
 	const perValue = 100
 	memory := len(line) + perValue*(1+bytes.Count(line, []byte(",")))

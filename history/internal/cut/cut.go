@@ -134,8 +134,8 @@ func (w *walk) take(t *Turn) {
 	w.trim(t.Items)
 	w.age(t.Results)
 
-	// Losing its thinking hurts a model most amid its calls. So if another round like
-	// the last would bring a cut, the cut is taken now, while the user speaks.
+	// Losing its thinking hurts a model most in the middle of a round of tool calls. So at
+	// a user's turn, the cut is taken early if another round like the last would need it.
 	var ahead Load
 	var aheadTokens int64
 	if t.Results == 0 {

@@ -1,6 +1,9 @@
 package dialect
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 var chatAPI = API{
 	Refuses: func(s *Slot, _ string) string {
@@ -23,12 +26,7 @@ func openAIImageTokens(width, height int) int64 { return max(Patches(width, heig
 
 // defaultName returns a name for a file that has none. OpenAI goes by its extension.
 func defaultName(mediaType string) string {
-	for extension, named := range documentFormats {
-		if named == mediaType {
-			return "document." + extension
-		}
-	}
-	return "document"
+	return strings.TrimSuffix("document."+documentFormats.nameOf(mediaType), ".")
 }
 
 // SetDetail returns the edit that gives an image OpenAI's "detail", if its block has

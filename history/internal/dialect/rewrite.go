@@ -108,16 +108,22 @@ type formats map[string]string
 // is named as a kind of text, such as CSV.
 func (f formats) label(holder value, key string) func(string) []edit {
 	return func(mediaType string) []edit {
-		if mediaType == "text/plain" && strings.HasPrefix(f[holder.Get(key).String()], "text/") {
+		name := f.nameOf(mediaType)
+		if name == "" || mediaType == "text/plain" && strings.HasPrefix(f[holder.Get(key).String()], "text/") {
 			return nil
 		}
-		for name, named := range f {
-			if named == mediaType {
-				return set(holder, key, name)
-			}
-		}
-		return nil
+		return set(holder, key, name)
 	}
+}
+
+// nameOf returns a media type's short name, or "" if it has none.
+func (f formats) nameOf(mediaType string) string {
+	for name, named := range f {
+		if named == mediaType {
+			return name
+		}
+	}
+	return ""
 }
 
 var imageFormats = formats{"png": "image/png", "jpeg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
