@@ -44,6 +44,7 @@ type jsonSummary struct {
 	partialFrom int  // how many had been when the first value was skipped, or 0
 
 	isFailureLine bool // the line is a record that mentions a failure, and so is described all the same
+	keywordAt     int  // the position of the next keyword in the block, once it has been sought
 
 	brokenLine             int64 // the first at which a document is malformed, or 0
 	otherLines, otherBytes int
@@ -105,34 +106,51 @@ func findJSON(start []byte) (offset int, ok bool) {
 	return 0, false
 }
 
-func (s *jsonSummary) read(b *block) {
-	keywordAt := -1 // of the next keyword in the block. One search is much faster than one for each line.
-	for l := range b.lines() {
-		text, starts := l.text, len(s.open) == 0 && s.skipDepth == 0
-		s.line, s.isFailureLine = l.number, false
-		switch {
+func (s *jsonSummary) read(whole *block) {
+	s.keywordAt = -1
+	for b := *whole; b.from < len(b.text); {
+		starts := len(s.open) == 0 && s.skipDepth == 0
+		s.isFailureLine = false
+		if starts && s.described > describedLinesBytes && s.countRecords(&b) {
+			return
+		}
+		l := b.next()
+		text := l.text
+		switch s.line = l.number; {
 		case !starts:
 		case l.offset <= s.first && s.first < l.end():
 			text = text[s.first-l.offset:]
 		case l.offset < s.first || !l.continued && !s.startsRecord(text):
 			s.addOther(l)
 			continue
-		case s.described > describedLinesBytes && bytes.HasSuffix(trimLineEnding(text), []byte("}")) && !l.continued:
-			start, hasRoom := int(l.offset-b.offset), s.described <= 2*describedBytes
-			if hasRoom && keywordAt < start {
-				_, keywordAt = findKeyword(b.text, start)
-			}
-			s.partialFrom = cmp.Or(s.partialFrom, describedLinesBytes)
-			s.isFailureLine = hasRoom && keywordAt < start+len(text) && mentionsFailure(text)
-			if !s.isFailureLine {
-				s.root.count++
-				continue
-			}
 		}
 		if s.parse(text); s.state == broken {
 			s.abandon(l)
 		}
 	}
+}
+
+// countRecords passes the lines of b that are each a record, and only counts them. It stops
+// before one that mentions a failure. It reports whether it came to the end of b.
+func (s *jsonSummary) countRecords(b *block) bool {
+	seeksFailures := s.described <= 2*describedBytes
+	for b.from < len(b.text) {
+		text := firstLine(b.text[b.from:])
+		if b.isWithinLine() || !s.startsRecord(text) || !bytes.HasSuffix(trimLineEnding(text), []byte("}")) {
+			return false
+		}
+		s.partialFrom = cmp.Or(s.partialFrom, describedLinesBytes)
+		if seeksFailures && s.keywordAt < b.from { // one search of the block is much faster than one for each line
+			_, s.keywordAt = findKeyword(b.text, b.from)
+		}
+		if seeksFailures && s.keywordAt < b.from+len(text) && mentionsFailure(text) {
+			s.isFailureLine = true
+			return false
+		}
+		b.pass(text)
+		s.root.count++
+	}
+	return true
 }
 
 // startsRecord reports whether a line starts as the first record did.

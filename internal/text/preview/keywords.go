@@ -81,8 +81,8 @@ var keywordIndexOnce = sync.OnceValue(func() *keywordIndex {
 // hashFour hashes the first four bytes of b, ignoring the case of letters. It takes only three
 // bits of the last byte. That byte may be any where it follows a short keyword, and a hash
 // for each of its values would fill the index.
-func hashFour(b []byte) uint16 {
-	return uint16((binary.LittleEndian.Uint32(b) & 0x07dfdfdf) * 0x9e3779b1 >> 17)
+func hashFour(b []byte) uint32 {
+	return (binary.LittleEndian.Uint32(b) & 0x07dfdfdf) * 0x9e3779b1 >> 17
 }
 
 // findKeyword returns the first keyword in text at or after from, and its
@@ -91,8 +91,10 @@ func findKeyword(text []byte, from int) (keyword, int) {
 	index := keywordIndexOnce()
 	hashes, last := &index.hashes, len(text)-4
 	for probe := from; probe <= last+1; probe += 2 {
-		for rest := text[min(probe, len(text)):]; len(rest) >= 10; rest, probe = rest[8:], probe+8 {
-			if hashes[hashFour(rest)]|hashes[hashFour(rest[2:])]|hashes[hashFour(rest[4:])]|hashes[hashFour(rest[6:])] != 0 {
+		for ; probe+18 <= len(text); probe += 16 { // this loop is most of the work of a notice
+			b := text[probe : probe+18 : probe+18]
+			if hashes[hashFour(b)]|hashes[hashFour(b[2:])]|hashes[hashFour(b[4:])]|hashes[hashFour(b[6:])]|
+				hashes[hashFour(b[8:])]|hashes[hashFour(b[10:])]|hashes[hashFour(b[12:])]|hashes[hashFour(b[14:])] != 0 {
 				break
 			}
 		}

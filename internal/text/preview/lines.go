@@ -10,9 +10,10 @@ var newline = []byte("\n")
 // A block is a run of lines of a text, after some that were read before.
 type block struct {
 	text     []byte
-	from     int   // where the lines that are new start
-	offset   int64 // of text[0] in the whole text
-	newlines int64 // how many come before from
+	from     int    // where the lines that are new start
+	offset   int64  // of text[0] in the whole text
+	newlines int64  // how many come before from
+	previous []byte // the line that ends at from
 }
 
 // A line is a line of a text with its line ending, or a piece of a very long one.
@@ -26,25 +27,31 @@ type line struct {
 
 func (l line) end() int64 { return l.offset + int64(len(l.text)) }
 
-// lines yields the lines that are new. They are valid until the next block is read.
-func (b *block) lines() iter.Seq[line] {
+func (b *block) isWithinLine() bool { return b.from > 0 && b.text[b.from-1] != '\n' }
+
+// next returns the first line that is new, and moves past it. The line is valid until the next block is read.
+func (b *block) next() line {
+	l := line{text: firstLine(b.text[b.from:]), before: b.previous, number: b.newlines + 1, offset: b.offset + int64(b.from), continued: b.isWithinLine()}
+	b.pass(l.text)
+	return l
+}
+
+// pass moves past the first line that is new.
+func (b *block) pass(text []byte) {
+	b.from, b.newlines, b.previous = b.from+len(text), b.newlines+1, text
+}
+
+// lines yields the lines that are new.
+func (b block) lines() iter.Seq[line] {
 	return func(yield func(line) bool) {
-		l := line{number: b.newlines, continued: b.from > 0 && b.text[b.from-1] != '\n'}
-		if b.from > 0 && !l.continued {
-			l.text = lastLine(b.text[:b.from])
-		}
-		for at := b.from; at < len(b.text); at += len(l.text) {
-			l.before, l.text, l.number, l.offset = l.text, firstLine(b.text[at:]), l.number+1, b.offset+int64(at)
-			if !yield(l) {
-				return
-			}
-			l.continued = false
+		for more := true; more && b.from < len(b.text); {
+			more = yield(b.next())
 		}
 	}
 }
 
 // linesOf yields the lines of the start of a text.
-func linesOf(start []byte) iter.Seq[line] { return (&block{text: start}).lines() }
+func linesOf(start []byte) iter.Seq[line] { return block{text: start}.lines() }
 
 // firstLine returns the first line of text, with its line ending.
 func firstLine(text []byte) []byte {

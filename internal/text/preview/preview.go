@@ -129,6 +129,7 @@ func (b *Builder) readFullBlock() {
 		buffer = nil // b.start goes on using this one
 	}
 	b.last = block{text: append(buffer, all[dropped:]...), from: end - dropped, offset: b.last.offset + int64(dropped), newlines: b.lines}
+	b.last.previous = lastLine(b.last.text[:b.last.from])
 }
 
 func (b *Builder) readBlock() {
