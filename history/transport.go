@@ -2,13 +2,16 @@ package history
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"mime"
+	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -60,13 +63,13 @@ func (s *Store) Transport(next http.RoundTripper, o TransportOptions) (http.Roun
 		next = http.DefaultTransport
 	}
 	recovering := cache.New(cache.Config[struct{}]{MaxBytes: 8 << 20, MaxAge: 24 * time.Hour, WhileUsed: true, Now: time.Now})
-	return &transport{s, next, endpoint, o, recovering}, nil
+	return &transport{s, next, addressOf(endpoint), o, recovering}, nil
 }
 
 type transport struct {
 	store    *Store
 	next     http.RoundTripper
-	endpoint *url.URL
+	endpoint string // as [addressOf] writes it
 	TransportOptions
 
 	// recovering holds the conversations whose thinking was refused, as happens if a new
@@ -156,10 +159,16 @@ func (t *transport) handles(r *http.Request) bool {
 		return false
 	}
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	rest, isUnder := strings.CutPrefix(addressOf(r.URL), t.endpoint)
 	// Gemini joins a method to a model's path with a colon.
-	rest, isUnder := strings.CutPrefix(r.URL.Path, strings.TrimSuffix(t.endpoint.Path, "/"))
-	isUnder = isUnder && (rest == "" || rest[0] == '/' || rest[0] == ':')
-	return mediaType == "application/json" && isUnder && r.URL.Scheme == t.endpoint.Scheme && strings.EqualFold(r.URL.Host, t.endpoint.Host)
+	return mediaType == "application/json" && isUnder && (rest == "" || rest[0] == '/' || rest[0] == ':')
+}
+
+// addressOf writes a URL's scheme, host, port and path in one way, however they were
+// spelled. A base URL that ends in a slash, for one, often gives a path with two.
+func addressOf(u *url.URL) string {
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), port) + strings.TrimSuffix(path.Clean("/"+u.Path), "/")
 }
 
 // readBody reads and closes a request's body.

@@ -3,6 +3,7 @@ package history_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -81,6 +82,39 @@ func TestTransportRestoresOnlyItsOwnRequests(t *testing.T) {
 	wantCode(t, err, errcode.StoreMisconfigured, "compressed")
 	_, err = send("POST", model+"/v1/messages", "{")
 	wantCode(t, err, errcode.MessageInvalid, "JSON")
+}
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestTransportKnowsItsEndpointHoweverItIsSpelled(t *testing.T) {
+	w := newWorld(t)
+	doc := fill(anthropicImage, "image/jpeg", jpeg, "")
+	stowed := w.stowMedia(doc)
+	echo := roundTripFunc(func(r *http.Request) (*http.Response, error) { return &http.Response{Body: r.Body}, nil })
+	for _, c := range []struct{ endpoint, url, want string }{
+		{"https://model.test//v1/messages", "https://model.test/v1/messages", doc},
+		{"https://model.test/v1/messages", "https://model.test//v1/messages", doc},
+		{"https://model.test/v1/messages/", "https://model.test/v1/messages", doc},
+		{"https://model.test:443/v1/messages", "https://MODEL.test/v1/messages", doc},
+		{"HTTP://model.test/", "http://model.test:80/v1/messages", doc},
+		{"https://model.test", "https://model.test:4430/v1/messages", stowed},
+		{"https://model.test", "https://model.test.example/v1/messages", stowed},
+		{"https://model.test", "http://model.test:443/v1/messages", stowed},
+		{"https://model.test/v1/messages", "https://model.test/v1/messages/../files", stowed},
+	} {
+		transport, err := w.Transport(echo, history.TransportOptions{URL: c.endpoint})
+		w.must(err)
+		r, err := http.NewRequestWithContext(t.Context(), "POST", c.url, strings.NewReader(stowed))
+		w.must(err)
+		r.Header.Set("Content-Type", "application/json")
+		response, err := transport.RoundTrip(r)
+		w.must(err)
+		sent, err := io.ReadAll(response.Body)
+		w.must(errors.Join(err, response.Body.Close()))
+		equal(t, c.url+" through a transport for "+c.endpoint, string(sent), c.want)
+	}
 }
 
 func TestTransportRefusesBadOptions(t *testing.T) {
