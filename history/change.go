@@ -5,7 +5,6 @@ import (
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
-	"github.com/pannier/pannier/history/internal/convert"
 	"github.com/pannier/pannier/internal/base/strictjson"
 	"github.com/pannier/pannier/internal/image/fit"
 	"github.com/pannier/pannier/spill"
@@ -47,36 +46,36 @@ type Reason string
 
 // Reasons for converting an attachment. They can also explain a note.
 const (
-	ReasonType         = Reason(fit.Type)         // the model does not take the media type
-	ReasonBytes        = Reason(fit.Bytes)        // too many bytes
-	ReasonSide         = Reason(fit.Side)         // too many pixels on a side
-	ReasonPixels       = Reason(fit.Pixels)       // too many pixels or patches in all
-	ReasonAnimation    = Reason(fit.Animation)    // the model takes only stills
-	ReasonOrientation  = Reason(fit.Orientation)  // an EXIF tag says to turn or mirror it
-	ReasonDepth        = Reason(fit.Depth)        // 16 bits a sample
-	ReasonCMYK         = Reason(fit.CMYK)         // printers' colours
-	ReasonRegion       = Reason(fit.Region)       // only a part was asked for; see [FitOptions]
-	ReasonTransparency = Reason(fit.Transparency) // transparent, and the profile asks for flattening
-	ReasonMetadata     = Reason(fit.Metadata)     // a location or appended data was cut out
-	ReasonRepair       = Reason(fit.Repair)       // a flaw that strict decoders refuse was mended
-	ReasonEncoding     = Reason(convert.Recoded)  // text that is not plain UTF-8
-	ReasonTextLost     = Reason(convert.TextLost) // a text file in an unknown encoding, which lost characters
+	ReasonType         Reason = "type"         // the model does not take the media type
+	ReasonBytes        Reason = "bytes"        // too many bytes
+	ReasonSide         Reason = "side"         // too many pixels on a side
+	ReasonPixels       Reason = "pixels"       // too many pixels or patches in all
+	ReasonAnimation    Reason = "animation"    // the model takes only stills
+	ReasonOrientation  Reason = "orientation"  // an EXIF tag says to turn or mirror it
+	ReasonDepth        Reason = "depth"        // 16 bits a sample
+	ReasonCMYK         Reason = "cmyk"         // printers' colours
+	ReasonRegion       Reason = "region"       // only a part was asked for; see [FitOptions]
+	ReasonTransparency Reason = "transparency" // transparent, and the profile asks for flattening
+	ReasonMetadata     Reason = "metadata"     // a location or appended data was cut out
+	ReasonRepair       Reason = "repair"       // a flaw that strict decoders refuse was mended
+	ReasonEncoding     Reason = "encoding"     // text that is not plain UTF-8
+	ReasonTextLost     Reason = "text_lost"    // a text file in an unknown encoding, which lost characters
 )
 
 // Reasons for a note or an omission.
 const (
-	ReasonExpired       Reason = "expired"                 // no longer stored
-	ReasonDamaged       Reason = "damaged"                 // it failed verification, or its reference is untrue
-	ReasonNoVision      Reason = "no_vision"               // the model takes no images
-	ReasonRole          Reason = "role"                    // it stands where the API takes no media
-	ReasonRequestFull   Reason = "request_full"            // it was cut to make room
-	ReasonUnconvertible Reason = "unconvertible"           // it needs converting, for the reasons that follow, and cannot be
-	ReasonPages         Reason = "pages"                   // a PDF with more pages than the model takes
-	ReasonThinking      Reason = "thinking"                // thinking that is bound to what is no longer sent
-	ReasonCitation      Reason = "citation"                // a citation that follows a document which became a note
-	ReasonBlank                = Reason(convert.Blank)     // providers refuse empty texts and messages
-	ReasonPassword             = Reason(convert.Password)  // a PDF that needs a password to open
-	ReasonMalformed            = Reason(convert.Malformed) // a PDF that is cut short or has no pages
+	ReasonExpired       Reason = "expired"       // no longer stored
+	ReasonDamaged       Reason = "damaged"       // it failed verification, or its reference is untrue
+	ReasonNoVision      Reason = "no_vision"     // the model takes no images
+	ReasonRole          Reason = "role"          // it stands where the API takes no media
+	ReasonRequestFull   Reason = "request_full"  // it was cut to make room
+	ReasonUnconvertible Reason = "unconvertible" // it needs converting, for the reasons that follow, and cannot be
+	ReasonPages         Reason = "pages"         // a PDF with more pages than the model takes
+	ReasonThinking      Reason = "thinking"      // thinking that is bound to what is no longer sent
+	ReasonCitation      Reason = "citation"      // a citation that follows a document which became a note
+	ReasonBlank         Reason = "blank"         // providers refuse empty texts and messages
+	ReasonPassword      Reason = "password"      // a PDF that needs a password to open
+	ReasonMalformed     Reason = "malformed"     // a PDF that is cut short or has no pages
 )
 
 func reasonsOf(found []fit.Reason) (reasons []Reason) {
