@@ -42,10 +42,11 @@ func Need(t testing.TB, program string) string {
 }
 
 // Build compiles one of the module's commands, such as "cmd/pannier", and returns its path.
+// It leaves out the debugger's tables, which take most of the linker's time.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), filepath.Base(pkg))
-	if out, err := exec.Command("go", "build", "-o", path, "github.com/pannier/pannier/"+pkg).CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-ldflags=-w", "-o", path, "github.com/pannier/pannier/"+pkg).CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", pkg, err, out)
 	}
 	return path
