@@ -263,6 +263,33 @@ func TestAStreamGivesWhatOneCallWouldInBatches(t *testing.T) {
 	equal(t, "with its image gone", out.String(), small)
 }
 
+func TestALogStreamsHoweverItStarts(t *testing.T) {
+	line := `{"a":[` + strings.Repeat("0,", 50_000) + "0]}\n"
+	lines := strings.Repeat(line, 6)
+	for name, c := range map[string]struct {
+		log     string
+		streams bool
+	}{
+		"whole":          {lines, true},
+		"a blank line":   {"\n" + lines, true},
+		"blank in CRLF":  {"\r\n\r\n" + strings.ReplaceAll(lines, "\n", "\r\n"), true},
+		"a tail":         {lines[100:], true},
+		"one list":       {"[\n" + strings.Repeat(line+",\n", 6) + line + "]\n", false},
+		"commas in line": {"[\n" + line + strings.Repeat(","+line, 6) + "]\n", false},
+	} {
+		w, batches := newWorld(t), 0
+		var out bytes.Buffer
+		w.must(w.StowStream(t.Context(), strings.NewReader(c.log), history.StowOptions{Namespace: "s"}, func(d *history.Document) error {
+			batches++
+			_, err := d.WriteTo(&out)
+			return err
+		}))
+		if batches > 1 != c.streams || out.String() != c.log {
+			t.Errorf("%s: %d batches gave %d of %d bytes", name, batches, out.Len(), len(c.log))
+		}
+	}
+}
+
 func TestAReportCanBeBoundedAndKeepsWhatNeedsAttention(t *testing.T) {
 	w := newWorld(t)
 	d, err := w.Stow(t.Context(), []byte(list(strings.Repeat(withPNG(anthropicImage)+",", 50)+fill(anthropicImage, "image/png", broken, ""))), history.StowOptions{KeepText: true})

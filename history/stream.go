@@ -52,12 +52,8 @@ const batchMemory = 12 << 20
 // anything that is not JSON Lines.
 func eachBatch(log io.Reader, do func(*input) error) error {
 	lines := bufio.NewReaderSize(log, 256<<10)
-	batch, err := appendLine(nil, lines)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	// Only a first line that is a whole document, with more after it, starts JSON Lines.
-	if _, next := lines.Peek(1); next != nil || !json.Valid(bom.Trim(batch)) {
+	batch, isLines, err := readStart(lines)
+	if !isLines {
 		for err == nil {
 			batch, err = appendLine(batch, lines)
 		}
@@ -94,6 +90,29 @@ func eachBatch(log io.Reader, do func(*input) error) error {
 		batch, memory = nil, 0
 	}
 	return nil
+}
+
+// readStart reads the first few lines, and reports whether they start JSON Lines. They do
+// if two in a row are whole documents, which cannot happen inside one. The first lines may
+// be blank, or torn, as those of a log's tail are. If the very first is whole, that is enough.
+func readStart(lines *bufio.Reader) (start []byte, isLines bool, err error) {
+	const mostLines = 8
+	wasWhole := true
+	for range mostLines {
+		from := len(start)
+		if start, err = appendLine(start, lines); err != nil {
+			break
+		}
+		if _, err = lines.Peek(1); err != nil {
+			break
+		}
+		isWhole := json.Valid(bom.Trim(start[from:]))
+		if wasWhole && isWhole {
+			return start, true, nil
+		}
+		wasWhole = isWhole
+	}
+	return start, false, err
 }
 
 // parseBatch reads text that is known to be JSON Lines, however many of them are torn.
