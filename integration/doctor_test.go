@@ -78,7 +78,7 @@ func TestDoctorOnSeaweedFS(t *testing.T) {
 	s := testserver.SeaweedFS(t)
 	s.Setenv(t)
 	bucket := s.Bucket(t)
-	fresh := statusByCheck{"policy": "warn", "rules-attachments": "warn", "rules-spills": "warn"}
+	fresh := statusByCheck{"policy": "warn"}
 	for _, scheme := range schemes {
 		wantDiagnosis(t, s.URL(scheme, bucket), fresh, "enforces Content-MD5, which is enough, but not the signed SHA-256")
 		// This server would create the bucket for a write.
@@ -338,7 +338,8 @@ func doctorJudgesSettings(t *testing.T, s *testserver.Server) {
 		want      statusByCheck
 		words     string
 	}{
-		"fresh":         {"", nil, false, statusByCheck{"policy": "warn", "rules-attachments": "warn", "rules-spills": "warn"}, "--bucket-rules"},
+		"fresh":         {"", nil, false, statusByCheck{"policy": "warn"}, "no age is stored; nothing expires"},
+		"only a rule":   {"", rules{rule("v1/spills/", 31)}, false, statusByCheck{"policy": "warn"}, "no age is stored; expired by"},
 		"broken policy": {"{", nil, false, statusByCheck{"policy": "fail"}, "pannier retention set"},
 		"for ever":      {forEver, nil, false, nil, "nothing expires"},
 		"one missing":   {month, rules{attachments}, false, statusByCheck{"rules-spills": "warn"}, "--days 30 --spill-days 30 --bucket-rules"},

@@ -35,13 +35,14 @@ func (a *app) attachCommand() *cobra.Command {
 		Short: "Validate and store images and other files, and print their references",
 		Long: `Validate images, PDFs and the other files that models take, and store each under
 its SHA-256. Either all the files are stored or none is. A file's type comes from
-its bytes, not its name. Attaching a file again renews it, and repairs it if it is
-damaged. The file "-" is stdin.
+its bytes, not its name, and text needs --type. Attaching a file again renews it,
+and repairs it if it is damaged. The file "-" is stdin.
 
 With --ns the files belong to that session, and "pannier erase --ns" removes them.
 With no session they belong to the tenant.`,
 		Example: `  pannier attach before.png after.jpg
-  pannier attach --json --ns chat-1 report.pdf`,
+  pannier attach --json --ns chat-1 report.pdf
+  pannier attach --type text/csv sales.csv`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
 			results, err := a.attach(cmd.Context(), files, mediaType, charset, limits)
@@ -51,7 +52,7 @@ With no session they belong to the tenant.`,
 			return a.print(results, linesOf(results, attached.String)...)
 		},
 	}
-	cmd.Flags().StringVar(&mediaType, "type", "", "refuse files that are not of this media `type`")
+	cmd.Flags().StringVar(&mediaType, "type", "", "declare the files' media `type`, which text needs; other bytes are refused")
 	a.addSessionFlag(cmd, "the session that the files belong to, by its `id` (default: $PANNIER_NS)")
 	addAdmissionFlags(cmd, &limits)
 	addCharsetFlag(cmd, &charset)

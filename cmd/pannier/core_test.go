@@ -142,6 +142,8 @@ func TestFailuresPrintACodeAndMisuseExitsTwo(t *testing.T) {
 		"attach|--type|image/jpeg|shot.png": "ATTACHMENT_TYPE_MISMATCH",
 		"attach|--max-side|19|shot.png":     "ATTACHMENT_TOO_MANY_PIXELS",
 		"attach|--store|shot.png|shot.png":  "STORE_MISCONFIGURED",
+		"export|shot.png":                   "IO_FAILED",
+		"spill|--store=~/store":             "STORE_MISCONFIGURED",
 		"open|shot.png":                     "ATTACHMENT_BAD_REF",
 		"open|sha256:" + zeros:              "ATTACHMENT_NOT_FOUND",
 		"spill|--ns|s|missing.log":          "SPILL_BAD_REQUEST",

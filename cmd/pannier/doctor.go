@@ -26,7 +26,7 @@ again. If it may not delete, it names them, and they expire like any content.
 As a reader it writes nothing.
 
 The exit status is 1 if a check fails. Warnings leave it 0.`,
-		Example: `  pannier doctor --store s3://agents?region=eu-west-1
+		Example: `  pannier doctor --store 's3://agents?region=eu-west-1'
   pannier doctor --role sweeper --json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -31,7 +31,8 @@ func (a *app) eraseCommand() *cobra.Command {
 not there is no error.
 
 --ns takes a session's spills and attachments, and leaves what another session has
-stowed or adopted too. An attachment that is named by its id goes for every session.
+stowed or adopted too. An id takes the attachment from every session. A locator
+takes the spill only from the session that it names.
 
 It cannot reach old versions in a versioned bucket, or a write that races with it.
 It leaves empty markers, whose names hold the tenant and the content's hash, until
@@ -49,7 +50,7 @@ a later sweep removes them.`,
 	}
 	a.addSessionFlag(cmd, "erase all that the session with this `id` holds")
 	cmd.Flags().BoolVar(&all, "all", false, "erase all the tenant's attachments and spills")
-	cmd.Flags().BoolVar(&yes, "yes", false, "never ask; only --all would")
+	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask before --all")
 	return cmd
 }
 
@@ -90,11 +91,14 @@ func (a *app) erase(ctx context.Context, args []string, ask bool) error {
 }
 
 func (a *app) eraseItems(ctx context.Context, args []string, report *eraseReport) error {
-	items, err := a.eachItem(ctx, args, func(it *item) (err error) {
-		if it.isSpill() {
-			it.Tally, err = a.stores.Spills().Erase(ctx, it.owner, spill.Locator(it.Name))
-		} else {
+	items, err := eachItem(ctx, args, func(it *item) (err error) {
+		if !it.isSpill() {
 			it.Tally, err = a.stores.Attachments().Erase(ctx, attachment.ID(it.Name))
+			return err
+		}
+		owner, err := spill.NewScope(a.ownerOf(spill.Locator(it.Name)))
+		if err == nil {
+			it.Tally, err = a.stores.Spills().Erase(ctx, owner, spill.Locator(it.Name))
 		}
 		return err
 	})

@@ -27,7 +27,7 @@ which lists them. Every byte is verified, and nothing is renewed.
 If something is damaged, the rest is still written, the index names it, and the
 exit status is 1. After any other failure the folder is left empty.`,
 		Example: `  pannier export --ns chat-1 chat-1
-  pannier export --tenant "$(pannier tenant org_2NdX9aB)" data-request`,
+  pannier export --tenant org_2NdX9aB data-request`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.export(cmd.Context(), args[0]) },
 	}
@@ -100,5 +100,5 @@ func writeExported(path string, content io.Reader) error {
 }
 
 func cannotExport(cause error) error {
-	return errcode.Wrap(errcode.StoreMisconfigured, cause, "the export cannot be written; check the folder's name, its rights and the disk's free space")
+	return errcode.Wrap(ioFailed, cause, "the export cannot be written; check the folder's name, its rights and the disk's free space")
 }

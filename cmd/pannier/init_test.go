@@ -105,6 +105,16 @@ func TestInitLeavesAloneWhatItCannotUnderstand(t *testing.T) {
 	}
 }
 
+func TestInitRefusesAStoreThatCannotBeOpened(t *testing.T) {
+	sh, home := newInitShell(t, nil)
+	for _, location := range []string{"~/store", "s3://bucket?endpoint=127.0.0.1:9", "s3://bucket?endpoint=http://key:secret@127.0.0.1:9"} {
+		_, stderr, status := sh.run("", "init", "pi", "--store", location)
+		if status != 1 || !strings.Contains(stderr, "STORE_MISCONFIGURED") || exists(home+"/.pi") {
+			t.Errorf("%s: status %d: %s", location, status, stderr)
+		}
+	}
+}
+
 func TestInitNeverLoosensOrHidesTheUsersSettings(t *testing.T) {
 	sh, home := newInitShell(t, usersSettings)
 	// A project's object would replace the user's "ask", and its list would replace the user's list.

@@ -17,23 +17,22 @@ type item struct {
 	Name        string `json:"item"` // its id or locator
 	store.Tally        // what was erased
 
-	owner spill.Scope // of a spill
-	err   error
+	err error
 }
 
 func (it *item) isSpill() bool { return layout.IsLocator(it.Name) }
 
 // eachItem calls do once for each item that the arguments name, several at a time, and
 // goes on past failures. It does nothing unless every argument is an id or a locator.
-func (a *app) eachItem(ctx context.Context, args []string, do func(*item) error) (items []*item, err error) {
+func eachItem(ctx context.Context, args []string, do func(*item) error) (items []*item, err error) {
 	var names []string
 	named := make(map[string]*item)
 	for i, arg := range args {
 		it := &item{Name: arg}
-		if !it.isSpill() {
+		if it.isSpill() {
+			_, err = spill.ParseLocator(arg)
+		} else {
 			_, err = attachment.ParseID(arg)
-		} else if _, err = spill.ParseLocator(arg); err == nil {
-			it.owner, err = a.scope(spill.Locator(arg))
 		}
 		if err != nil {
 			return nil, errcode.New(errcode.Of(err),

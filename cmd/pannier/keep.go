@@ -35,12 +35,16 @@ gone, the rest are still kept, and the exit status is 1.`,
 
 func (a *app) keep(ctx context.Context, args []string) error {
 	bar := a.countProgress("keeping", int64(len(args)))
-	items, err := a.eachItem(ctx, args, func(it *item) error {
+	items, err := eachItem(ctx, args, func(it *item) error {
 		defer bar.add(1)
-		if it.isSpill() {
-			return a.stores.Spills().Keep(ctx, it.owner, spill.Locator(it.Name))
+		if !it.isSpill() {
+			return a.stores.Attachments().Keep(ctx, attachment.Ref{ID: attachment.ID(it.Name)})
 		}
-		return a.stores.Attachments().Keep(ctx, attachment.Ref{ID: attachment.ID(it.Name)})
+		scope, err := a.scope(spill.Locator(it.Name))
+		if err != nil {
+			return err
+		}
+		return a.stores.Spills().Keep(ctx, scope, spill.Locator(it.Name))
 	})
 	if bar.finish(); items == nil || err != nil && ctx.Err() != nil {
 		return err

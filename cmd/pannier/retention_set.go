@@ -32,15 +32,14 @@ func (a *app) retentionSetCommand() *cobra.Command {
 quarters of its maximum age after it was last attached, saved, kept or used.
 
 With --tenant, PANNIER_TENANT or --tenant-prefix the ages are for those tenants
-alone, and can only be shorter than the store's. Upgrade every node that writes
-to the store first: older releases know only the store's ages.
+alone, and can only be shorter than the store's.
 
 If the ages make stored content due for deletion, or may outlast a bucket rule,
 it says so and asks first. Without a terminal it then needs --yes.
 
 Something must enforce the ages: "pannier sweep" on a schedule, or the bucket's
 own rules. Even without --bucket-rules, rules that Pannier installed earlier are
-lengthened to fit. No other rule is ever changed.`,
+lengthened or removed to fit. No other rule is ever changed.`,
 		Example: `  pannier retention set --days 365 --bucket-rules
   pannier retention set --tenant acme --days 7 --bucket-rules
   pannier retention set --tenant-prefix free- --days 30 --spill-days 7 --dry-run`,

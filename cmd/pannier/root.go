@@ -30,18 +30,19 @@ type app struct {
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "pannier",
-		Short: "Keep an AI agent's images and long tool output out of its event log",
+		Short: "Keep an AI agent's images and long tool output out of its context and its log",
 		Long: `Pannier keeps an AI agent's images and long tool output in an S3 bucket or a
-local folder, so that the event log holds only references.
+local folder. The model gets a short notice, and the event log a reference.
 
 The store is a folder (by default in your data folder), or a URL:
   s3://bucket/prefix?region=eu-west-1
   s3://bucket/prefix?endpoint=http://127.0.0.1:9000
   minio://bucket/prefix?endpoint=http://127.0.0.1:9000
 Credentials come from the usual AWS_* variables, profiles and roles.`,
-		Example: `  pannier attach screenshot.png
-  make 2>&1 | pannier spill --ns build-42
-  pannier grep -n -i 'error|warning' spill://build-42/9f2c…`,
+		Example: `  pannier init claude
+  pannier run -- make test
+  pannier grep -n -i 'error|warning' spill://local/9f2c…
+  pannier attach screenshot.png`,
 		Version:       fmt.Sprintf("%s, commit %s", version(), commit()),
 		SilenceErrors: true,
 		SilenceUsage:  true,

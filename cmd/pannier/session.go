@@ -33,16 +33,21 @@ func (a *app) namedSession() string { return namespaceOf(cmp.Or(a.ns, os.Getenv(
 // session returns the namespace of a command that must have one.
 func (a *app) session() string { return cmp.Or(a.namedSession(), "local") }
 
-// scope returns the sessions in --as. Without that flag, a command acts as the owner of
-// the locator that it was given, or as [app.session] if the locator is empty or names none.
-func (a *app) scope(loc spill.Locator) (spill.Scope, error) {
-	switch {
-	case a.as != nil: // an empty --as, as from an unset variable, must not act as the owner
-		return scopeOf(a.as)
-	case loc == "" || loc.Namespace() == spill.Own:
-		return spill.NewScope(a.session())
+// ownerOf returns the session that a locator names, or [app.session] if it is empty or names none.
+func (a *app) ownerOf(loc spill.Locator) string {
+	if loc == "" || loc.Namespace() == spill.Own {
+		return a.session()
 	}
-	return spill.NewScope(loc.Namespace())
+	return loc.Namespace()
+}
+
+// scope returns the sessions in --as. Without that flag, a command may read as the
+// locator's owner. A named session comes first, since it may have adopted the spill.
+func (a *app) scope(loc spill.Locator) (spill.Scope, error) {
+	if a.as != nil { // an empty --as, as from an unset variable, must not act as the owner
+		return scopeOf(a.as)
+	}
+	return spill.NewScope(cmp.Or(a.namedSession(), a.ownerOf(loc)), a.ownerOf(loc))
 }
 
 // scopeOf returns the scope of a session's id, followed by those of its ancestors.
@@ -83,7 +88,7 @@ type reading struct {
 
 // readsSpills adds --as to a command that calls [app.reading].
 func (a *app) readsSpills(cmd *cobra.Command) *cobra.Command {
-	a.addScopeFlag(cmd, "the locator's, or else $PANNIER_NS")
+	a.addScopeFlag(cmd, "$PANNIER_NS and the locator's")
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	return cmd
 }

@@ -42,6 +42,17 @@ func TestAConversationIsForkedErasedAndExported(t *testing.T) {
 		t.Error("the fork lost what it adopted")
 	}
 
+	t.Run("PANNIER_NS stands for --as", func(t *testing.T) {
+		t.Setenv("PANNIER_NS", "thread:2")
+		sh := shell{t}
+		if sh.ok("", "cat", locator) != output || sh.ok("", "keep", locator) != "kept    "+locator+"\n" {
+			t.Error("the fork does not find what it adopted")
+		}
+		if got := sh.ok("", "erase", locator); !strings.HasPrefix(got, "absent") {
+			t.Errorf("the parent's locator erased the fork's copy: %q", got)
+		}
+	})
+
 	// The locator names the erased session, so a second fork needs to be told where it is now.
 	if stdout, stderr, status := sh.run(log, "adopt", "--ns", "thread:3"); status != 1 || !strings.Contains(stdout, "gone    "+locator) || !strings.Contains(stderr, "--from") {
 		t.Errorf("got %d, %q, %q", status, stdout, stderr)

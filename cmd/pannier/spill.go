@@ -21,9 +21,9 @@ func (a *app) spillCommand() *cobra.Command {
 		Long: `Save a file or stdin under a session, whatever its length. It is stored exactly,
 except that UTF-16 with a byte order mark becomes UTF-8.
 
-Print the notice that a model gets in its place: the locator, the
-size, a preview, and the tool call to make next. The preview shows the failures
-in a log, the shape of JSON, the columns of a table or the files of a diff.`,
+Print the notice that a model gets in its place: the locator, the size, a preview,
+and the tool call to make next. The preview shows the failures in a log, the shape
+of JSON, the columns of a table or the files of a diff.`,
 		Example: `  make 2>&1 | pannier spill --ns build-42
   pannier spill --ns build-42 --json build.log | jq -r .locator`,
 		Args: cobra.MaximumNArgs(1),

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"time"
@@ -20,7 +19,7 @@ func (a *app) tokenCommand() *cobra.Command {
 	var subject string
 	var ttl time.Duration
 	cmd := &cobra.Command{
-		Use:   "token --as NS[,ANCESTOR...] [flags]",
+		Use:   "token --as ID[,ANCESTOR...] [flags]",
 		Short: "Mint a bearer token for the service",
 		Long: `Print a token for "pannier serve", signed with $PANNIER_SECRET. Its holder acts
 as one session of one tenant, and may also read that session's ancestors' spills.
@@ -38,7 +37,7 @@ tenant has. Keep these three from models and their tools.`,
 			if ttl < time.Second {
 				return usagef("--ttl must be at least 1s")
 			}
-			grant := token.Grant{Tenant: cmp.Or(a.tenant, "default"), Subject: subject, Expires: time.Now().Add(ttl).Round(time.Second)}
+			grant := token.Grant{Tenant: a.tenant, Subject: subject, Expires: time.Now().Add(ttl).Round(time.Second)}
 			if grant.Scope, err = scopeOf(as); err != nil {
 				return err
 			}
@@ -59,12 +58,10 @@ tenant has. Keep these three from models and their tools.`,
 		},
 	}
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
-	cmd.Flags().StringSliceVar(&as, "as", nil, sessionFlagUsage)
+	cmd.Flags().StringSliceVar(&as, "as", nil, "the session and those it descends from, `ID[,ANCESTOR...]`")
 	_ = cmd.MarkFlagRequired("as") // fails only for a flag that does not exist
 	cmd.Flags().StringVar(&subject, "subject", "", "who holds the token, for the log of erasures")
 	cmd.Flags().StringSliceVar(&rights, "rights", []string{string(token.Read), string(token.Write)}, "what the holder may do: any of read, write, erase, erase-tenant and export-tenant")
 	cmd.Flags().DurationVar(&ttl, "ttl", time.Hour, "how long the token is good for")
 	return cmd
 }
-
-const sessionFlagUsage = "the session and those it descends from, `NS[,ANCESTOR...]`"

@@ -21,7 +21,7 @@ func (a *app) usageCommand() *cobra.Command {
 		Long: `Count the objects and stored bytes of the tenant's attachments and spills. Every
 copy counts, and spills count at their compressed size. This is what
 "pannier erase --all" would remove.`,
-		Example:           `  pannier usage --tenant "$(pannier tenant org_2NdX9aB)"`,
+		Example:           "  pannier usage --tenant org_2NdX9aB",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -77,14 +77,14 @@ func (a *app) tenantCommand() *cobra.Command {
 		Long: `Print the name of the tenant that an id maps to, in every language's client. An id
 that is a valid name is kept, unless it starts with "sha256-". Any other becomes
 "sha256-" and the first 56 hex digits of its SHA-256.`,
-		Example:           `  pannier erase --tenant "$(pannier tenant org_2NdX9aB)" --all`,
+		Example:           "  pannier tenant ada@example.com",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if args[0] == "" {
 				return usagef("the id is empty")
 			}
-			// It is plain text even with --json, so that $(pannier tenant) always works.
+			// It is plain text even with PANNIER_JSON, so that $(pannier tenant) always works.
 			_, err := fmt.Fprintln(a.stdout, pannier.Tenant(args[0]))
 			return err
 		},

@@ -25,7 +25,7 @@ An object that fails is read again. Each that is still not sound gets a line:
   unchecked  it, or a folder, could not be read
 
 The exit status is 1 if anything is lost or unchecked. Nothing is changed.`,
-		Example: "  pannier verify --store s3://agents?region=eu-west-1",
+		Example: "  pannier verify --store 's3://agents?region=eu-west-1'",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			o := admin.VerifyOptions{Tenant: layout.Tenant(a.namedTenant)}

@@ -84,6 +84,10 @@ func parse(location string) (target, error) {
 		}
 		return target{scheme: "file", dir: filepath.Join(dir, "pannier")}, nil
 	}
+	// A shell leaves the ~ in --store=~/x, and no shell sees an MCP server's arguments.
+	if first, _, _ := strings.Cut(filepath.ToSlash(location), "/"); first == "~" {
+		return target{}, badLocation("the store's folder starts with a ~ that no shell has expanded; give its full path")
+	}
 	if !looksLikeURL.MatchString(location) {
 		return target{scheme: "file", dir: location}, nil
 	}

@@ -15,6 +15,7 @@ import (
 var locations = map[string]target{
 	"":                          {scheme: "file", dir: "/data/pannier"},
 	"my store/100%?":            {scheme: "file", dir: "my store/100%?"},
+	"./~/store":                 {scheme: "file", dir: "./~/store"},
 	`C:\store`:                  {scheme: "file", dir: `C:\store`},
 	"file:///var/my%20store":    {scheme: "file", dir: "/var/my store"},
 	"S3://b-1/p/q?region=r\r\n": {scheme: "s3", bucket: s3.Config{Bucket: "b-1", Prefix: "/p/q", Region: "r"}},
@@ -39,7 +40,7 @@ func TestMistakesAreRefusedWithoutRepeatingSecrets(t *testing.T) {
 		"s3://key:hunter2@bucket", "s3://key:hunter2/x@bucket", "s3://bucket?secret=hunter2", "s3://bucket?endpoint=http://key:hunter2@host",
 		"s3://", "s3:/bucket", "s3:bucket", "s3://host:9000/bucket", "s3://b", "s3://bucket/a/../b", "s3://bucket/a//b", "s3://bucket#x",
 		"s3://bucket?region=a&region=b", "s3://bucket?endpoint=", "s3://bucket?endpoint=host:9000", "s3://bucket?path-style=maybe",
-		"minio://bucket", "minio://bucket?endpoint=http://host/path", "gs://bucket", "https://host/bucket", "file://relative/path",
+		"minio://bucket", "minio://bucket?endpoint=http://host/path", "gs://bucket", "https://host/bucket", "file://relative/path", "~", "~/store",
 	} {
 		if b, err := Open(t.Context(), location); b != nil || !errors.Is(err, errcode.StoreMisconfigured) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", location, err)

@@ -167,6 +167,10 @@ func (s scope) judgeRules(area layout.Area) Finding {
 	case c.State == lifecycle.RuleUnknown:
 		return urgentWarning("the effect of "+describeRule(c.Rule)+" is unknown, as Pannier cannot read all of it",
 			"check with the provider's own tools that it is not shorter than the policy")
+	case s.Policy == nil && c.State == lifecycle.RuleLonger:
+		return passed("expired by %s", describeRule(c.Rule))
+	case s.Policy == nil:
+		return passed("nothing expires")
 	case c.State == lifecycle.RuleLonger:
 		return needsSweep(describeRule(c.Rule) + " is longer")
 	case c.State == lifecycle.RuleDisabled:

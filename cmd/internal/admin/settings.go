@@ -50,7 +50,11 @@ func (d *doctor) checkSettings(ctx context.Context) {
 // judgeArea is [scope.judgeRules] with the age before it.
 func (s scope) judgeArea(area layout.Area) Finding {
 	f := s.judgeRules(area)
-	f.Detail = "kept " + forDays(s.ages().Days(area)) + "; " + f.Detail
+	age := "no age is stored"
+	if s.Policy != nil {
+		age = "kept " + forDays(s.ages().Days(area))
+	}
+	f.Detail = age + "; " + f.Detail
 	return f
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/pannier/pannier/cmd/internal/agent/unattended"
 	"github.com/pannier/pannier/cmd/internal/runner"
 	"github.com/pannier/pannier/lifecycle"
-	"github.com/pannier/pannier/store/storeurl"
 )
 
 // receiptName is the file, beside an agent's settings, that lists what Init has
@@ -88,9 +87,11 @@ func Init(ctx context.Context, name string, o Options) (Outcome, error) {
 
 // prepareStore creates a folder store, which a sandboxed command could not, and
 // gives it a policy if it is empty. It never makes stored content due for deletion.
+// Of a bucket it checks only the URL, so that no malformed one gets into the settings.
 func (p *plan) prepareStore(ctx context.Context, dryRun bool) error {
-	folder, err := storeurl.Folder(p.store.Location)
+	folder := p.store.Folder()
 	if folder == "" {
+		_, err := p.store.Open(ctx)
 		return err
 	}
 	entries, _ := os.ReadDir(folder) // if it cannot be read, opening the store says so
