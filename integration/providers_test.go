@@ -70,7 +70,7 @@ func hostIsRewritten(t *testing.T, s *testserver.Server, scheme string) {
 		return false
 	}))
 	location := proxy.URL(scheme, s.Bucket(t)+"/a%20prefix")
-	wantDiagnosis(t, location, statusByCheck{"store": "fail"}, "pass the Host header on")
+	wantDiagnosis(t, location, statusByCheck{"credentials": "fail"}, "pass the Host header on")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
 	wantDiagnosis(t, location, statusByCheck{"credentials": "fail"}, "AWS_SECRET_ACCESS_KEY")
 }

@@ -19,7 +19,7 @@ import (
 // fails at once and whose PutObject never turns to multipart.
 type driver struct {
 	client   *minio.Core
-	options  minio.Options // that the client was made with
+	creds    *credentials.Credentials
 	bucket   string
 	kmsKeyID string
 }
@@ -83,25 +83,7 @@ func (d *driver) Delete(ctx context.Context, key string) error {
 	return refused(d.client.RemoveObject(ctx, d.bucket, key, minio.RemoveObjectOptions{}))
 }
 
-func (d *driver) GetSignedV2(ctx context.Context, key string) error {
-	creds, err := d.options.Creds.GetWithContext(d.client.CredContext())
-	if err != nil {
-		return remote.NoCredentials(err)
-	}
-	options := d.options
-	options.Creds = credentials.NewStaticV2(creds.AccessKeyID, creds.SecretAccessKey, creds.SessionToken)
-	client, err := minio.NewCore(d.client.EndpointURL().Host, &options)
-	if err != nil {
-		return err
-	}
-	body, _, _, err := client.GetObject(ctx, d.bucket, key, minio.GetObjectOptions{})
-	if err != nil {
-		return refused(err)
-	}
-	return body.Close()
-}
-
-func (d *driver) ForgetCredentials() { d.options.Creds.Expire() }
+func (d *driver) ForgetCredentials() { d.creds.Expire() }
 
 func (d *driver) Endpoint() string { return d.client.EndpointURL().String() }
 

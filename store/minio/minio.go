@@ -94,5 +94,5 @@ func newDriver(c Config) (*driver, error) {
 	if err != nil {
 		return nil, errcode.Wrap(errcode.StoreMisconfigured, err, "minio-go cannot use the endpoint")
 	}
-	return &driver{client: client, options: *o, bucket: c.Bucket, kmsKeyID: c.KMSKeyID}, nil
+	return &driver{client: client, creds: o.Creds, bucket: c.Bucket, kmsKeyID: c.KMSKeyID}, nil
 }

@@ -113,22 +113,6 @@ func (d *driver) Delete(ctx context.Context, key string) error {
 	return refused(err)
 }
 
-func (d *driver) GetSignedV2(ctx context.Context, key string) error {
-	provider := d.client.Options().Credentials
-	if provider == nil {
-		provider = aws.AnonymousCredentials{}
-	}
-	creds, err := provider.Retrieve(ctx)
-	if err != nil {
-		return remote.NoCredentials(err)
-	}
-	out, err := d.client.GetObject(ctx, &awss3.GetObjectInput{Bucket: &d.bucket, Key: &key}, singleRequest, withSignatureV2(creds))
-	if err != nil {
-		return refused(err)
-	}
-	return out.Body.Close()
-}
-
 func (d *driver) ForgetCredentials() { awsenv.Forget(d.client.Options().Credentials) }
 
 func (d *driver) Endpoint() string { return aws.ToString(d.client.Options().BaseEndpoint) }

@@ -2,11 +2,7 @@ package s3
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha1"
-	"encoding/base64"
 	"net/http"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
@@ -50,14 +46,9 @@ func withUnsignedAcceptEncoding(o *awss3.Options) {
 		_, _ = s.Finalize.Remove("DisableAcceptEncodingGzip") // the caller may have removed it already
 		return nil
 	})
-	editSignedRequest(o, func(r *http.Request) { r.Header.Set("Accept-Encoding", "identity") })
-}
-
-// editSignedRequest calls edit just before the request is sent.
-func editSignedRequest(o *awss3.Options, edit func(*http.Request)) {
 	client := o.HTTPClient
 	o.HTTPClient = smithyhttp.ClientDoFunc(func(r *http.Request) (*http.Response, error) {
-		edit(r)
+		r.Header.Set("Accept-Encoding", "identity")
 		return client.Do(r)
 	})
 }
@@ -76,22 +67,4 @@ func forUpload(sha256Hex string) func(*awss3.Options) {
 		return next.HandleBuild(v4.SetPayloadHash(ctx, sha256Hex), in)
 	})
 	return awss3.WithAPIOptions(func(s *middleware.Stack) error { return s.Build.Add(prepare, middleware.After) })
-}
-
-// withSignatureV2 signs a path-style GET with signature version 2, which the SDK lacks.
-func withSignatureV2(creds aws.Credentials) func(*awss3.Options) {
-	return func(o *awss3.Options) {
-		editSignedRequest(o, func(r *http.Request) {
-			date := time.Now().UTC().Format(http.TimeFormat)
-			r.Header, r.URL.RawQuery = http.Header{"Date": {date}}, ""
-			signed := "GET\n\n\n" + date + "\n"
-			if creds.SessionToken != "" {
-				r.Header.Set("X-Amz-Security-Token", creds.SessionToken)
-				signed += "x-amz-security-token:" + creds.SessionToken + "\n"
-			}
-			mac := hmac.New(sha1.New, []byte(creds.SecretAccessKey))
-			mac.Write([]byte(signed + r.URL.EscapedPath()))
-			r.Header.Set("Authorization", "AWS "+creds.AccessKeyID+":"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
-		})
-	}
 }

@@ -17,17 +17,14 @@ import (
 // checkAccess reads a missing key, and reports whether the read got through. Some
 // servers would create a misspelt bucket for a write, so nothing else is tried unless it did.
 func (d *doctor) checkAccess(ctx context.Context) bool {
-	key := d.unusedKey(layout.Attachments)
-	_, err := d.read(ctx, key, store.Range{})
+	_, err := d.read(ctx, d.unusedKey(layout.Attachments), store.Range{})
 	d.missingErr = err
 	switch {
-	case d.bucket != nil && d.bucket.HostIsRewritten(ctx, key, err):
-		d.add(ctx, "store", misconfigured("the credentials are right, but a proxy changes the Host header or another signed part of each request",
-			"have the proxy pass the Host header on unchanged (in nginx, proxy_set_header Host $http_host), or point the endpoint at the server itself"))
 	case d.bucket != nil && remote.BadCredentials(err):
 		d.add(ctx, "credentials", failure(errcode.StoreDenied, fmt.Sprint("they are missing or were rejected: ", errors.Unwrap(err)),
 			"set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (with AWS_SESSION_TOKEN if they are temporary), "+
-				"or AWS_PROFILE, to current credentials for this endpoint; if they are right, check that no proxy changes the Host header"))
+				"or AWS_PROFILE, to current credentials for this endpoint; "+
+				"if they are right, have any proxy pass the Host header on unchanged (in nginx, proxy_set_header Host $http_host)"))
 	case remote.ClockRefused(err):
 		d.add(ctx, "clock", d.requestFailed("the server refuses requests for their time stamp", "", err))
 	case err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, errcode.StoreDenied):

@@ -26,9 +26,6 @@ type Driver interface {
 	// "lifecycle". It returns what [ReadSetting] makes of the reply.
 	Setting(ctx context.Context, method, name string, s Setting) (Setting, error)
 
-	// GetSignedV2 asks for an object with signature version 2, and discards it.
-	// Only [Probe.HostIsRewritten] uses it.
-	GetSignedV2(ctx context.Context, key string) error
 	// ForgetCredentials makes the next request fetch its credentials anew.
 	ForgetCredentials()
 	// Endpoint returns the server's URL, or "" for AWS's own.

@@ -23,20 +23,6 @@ func ProbeOf(b store.Backend) *Probe {
 // Endpoint returns the server's URL, or "" for AWS's own.
 func (p *Probe) Endpoint() string { return p.b.driver.Endpoint() }
 
-// HostIsRewritten reports whether readErr, the failure to read a key that does
-// not exist, is due to a proxy that changes the Host header.
-//
-// The server's reply to that is the same as to a wrong secret key. So the key is
-// read again with signature version 2, which does not cover Host: if that is
-// accepted, the secret key is right. A server without version 2 gives false.
-func (p *Probe) HostIsRewritten(ctx context.Context, key string, readErr error) bool {
-	if !refusal(readErr).badSignature() {
-		return false
-	}
-	err := p.b.retry.do(ctx, func(w *watchdog) error { return p.b.driver.GetSignedV2(w.ctx, p.b.prefix+key) })
-	return errors.Is(err, store.ErrNotFound)
-}
-
 // RejectedCondition reports whether the server has refused to take If-None-Match,
 // after which writes go without it.
 func (p *Probe) RejectedCondition() bool { return p.b.unconditional.Load() }
