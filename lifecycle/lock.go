@@ -19,8 +19,8 @@ import (
 const (
 	// lockHold is how long a caller may work under the lock.
 	lockHold = time.Minute
-	// lockLease is the age from which a marker is ignored, as its writer has died. It
-	// leaves that writer's last request time to land.
+	// lockLease is the age from which a marker is ignored, because its writer must have
+	// died. It leaves that writer's last request time to land.
 	lockLease = 2 * lockHold
 	// lockWait is how long a caller goes on trying to get the lock.
 	lockWait = 10 * time.Minute

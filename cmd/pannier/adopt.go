@@ -53,7 +53,8 @@ another session holds: a spill://_/ locator, or one that the parent itself adopt
 			defer in.close()
 			bar := a.countProgress("adopting", -1)
 			done, failures, err := adopt(ctx, a.stores, scope, in)
-			if bar.finish(); err != nil {
+			bar.finish()
+			if err != nil {
 				return err
 			}
 			return a.printAdopted(done, failures)

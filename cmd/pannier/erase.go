@@ -42,7 +42,7 @@ a later sweep removes them.`,
   pannier erase --tenant acme --all --yes`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if named, session := len(args) > 0, a.ns != ""; named == (session || all) || session && all {
+			if countTrue(len(args) > 0, a.ns != "", all) != 1 {
 				return usagef("erase needs exactly one of: ids and locators, --ns, --all")
 			}
 			return a.erase(cmd.Context(), args, all && !yes)
@@ -82,7 +82,8 @@ func (a *app) erase(ctx context.Context, args []string, ask bool) error {
 	default:
 		report.Tally, err = a.stores.EraseTenant(ctx)
 	}
-	if bar.finish(); err != nil && report.Objects == 0 && len(report.Items) == 0 {
+	bar.finish()
+	if err != nil && report.Objects == 0 && len(report.Items) == 0 {
 		return err
 	}
 	defer a.warnOfVersions(ctx, backend)

@@ -47,7 +47,7 @@ func (a *app) export(ctx context.Context, dir string) (err error) {
 	} else if len(entries) > 0 {
 		return usagef("the folder %q is not empty; name a new one", dir)
 	}
-	bar := a.countProgress("exporting", a.filesToExport(ctx))
+	bar := a.countProgress("exporting", -1)
 	write := func(name string, _ int64, content io.Reader) error {
 		defer bar.add(1)
 		return writeExported(filepath.Join(dir, filepath.FromSlash(name)), content)
@@ -69,17 +69,6 @@ func (a *app) export(ctx context.Context, dir string) (err error) {
 	return cmp.Or(err, a.print(index, fmt.Sprintf("Exported %s (%d bytes) to %q, with index.json.", english.Plural(len(index.Files), "file", ""), bytes, dir)))
 }
 
-// filesToExport returns the total for the progress bar, or -1 if no bar is shown. A
-// listing that fails here fails again in the export, which reports it.
-func (a *app) filesToExport(ctx context.Context) int64 {
-	if !isTerminal(a.stderr) {
-		return -1
-	}
-	attachments, _ := a.listAttachments(ctx)
-	spills, _ := a.listSpills(ctx)
-	return int64(len(attachments) + len(spills) + 1)
-}
-
 // writeExported writes a file whole, or leaves none.
 func writeExported(path string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -93,8 +82,11 @@ func writeExported(path string, content io.Reader) error {
 	if err = cmp.Or(err, f.Close()); err == nil {
 		return nil
 	}
-	if removeErr := os.Remove(path); removeErr != nil || errcode.Of(err) == "" && !errors.Is(err, context.Canceled) {
-		return cannotExport(cmp.Or(removeErr, err))
+	if err := os.Remove(path); err != nil {
+		return cannotExport(err)
+	}
+	if errcode.Of(err) == "" && !errors.Is(err, context.Canceled) { // the store's errors all have a code
+		return cannotExport(err)
 	}
 	return fmt.Errorf("%w; %w", err, pannier.ErrFileDropped)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/pannier/pannier/internal/storage/layout"
 )
 
-// sharedFlags returns those of the flags that many commands share that a command acts
-// on. It refuses the others, so that none can seem to have had an effect.
+// sharedFlags names the shared flags that a command acts on. The command refuses the
+// others, so that none can seem to have had an effect.
 func sharedFlags(command string) string {
 	switch command {
 	case "pannier", "prompt", "read", "grep", "query", "restore":
@@ -104,4 +104,14 @@ func atLeast(least int64, cmd *cobra.Command, names ...string) error {
 		}
 	}
 	return nil
+}
+
+// countTrue returns how many of some conditions hold.
+func countTrue(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,19 +52,18 @@ each one's lines under its locator.`,
   pannier grep -c -F -e '--- FAIL' spill://build-42/9f2c…
   pannier grep -n --max-bytes 16384 --as build-42 --all error`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			want := 2 - min(1, len(g.patterns))
-			if g.all {
-				want--
-			}
-			return cobra.ExactArgs(want)(cmd, args)
+			needsPattern, needsLocator := len(g.patterns) == 0, !g.all
+			return cobra.ExactArgs(countTrue(needsPattern, needsLocator))(cmd, args)
 		},
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return atLeast(leastGrepBytes, cmd, "max-bytes") },
 		RunE: func(cmd *cobra.Command, args []string) error {
-			patterns := 1 - min(1, len(g.patterns))
-			if err := g.complete(cmd, args[:patterns]); err != nil {
+			if len(g.patterns) == 0 {
+				g.patterns, args = args[:1], args[1:]
+			}
+			if err := g.complete(cmd); err != nil {
 				return err
 			}
-			r, err := a.reading(cmd.Context(), args[patterns:])
+			r, err := a.reading(cmd.Context(), args)
 			if err != nil {
 				return exitError{exitGrepTrouble, err}
 			}
@@ -115,12 +113,12 @@ each one's lines under its locator.`,
 }
 
 // complete fills in the parts of the query that depend on more than one flag.
-func (g *grepFlags) complete(cmd *cobra.Command, patterns []string) error {
+func (g *grepFlags) complete(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
 	if given("cursor") && !g.all {
 		return usagef("--cursor needs --all; in one spill, use --offset")
 	}
-	g.query.Pattern = strings.Join(slices.Concat(patterns, g.patterns), "\n")
+	g.query.Pattern = strings.Join(g.patterns, "\n")
 	if g.wholeLine {
 		if g.query.Fixed {
 			g.query.Pattern, g.query.Fixed = regexp.QuoteMeta(g.query.Pattern), false

@@ -46,7 +46,8 @@ func (a *app) keep(ctx context.Context, args []string) error {
 		}
 		return a.stores.Spills().Keep(ctx, scope, spill.Locator(it.Name))
 	})
-	if bar.finish(); items == nil || err != nil && ctx.Err() != nil {
+	bar.finish()
+	if items == nil || err != nil && ctx.Err() != nil {
 		return err
 	}
 	report := keepReport{Kept: []string{}, Gone: []string{}, Failures: []itemFailure{}}

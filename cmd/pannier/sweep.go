@@ -37,7 +37,8 @@ names them, and then exits 1.`,
 			DryRun:   dryRun,
 			Progress: func(s lifecycle.Summary) { bar.count.Store(s.Scanned) },
 		})
-		if bar.finish(); err != nil && summary.Scanned+summary.Markers+summary.TempFiles+summary.Failed == 0 {
+		bar.finish()
+		if err != nil && summary.Scanned+summary.Markers+summary.TempFiles+summary.Failed == 0 {
 			return err
 		}
 		return cmp.Or(err, a.printSweep(summary, tenants))

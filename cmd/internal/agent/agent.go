@@ -24,7 +24,7 @@ import (
 
 // successThreshold is the longest output of a successful command that a hook leaves
 // alone. Agents read source files with commands, and a notice for each would only
-// cost turns. With their usual models, agents cut the output of a success later.
+// cost turns. With their usual models, the agents' own cuts of such output are higher.
 const successThreshold = 20_000
 
 // ReadingCommands are the commands that an agent may run without asking. "run" must

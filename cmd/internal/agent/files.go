@@ -51,7 +51,8 @@ func (f *file) fail(err error) {
 // settings parses the file. After a failure it returns empty settings.
 func (f *file) settings() *settings.File {
 	s, err := settings.Parse(f.path, f.text)
-	if f.fail(err); err != nil {
+	if err != nil {
+		f.fail(err)
 		s, _ = settings.Parse(f.path, nil)
 	}
 	return s
@@ -82,7 +83,8 @@ func (s *fileSet) commit() error {
 		default:
 			staged, target, err := f.stage()
 			defer os.Remove(staged)
-			if f.fail(err); err != nil {
+			if err != nil {
+				f.fail(err)
 				return s.err
 			}
 			if f.isOwn() {

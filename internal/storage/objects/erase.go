@@ -140,7 +140,7 @@ func (s *Store) remove(ctx context.Context, key string) error {
 	return err
 }
 
-// Mark writes an empty marker. One that is there already does as well.
+// Mark writes an empty marker. It is no error if the marker exists.
 func Mark(ctx context.Context, b store.Backend, marker string) error {
 	if err := b.Create(ctx, marker, store.Body{}); !errors.Is(err, store.ErrExists) {
 		return err

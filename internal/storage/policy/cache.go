@@ -41,7 +41,7 @@ func (t Terms) Young(object store.Info, now time.Time) bool {
 	return maxAge == 0 || age < maxAge/4
 }
 
-// A Cache gives the terms without a request for each write.
+// A Cache holds the stored policy, so that a write need not read it each time.
 type Cache struct {
 	backend store.Backend
 	now     func() time.Time

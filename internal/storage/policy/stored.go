@@ -78,7 +78,7 @@ func parse(data []byte, written time.Time) (Terms, error) {
 	return terms, nil
 }
 
-// UnmarshalJSON leaves an age that is missing out of range.
+// UnmarshalJSON sets an age that the JSON leaves out to missingDays, which [Ages.Check] refuses.
 func (a *Ages) UnmarshalJSON(data []byte) error {
 	type fields Ages
 	*a = Ages{missingDays, missingDays}

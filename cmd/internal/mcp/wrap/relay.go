@@ -228,7 +228,8 @@ func (r *relay) intercept(ctx context.Context, m wire.Message) bool {
 	r.inBackground(func() {
 		defer req.stop()
 		result := answer(ctx)
-		if r.pending.take(id); ctx.Err() == nil { // a cancelled request gets no response
+		r.pending.take(id)
+		if ctx.Err() == nil { // a cancelled request gets no response
 			r.toClient(wire.Response(id, "result", result))
 		}
 	})

@@ -90,7 +90,9 @@ func (t *ownTools) advertise(req request, response wire.Message) []jsonindex.Edi
 	switch req.method {
 	case "initialize", "server/discover":
 		if capabilities := result.Get("capabilities"); capabilities.IsObject() {
-			if t.serverHasNone.Store(!capabilities.Get("tools").Exists()); t.serverHasNone.Load() {
+			hasNone := !capabilities.Get("tools").Exists()
+			t.serverHasNone.Store(hasNone)
+			if hasNone {
 				return []jsonindex.Edit{capabilities.Replace(wire.With(capabilities, wire.Members{"tools": "{}"}))}
 			}
 		}

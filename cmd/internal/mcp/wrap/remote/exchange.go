@@ -60,7 +60,11 @@ func (x *exchange) run() {
 		defer time.AfterFunc(acknowledgeTimeout, x.cancel).Stop()
 	}
 	err := x.post()
-	if x.server.ctx.Err() != nil || x.open.Load() == 0 && (len(x.ids) > 0 || err == nil) {
+	succeeded := x.open.Load() == 0
+	if len(x.ids) == 0 { // a notification or a response, which only has to be accepted
+		succeeded = err == nil
+	}
+	if succeeded || x.server.ctx.Err() != nil {
 		return
 	}
 	if err == nil {

@@ -104,7 +104,10 @@ func (s Shrinker) fit(ctx context.Context, image block) (block, history.Change) 
 		s.Log.Warn("an image was not shown", "error", err)
 		return image.replacedBy(fmt.Sprintf("[An image is left out (%s).]", string(cmp.Or(errcode.Of(err), "it was cancelled")))), history.Change{}
 	}
-	change := append(restored.Report(), history.Change{})[0]
+	var change history.Change
+	if report := restored.Report(); len(report) > 0 {
+		change = report[0]
+	}
 	if change.Action == history.Noted && change.Code != "" {
 		return image.replacedBy(fmt.Sprintf("[An image is left out. %s: %s.]", string(change.Code), change.Detail)), change
 	}

@@ -63,7 +63,7 @@ func (s Shrinker) threshold() int { return s.Spills.Limits().Threshold }
 func (s Shrinker) shrinkBlocks(ctx context.Context, content []block, size int) []block {
 	// Saving may take 10 seconds, and one more for each 2 MiB. Clients commonly give up
 	// on a call after a minute, and then the model gets nothing.
-	limit := time.Duration(10+size>>21) * time.Second
+	limit := time.Duration(10+size/(2<<20)) * time.Second
 	saving, cancel := context.WithTimeoutCause(store.WithPatience(ctx, store.TurnPatience), limit, errSlowStore)
 	defer cancel()
 
@@ -120,7 +120,7 @@ func (s Shrinker) stowTheRest(ctx context.Context, content []block) []block {
 	}
 	if ctx.Err() != nil { // the time for saving is up, but a preview needs a moment to read the text
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(context.WithoutCancel(ctx), time.Duration(1+len(text)>>24)*time.Second, context.Cause(ctx))
+		ctx, cancel = context.WithTimeoutCause(context.WithoutCancel(ctx), time.Duration(1+len(text)/(16<<20))*time.Second, context.Cause(ctx))
 		defer cancel()
 	}
 	out, _ := s.Spills.Spill(ctx, s.Scope.Session(), bytes.NewReader(text)) // its text gives the cause of an error
