@@ -166,12 +166,17 @@ func (p *progress) latestLine() string {
 	return line[:shown.FitHead([]byte(line), lineBytes)]
 }
 
-// stop ends the progress, and returns the start of the output that it has printed.
-func (p *progress) stop() []byte {
+// stop makes the progress print no more. Its file stays until [progress.close].
+func (p *progress) stop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.stopped = true
 	p.timer.Stop()
+}
+
+// close ends the progress, and returns the start of the output that it has printed.
+func (p *progress) close() []byte {
+	p.stop()
 	if p.dotted {
 		fmt.Fprintln(p.stderr)
 	}

@@ -148,8 +148,11 @@ func collect(ctx context.Context, cmd *process.Command, command string, s Stream
 		return shorten(ctx, cmd, command, ending, o)
 	}
 	p := startProgress(s.Stdout, s.Stderr, o.threshold(command, 1), o.Limits.Redact)
-	result := shorten(ctx, io.TeeReader(cmd, p), command, ending, o)
-	switch printed := p.stop(); {
+	result := shorten(ctx, io.TeeReader(cmd, p), command, func() (int, string) {
+		defer p.stop() // or a slow store would have it say that the command is still running
+		return ending()
+	}, o)
+	switch printed := p.close(); {
 	case !result.isNotice:
 		result.Text = result.Text[len(printed):]
 	case len(printed) > 0 && !bytes.HasSuffix(printed, []byte("\n")):
