@@ -23,7 +23,7 @@ func (d *driver) Setting(ctx context.Context, method, name string, s remote.Sett
 		return remote.Setting{}, errors.Unwrap(err) // without the URL, which is a credential
 	}
 	maps.Copy(req.Header, s.Header)
-	reply, err := d.client.CredContext().Client.Do(req)
+	reply, err := d.client.CredContext().Client.Do(req) //nolint:bodyclose // ReadSetting closes it
 	if err != nil {
 		return remote.Setting{}, errors.Unwrap(err)
 	}
