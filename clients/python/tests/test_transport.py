@@ -14,6 +14,7 @@ from pannier import Code
 
 ASK = {"model": "any", "max_tokens": 10}
 KEY = "the-providers-key"
+ECHO = httpx2.MockTransport(lambda request: httpx2.Response(200, content=request.content))
 
 
 @pytest.fixture
@@ -88,6 +89,37 @@ def test_credentials_reach_only_their_own_server(mock):
     assert (restored.path, restored.body) == (f"/v1/messages?key={KEY}", b'{"restored":1}')
     assert all(restored.headers.get_all(name) == [value] for name, value in headers.items())
     assert KEY.encode() in exchange.body
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://model.test//v1/messages",
+        "https://MODEL.test:443/v1//messages/",
+        "https://model.test/v1/models/m%3AgenerateContent",
+        "https://gateway.test/ask?route=claude",
+    ],
+)
+def test_references_are_restored_however_the_address_is_written(session, url):
+    request = {"messages": [photo_message(b64(png(30, 20)))]}
+    stowed = session.stow(request)
+
+    async def later():
+        client, via = pannier.AsyncClient("transport"), httpx2.AsyncClient(transport=ECHO)
+        transport = pannier.AsyncTransport(client, "anthropic", via=via)
+        return await httpx2.AsyncClient(transport=transport).post(url, json=stowed)
+
+    transport = pannier.Transport(session, "anthropic", via=httpx2.Client(transport=ECHO))
+    for sent in httpx2.Client(transport=transport).post(url, json=stowed), asyncio.run(later()):
+        assert sent.json() == request
+
+
+def test_a_request_with_no_reference_is_fitted_only_on_a_models_route(mock):
+    client = pannier.Client("s", url=mock((200, b"[]\n[2]", {})).url)
+    transport = pannier.Transport(client, "anthropic", via=httpx2.Client(transport=ECHO))
+    http = httpx2.Client(transport=transport, headers={"Content-Type": "application/json"})
+    for path, sent in ("//v1/messages/?beta=true", [2]), ("/v1/embeddings", [1]):
+        assert http.post("https://model.test" + path, content=iter([b"[1]"])).json() == sent
 
 
 def test_a_trace_context_that_is_well_formed_is_passed_on(mock):

@@ -10,8 +10,8 @@ import {
   type Message,
 } from "./thinking.js";
 
-// The routes that take a conversation. An SDK may send other JSON through the same
-// fetch, such as a request for an OAuth token, which must not go to Pannier.
+// The routes that take a conversation. JSON for any other route is restored only if it
+// holds a reference. The rest, such as a request for an OAuth token, must not go to Pannier.
 const modelRoutes = [
   /\/messages(\/count_tokens|\/batches)?$/, // Anthropic
   /\/(chat\/completions|responses(\/compact|\/input_tokens)?)$/, // OpenAI
@@ -40,12 +40,23 @@ export function restoringFetch(
     const base = input instanceof Request ? input : undefined;
     const headers = new Headers(init?.headers ?? base?.headers);
     const url = input instanceof Request ? input.url : input.toString();
-    const path = url.replace(/[?#].*/, "");
-    const isModelRequest =
+    const path = url.replace(/[?#].*/, "").replace(/\/+$/, "");
+    const postsJson =
       (init?.method ?? base?.method)?.toUpperCase() === "POST" &&
-      /^application\/json\s*(;|$)/i.test(headers.get("content-type") ?? "") &&
-      modelRoutes.some((route) => route.test(path));
-    if (!isModelRequest) return next(input, init);
+      /^application\/json\s*(;|$)/i.test(headers.get("content-type") ?? "");
+    if (!postsJson) return next(input, init);
+
+    const stowed = new Uint8Array(
+      await new Response(init?.body ?? base?.body).arrayBuffer(),
+    );
+    const needsRestoring =
+      modelRoutes.some((route) => route.test(path)) ||
+      fromUtf8(stowed).includes('"attachment://sha256/');
+    if (!needsRestoring) {
+      // Reading the body has used up a stream, but not a string.
+      const isIntact = typeof init?.body === "string";
+      return next(input, isIntact ? init : { ...init, body: stowed });
+    }
 
     if (
       headers.has("content-encoding") ||
@@ -58,9 +69,6 @@ export function restoringFetch(
       });
     }
     const client = typeof pannier === "function" ? pannier() : pannier;
-    const stowed = new Uint8Array(
-      await new Response(init?.body ?? base?.body).arrayBuffer(),
-    );
     // The body stays bytes, since megabytes of text take long to decode and encode again.
     const body = await client.restore(stowed, profile, {
       signal: init?.signal ?? base?.signal,

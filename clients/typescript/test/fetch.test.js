@@ -75,6 +75,56 @@ test("a request is restored in each form that fetch takes", async (t) => {
   );
 });
 
+test("references are restored however the address is written, and on any route", async () => {
+  const pannier = newClient();
+  const body = await pannier.stow(JSON.stringify({ messages: [message] }));
+  const send = restoringFetch(
+    pannier,
+    "anthropic",
+    async (_, init) => new Response(init.body),
+  );
+  for (const url of [
+    "https://model.test//v1/messages",
+    "https://MODEL.test:443/v1//messages/",
+    "https://model.test/v1/models/m%3AgenerateContent",
+    "https://gateway.test/ask?route=claude",
+  ]) {
+    const sent = await send(url, { method: "POST", headers: json, body });
+    assert.deepEqual(await sent.json(), { messages: [message] }, url);
+  }
+});
+
+test("a request with no reference is fitted, also with a slash at its end", async (t) => {
+  const service = await mockServer(t, reply(200, '[]\n{"fitted":true}'));
+  const send = restoringFetch(
+    newClient({ url: service.url }),
+    "anthropic",
+    async (_, init) => new Response(init.body),
+  );
+  const sent = await send("https://model.test//v1/messages/?beta=true", {
+    method: "POST",
+    headers: json,
+    body: "{}",
+  });
+  assert.deepEqual(await sent.json(), { fitted: true });
+});
+
+test("other JSON arrives whole when its body is a stream", async (t) => {
+  const provider = await mockServer(t, reply(200, {}));
+  const send = restoringFetch(
+    () => assert.fail("Pannier was called"),
+    "openai",
+  );
+  const url = `${provider.url}/v1/embeddings`;
+  const init = { method: "POST", headers: json, duplex: "half" };
+  await send(new Request(url, { ...init, body: "[1]" }));
+  await send(url, { ...init, body: new Blob(["[2]"]).stream() });
+  assert.deepEqual(
+    provider.requests.map(({ body }) => body),
+    ["[1]", "[2]"],
+  );
+});
+
 test("a streamed response passes through as it arrives", async (t) => {
   let finish;
   const provider = await mockServer(t, (response) => {

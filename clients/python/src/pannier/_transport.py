@@ -29,8 +29,8 @@ from ._types import Profile
 
 C = TypeVar("C", Client, AsyncClient)
 
-# The routes of the vendors' APIs that take a history. An SDK's other requests are
-# left alone, since some have credentials in their bodies, as an OAuth exchange does.
+# The routes that take a conversation. JSON for any other route is restored only if it
+# holds a reference. The rest, such as a request for an OAuth token, must not go to Pannier.
 MODEL_PATH = re.compile(
     r"/messages(/count_tokens|/batches)?$|/responses(/input_tokens|/compact)?$|/chat/completions$"
     r"|:(stream)?(GenerateContent|RawPredict)$|:countTokens$|/model/.+/(invoke|converse)[a-z-]*$",
@@ -62,10 +62,10 @@ class Transport(httpx2.BaseTransport):
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         self._via = self._via or _library(request).Client()
-        if not _needs_restoring(request):
+        if not (_posts_json(request) and _needs_restoring(request, request.read())):
             return self._via.send(request, stream=True)
         client = _client_for(request, self._client)
-        turn = _Turn(request, client.restore(request.read(), self._profile))
+        turn = _Turn(request, client.restore(request.content, self._profile))
         reply = self._via.send(turn.request(), stream=True)
         if reply.status_code == 400 and turn.can_recover(reply.read()):
             client._on_change(RECOVERED)
@@ -91,10 +91,10 @@ class AsyncTransport(httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         self._via = self._via or _library(request).AsyncClient()
-        if not _needs_restoring(request):
+        if not (_posts_json(request) and _needs_restoring(request, await request.aread())):
             return await self._via.send(request, stream=True)
         client = _client_for(request, self._client)
-        turn = _Turn(request, await client.restore(await request.aread(), self._profile))
+        turn = _Turn(request, await client.restore(request.content, self._profile))
         reply = await self._via.send(turn.request(), stream=True)
         if reply.status_code == 400 and turn.can_recover(await reply.aread()):
             client._on_change(RECOVERED)
@@ -156,10 +156,14 @@ class _Turn:
         return to_json(body)
 
 
-def _needs_restoring(request: httpx2.Request) -> bool:
+def _posts_json(request: httpx2.Request) -> bool:
+    content_type: str = request.headers.get("Content-Type", "")
+    return request.method == "POST" and content_type.lower().startswith("application/json")
+
+
+def _needs_restoring(request: httpx2.Request, body: bytes) -> bool:
     headers = request.headers
-    is_json = headers.get("Content-Type", "").lower().startswith("application/json")
-    if not (request.method == "POST" and is_json and MODEL_PATH.search(request.url.path)):
+    if not (MODEL_PATH.search(request.url.path.rstrip("/")) or b'"attachment://sha256/' in body):
         return False
     if "Content-Encoding" in headers or headers.get("Authorization", "").startswith("AWS4-"):
         detail = "a signed or compressed body cannot be edited; call restore() before the SDK"
