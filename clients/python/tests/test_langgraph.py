@@ -3,16 +3,19 @@
 import asyncio
 import pickle
 import uuid
+from dataclasses import dataclass
 from datetime import date
+from typing import Annotated, TypedDict
 
 import pytest
 from conftest import LOG, b64, png
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.types import Command
+from pydantic import BaseModel
 
 import pannier
 from pannier.langgraph import Adapter
@@ -62,6 +65,44 @@ def test_each_thread_is_a_session_and_checkpoints_stay_small(is_async):
     config = {"configurable": {"thread_id": "one"}}
     assert IMAGE in adapter.restore("openai").invoke([viewed], config)[0].content
     assert len(pickle.dumps([dict(saver.blobs), dict(saver.writes)])) < len(LOG) / 2
+
+
+Messages = Annotated[list, add_messages]
+
+
+@dataclass
+class DataclassState:
+    messages: Messages
+
+
+class ModelState(BaseModel):
+    messages: Messages
+
+
+class ChatState(TypedDict):
+    chat: Messages
+
+
+@pytest.mark.parametrize(
+    ("state", "key"),
+    [(DataclassState, "messages"), (ModelState, "messages"), (ChatState, "chat"), (Messages, "")],
+)
+def test_a_commands_result_is_stowed_in_any_form_of_state(state, key):
+    def holding(message):
+        return state(**{key: [message]}) if key else [message]
+
+    @tool
+    def update():
+        """Updates the state itself."""
+        return Command(update=holding(ToolMessage(LOG, tool_call_id="a")))
+
+    adapter = Adapter(pannier.Client("s"))
+    tools = ToolNode([update], messages_key=key, wrap_tool_call=adapter.wrap_tool_call)
+    graph = StateGraph(state).add_node(tools).add_edge(START, "tools").compile()
+    ended = graph.invoke(
+        holding(AIMessage("", tool_calls=[{"id": "a", "name": "update", "args": {}}]))
+    )
+    assert "spill://s/" in (ended[key] if key else ended)[-1].content
 
 
 def test_a_function_chooses_the_tenant():

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from operator import itemgetter
 from typing import Any, TypeVar, Unpack, cast
 
@@ -25,6 +25,7 @@ from langchain_core.runnables import (
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from ._client import Client
@@ -163,10 +164,7 @@ class Adapter:
 
         if isinstance(result, ToolMessage):
             return cast(ToolMessage, stow([result])[0])
-        if isinstance(result.update, dict) and isinstance(result.update.get("messages"), list):
-            messages = stow(result.update["messages"])
-            return replace(result, update={**result.update, "messages": messages})
-        return result
+        return replace(result, update=_with_messages_edited(result.update, stow))
 
     def _tool(self, tool: Tool) -> BaseTool:
         def call(**arguments: object) -> str | list[dict[str, str]]:
@@ -191,12 +189,40 @@ class Adapter:
         )
 
 
+def _with_messages_edited(update: Any, edit: Callable[[list[Any]], list[BaseMessage]]) -> Any:
+    """Returns a Command's update, which has the form of the graph's state, with edited messages.
+
+    A state is a list of messages, or else a dict, a dataclass or a pydantic model. Those have
+    the messages in the field "messages", or in whichever holds a tool's result.
+    """
+    if isinstance(update, list):
+        return edit(update)
+    edited = {
+        name: edit(value)
+        for name, value in _fields(update).items()
+        if isinstance(value, list)
+        and (name == "messages" or any(isinstance(item, ToolMessage) for item in value))
+    }
+    if not edited:
+        return update
+    if isinstance(update, dict):
+        return update | edited
+    if isinstance(update, BaseModel):
+        return update.model_copy(update=edited)
+    return replace(update, **edited)
+
+
+def _fields(state: Any) -> Json:
+    if is_dataclass(state):
+        return {field.name: getattr(state, field.name) for field in fields(state)}
+    return dict(state) if isinstance(state, dict | BaseModel) else {}
+
+
 def _call_alone(request: ToolCallRequest) -> AIMessage:
     """Returns the model's message with only one call, and the provider's own block for it."""
     state, call = request.state, request.tool_call
-    if not isinstance(state, list):
-        state = state.get("messages") if isinstance(state, dict) else getattr(state, "messages", ())
-    content = next((m.content for m in reversed(state or ()) if isinstance(m, AIMessage)), ())
+    messages = state if isinstance(state, list) else _fields(state).get("messages") or ()
+    content = next((m.content for m in reversed(messages) if isinstance(m, AIMessage)), ())
     blocks = (block for block in content if isinstance(block, dict))
     own: list[str | Json] = [b for b in blocks if b.get("call_id", b.get("id")) == call["id"]]
     return AIMessage(own, tool_calls=[call])
