@@ -121,7 +121,7 @@ func New(err error) Problem {
 	return p
 }
 
-// FromStatus returns the coded error for a plain-text error reply, as net/http
+// FromStatus returns the coded error for a redirect or a plain-text error, as net/http
 // and the MCP SDK write them.
 func FromStatus(status int, text string) error {
 	switch status {
@@ -129,6 +129,10 @@ func FromStatus(status int, text string) error {
 		return errcode.New(BadRequest, "%.300s", text)
 	case http.StatusNotFound:
 		return errcode.New(UnknownRoute, "there is no such route; /openapi.json lists them, and spill://NS/ID is at /v1/spills/NS/ID")
+	case http.StatusTemporaryRedirect:
+		// The router would redirect to the clean path. A client such as curl does not
+		// follow that, and takes the empty reply for success.
+		return errcode.New(UnknownRoute, `the path has a part that is empty, "." or ".."; /openapi.json lists the routes`)
 	case http.StatusMethodNotAllowed:
 		return errcode.New(MethodNotAllowed, "the route does not take this method; the Allow header lists those it does")
 	case http.StatusPreconditionFailed:

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -145,6 +146,20 @@ func TestKeepRenewsWhatItCanAndListsTheRest(t *testing.T) {
 	}
 	r.post("/v1/keep", `{}`).refused(400, problem.BadRequest)
 	r.post("/v1/keep", `{"items":[""%s]}`, strings.Repeat(`,""`, maxListItems)).refused(413, problem.RequestTooLarge)
+}
+
+func TestNoPathIsAnsweredWithARedirect(t *testing.T) {
+	r := start(t, Config{})
+	r.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	reply, err := r.http.Do(r.request("POST //v1/stow", []byte(`{"turn":1}`)))
+	must(t, err)
+	defer reply.Body.Close()
+	if got := read(t, reply).ok(); string(got.body) != `{"turn":1}` {
+		t.Errorf("a base URL with a slash at its end gave %q", got.body)
+	}
+	for _, line := range []string{"POST /v1//stow", "POST ///v1/stow", "DELETE /v1/spills//s", "GET /v1/spills/s/../../usage"} {
+		r.do(line, nil).refused(404, problem.UnknownRoute)
+	}
 }
 
 func TestUnknownRoutesAndMethodsAreProblems(t *testing.T) {

@@ -61,6 +61,10 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		h.Set("Connection", "close") // so that the client's next request goes to another replica
 	}
 
+	// A base URL that ends in a slash makes a path such as //v1/stow.
+	if strings.HasPrefix(r.URL.Path, "//") {
+		r.URL.Path, r.URL.RawPath = r.URL.Path[1:], strings.TrimPrefix(r.URL.RawPath, "/")
+	}
 	s.handler.ServeHTTP(c.reply, r.WithContext(context.WithValue(c.ctx, callKey{}, c)))
 
 	err, begun := cmp.Or(c.err, c.reply.Err()), c.reply.Status() != 0

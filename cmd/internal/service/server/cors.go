@@ -16,17 +16,29 @@ func (s *Server) allowOrigins(next http.Handler) (http.Handler, error) {
 	if len(s.config.CORSOrigins) == 0 {
 		return next, nil // package cors takes an empty list to mean every origin
 	}
-	for _, origin := range s.config.CORSOrigins {
+	var origins []string
+	for _, given := range s.config.CORSOrigins {
+		origin := asBrowsersSend(given)
+		origins = append(origins, origin)
 		if s.origins.AddTrustedOrigin(origin) != nil || strings.Contains(origin, "*") {
 			return nil, errcode.New(errcode.StoreMisconfigured,
-				"the origin %.100q must be a scheme and a host, with no path or wildcard, such as https://app.example", origin)
+				"the origin %.100q must be a scheme and a host, with no path or wildcard, such as https://app.example", given)
 		}
 	}
 	return cors.New(cors.Options{
-		AllowedOrigins: s.config.CORSOrigins,
+		AllowedOrigins: origins,
 		AllowedMethods: []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodDelete},
 		AllowedHeaders: []string{"*"},
 		ExposedHeaders: []string{"Content-Range", "ETag", "Link", "Retry-After", "Content-Disposition", changesHeader, tokensHeader, requestIDHeader},
 		MaxAge:         600,
 	}).Handler(next), nil
+}
+
+// asBrowsersSend returns an origin in lower case, with no final slash and no default port.
+func asBrowsersSend(origin string) string {
+	origin = strings.TrimSuffix(strings.ToLower(origin), "/")
+	if strings.HasPrefix(origin, "https://") {
+		return strings.TrimSuffix(origin, ":443")
+	}
+	return strings.TrimSuffix(origin, ":80")
 }

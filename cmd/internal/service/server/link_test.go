@@ -153,7 +153,12 @@ func TestOnlyNamedOriginsAreAllowed(t *testing.T) {
 	if named, other, byDefault := allowed(open, page), allowed(open, page+".evil.example"), allowed(closed, page); named != 3 || other != 0 || byDefault != 0 {
 		t.Errorf("of 3 replies, a named origin may read %d, another %d, and any by default %d", named, other, byDefault)
 	}
-	for _, origin := range []string{"*", "https://*.example", page + "/", "app.example", ""} {
+	for given, origin := range map[string]string{page + "/": page, "HTTPS://App.Example:443/": page, "http://app:80": "http://app", page + ":80": page + ":80"} {
+		if n := allowed(start(t, Config{CORSOrigins: []string{given}}), origin); n != 3 {
+			t.Errorf("with %s named, %s may read %d of 3 replies", given, origin, n)
+		}
+	}
+	for _, origin := range []string{"*", "https://*.example", page + "/app", "app.example", ""} {
 		if _, err := New(Config{Backend: open.store, CORSOrigins: []string{origin}}); !errors.Is(err, errcode.StoreMisconfigured) {
 			t.Errorf("the origin %q gave %v", origin, err)
 		}

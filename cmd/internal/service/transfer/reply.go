@@ -13,8 +13,8 @@ import (
 )
 
 // A Reply is an [http.ResponseWriter] that gives up on a client that stops
-// reading. It also intercepts the plain-text error replies of net/http and the
-// MCP SDK, so that they can be sent as problems instead.
+// reading. It also intercepts the redirects and plain-text errors of net/http and
+// the MCP SDK, so that they can be sent as problems instead.
 type Reply struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
@@ -40,7 +40,7 @@ func (r *Reply) Header() http.Header { return r.w.Header() }
 func (r *Reply) WriteHeader(status int) {
 	switch {
 	case r.status != 0 || r.interceptedStatus != 0:
-	case status >= http.StatusBadRequest && !strings.HasSuffix(r.Header().Get("Content-Type"), "json"):
+	case status == http.StatusTemporaryRedirect, status >= http.StatusBadRequest && !strings.HasSuffix(r.Header().Get("Content-Type"), "json"):
 		r.interceptedStatus = status
 	default:
 		r.status = status
@@ -119,7 +119,7 @@ func SendJSON[T any](r *Reply, status int, contentType string, v T) error {
 func (r *Reply) SendProblem(p problem.Problem) {
 	r.interceptedStatus = 0
 	h := r.Header()
-	for _, name := range []string{"Content-Disposition", "Content-Encoding", "Etag"} {
+	for _, name := range []string{"Content-Disposition", "Content-Encoding", "Etag", "Location"} {
 		h.Del(name)
 	}
 	h.Set("Cache-Control", "no-store")
