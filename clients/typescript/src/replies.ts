@@ -110,7 +110,11 @@ export interface Tool {
 
 export type ToolContent =
   | { type: "text"; text: string }
-  | { type: "image"; data: string; mimeType: string };
+  | {
+      type: "image";
+      data: string;
+      mimeType: `image/${"png" | "jpeg" | "gif" | "webp"}`;
+    };
 
 /** What to give the model, also when its call failed. It is a valid MCP result. */
 export interface ToolResult {
