@@ -25,7 +25,7 @@ var goBenchmarks = []goBenchmark{
 	{"notice", "./spill", "BenchmarkNotice", 3, "The processor time that a notice adds to saving 64 MiB.", map[string]target{"added/save": atMost(0.4)}},
 	{
 		"history", "./history", "BenchmarkWarmRestore", 20, "500 turns and 30 screenshots, against json.Valid on the output.",
-		map[string]target{"x-json.Valid": atMost(2), "requests": atMost(0), "conversions": atMost(0)},
+		map[string]target{"x-json.Valid": atMost(1), "requests": atMost(0), "conversions": atMost(0)},
 	},
 	{"history", "./history", "BenchmarkStowEightImages", 10, "Against decoding their base64 and admitting them.", map[string]target{"x-admit": atMost(1.3)}},
 	{"history", "./history", "BenchmarkTenTimesTheTurns", 10, "5,000 turns against 500.", map[string]target{"x-tenth": atMost(12)}},
