@@ -142,6 +142,7 @@ func TestInitNeverLoosensOrHidesTheUsersSettings(t *testing.T) {
 
 func TestInitGivesOnlyANewStoreAPolicy(t *testing.T) {
 	sh, _ := newInitShell(t, nil)
+	sh.ok("", "doctor") // it leaves empty folders
 	if out := sh.ok("", "init", "pi"); !strings.Contains(out, "after 7 days") || !strings.Contains(sh.ok("", "retention", "show", "--json"), `"spillDays":7`) {
 		t.Errorf("got\n%s", out)
 	}

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"reflect"
 	"slices"
 
@@ -94,8 +96,7 @@ func (p *plan) prepareStore(ctx context.Context, dryRun bool) error {
 		_, err := p.store.Open(ctx)
 		return err
 	}
-	entries, _ := os.ReadDir(folder) // if it cannot be read, opening the store says so
-	isNew := len(entries) == 0
+	isNew := holdsNoFile(folder)
 	if isNew {
 		p.outcome.Changes = append(p.outcome.Changes, fmt.Sprintf(
 			"%s: a new store, which deletes output after %d days without use, and attachments after %d (see 'pannier retention')",
@@ -117,4 +118,14 @@ func (p *plan) prepareStore(ctx context.Context, dryRun bool) error {
 		return nil
 	}
 	return err
+}
+
+// holdsNoFile reports whether a folder is missing, or has only empty folders in it,
+// as "pannier doctor" leaves it.
+func holdsNoFile(folder string) bool {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	return !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() || !holdsNoFile(filepath.Join(folder, e.Name())) })
 }
