@@ -10,7 +10,7 @@ import (
 
 // A surface is one kind of name that users write.
 type surface struct {
-	files, not string // regular expressions for the paths that declare such names
+	files, not string // regular expressions for the paths that declare such names, and for the private ones among them
 	declares   string // one whose groups capture a name
 }
 
@@ -19,8 +19,8 @@ var surfaces = map[string]surface{
 	"command":    {`^cmd/pannier/.*\.go$`, `^$`, `Use: +"([a-z]+)|(?:Var\w*\(.*?, |Func\(|case )"([a-z][a-z-]+)"|\$(PANNIER_\w+)`},
 	"JSON":       {`\.go$`, `^(examples|integration|bench)/`, `json:"(\w+)`},
 	"service":    {`(service|errcode)/.*\.go$`, `^$`, `"([A-Z]+_[A-Z_]+)"|"(pannier_\w+)"|/v1/(\w+)`},
-	"Python":     {`^clients/python/src/.*\.py$`, `^$`, `(?m)(?:def|class) ([A-Za-z]\w+)|^ +([a-z]\w+): `},
-	"TypeScript": {`^clients/typescript/src/.*\.ts$`, `^$`, `(?m)^export \w+ (?:function )?(\w+)|^  (?:async |readonly )?(\w+)[(<?:]`},
+	"Python":     {`^clients/python/src/.*\.py$`, `/_call\.py$`, `(?m)(?:def|class) ([A-Za-z]\w+)|^ +([a-z]\w+): `},
+	"TypeScript": {`^clients/typescript/src/.*\.ts$`, `/edit\.ts$`, `(?m)^export \w+ (?:function )?(\w+)|^  (?:async |readonly )?(\w+)[(<?:]`},
 }
 
 // names checks the names that the release's docs show in prose and tables, where no
