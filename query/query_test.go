@@ -186,6 +186,37 @@ func TestAQueryOnATableIsRightWhicheverTypeItExpects(t *testing.T) {
 	}
 }
 
+func TestTrueFalseAndEmptyCellsCompareAsTheyRead(t *testing.T) {
+	f := newFixture(t)
+	const text = "id,paid,vote,note\n1,TRUE,true,x\n2,False,maybe,\n3,,false,\n4,true,false,y\n"
+	for condition, want := range map[string]string{
+		`.paid`: "[1,4]", `.paid | not`: "[2,3]", `.paid == false`: "[2]", `"TRUE" == .paid`: "[1,4]", `.paid == ""`: "[3]", `.paid | test("^t")`: "[1,4]",
+		`.vote == true`: "[1]", `.vote != false`: "[1,2]", `.note == null`: "[2,3]", `.note != null`: "[1,4]", `(.id > 2) == true`: "[3,4]", `[.id] != null`: "[1,2,3,4]",
+	} {
+		got, _, err := f.run(text, query.Request{Expression: "map(select(" + condition + ").id)", Format: query.CSV, Slurp: true, Compact: true})
+		if got != want+"\n" || err != nil {
+			t.Errorf("%s: got %s, %v", condition, got, err)
+		}
+	}
+}
+
+func TestTheQueryThatANoticeSuggestsFindsTheRareRecord(t *testing.T) {
+	f := newFixture(t)
+	for usual, rare := range map[string]string{
+		`{"id":1}` + "\n" + `{"id":2,"tags":["a"]}`:               `{"id":3,"tags":["odd"]}`,
+		`{"result":"text"}` + "\n" + `{"result":{"a":{"b":"c"}}}`: `{"result":{"a":{"b":"odd"}}}`,
+		`{"parts":[[1],{"kind":"a"}]}`:                            `{"parts":[{"kind":"odd"}]}`,
+	} {
+		text := strings.Repeat(usual+"\n", 500) + rare + "\n"
+		notice := must(f.spills.Spill(t.Context(), "s", strings.NewReader(text))).Text
+		_, arguments, _ := strings.Cut(notice, `"query":`)
+		arguments, _, _ = strings.Cut(arguments, "}. read_spill")
+		if reply, err := f.call(text, `"query":`+arguments); err != nil || !strings.Contains(reply, "odd") || strings.Contains(reply, "\n") {
+			t.Errorf("%s: got %s", arguments, reply)
+		}
+	}
+}
+
 func TestARunawayIsStopped(t *testing.T) {
 	f := newFixture(t)
 	for expression, limits := range map[string]query.Limits{

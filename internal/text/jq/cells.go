@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/itchyny/gojq"
@@ -43,6 +44,8 @@ func (e *evaluation) asText(value any, _ []any) any {
 			return strings.Replace(string(value), ".", ",", 1)
 		}
 		return string(value)
+	case bool:
+		return strconv.FormatBool(value)
 	}
 	return value
 }
@@ -79,6 +82,7 @@ func watchComparisons(query *gojq.Query) {
 var (
 	numberLiteral = regexp.MustCompile(`^-?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$`)
 	numericString = regexp.MustCompile(`^"(-?[0-9.,]+)?"$`)
+	wordLiteral   = regexp.MustCompile(`^(?:null|"?((?i:true|false))"?)$`)
 )
 
 // adaptComparisons rewrites each comparison with a literal so that the other side
@@ -91,11 +95,14 @@ func adaptComparisons(query *gojq.Query) (sought []string) {
 		}
 		literal, other := q.Right, q.Left
 		test := fmt.Sprintf(". %s %s", q.Op, literal)
-		if left := q.Left.String(); numberLiteral.MatchString(left) || q.Left.Term != nil && q.Left.Term.Str != nil {
+		if left := q.Left.String(); numberLiteral.MatchString(left) || wordLiteral.MatchString(left) || q.Left.Term != nil && q.Left.Term.Str != nil {
 			literal, other, test = q.Left, q.Right, fmt.Sprintf("%s %s .", left, q.Op)
 		}
 		var adapted string
 		switch text := literal.String(); {
+		case isEquality && wordLiteral.MatchString(text): // null is the same as an empty cell
+			word := strings.ToLower(wordLiteral.FindStringSubmatch(text)[1])
+			adapted = fmt.Sprintf(`(%s | _text | tostring | ascii_downcase | . %s %q)`, other, q.Op, word)
 		case isEquality && numericString.MatchString(text):
 			adapted = fmt.Sprintf(`(%s | _text | %s)`, other, test)
 		case !isEquality && numericString.MatchString(text) && numberLiteral.MatchString(text[1:len(text)-1]):

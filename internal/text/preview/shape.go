@@ -41,6 +41,8 @@ const (
 	nullKind
 )
 
+func (k kinds) areSeveral() bool { return k&(k-1) != 0 }
+
 // addKind counts a value, given its first byte.
 func (s *shape) addKind(first byte) {
 	s.count++
@@ -108,7 +110,7 @@ func (s *shape) looksLikeMap() bool {
 		all |= f.kinds
 	}
 	n := len(s.fields)
-	return n >= 10 && all == objectKind || n >= 40 && all&(all-1) == 0 || n >= 200
+	return n >= 10 && all == objectKind || n >= 40 && !all.areSeveral() || n >= 200
 }
 
 // becomeMap describes the values of all the fields together.

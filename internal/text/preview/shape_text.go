@@ -22,7 +22,7 @@ func (s *jsonSummary) finish(o *output, exit Exit) view {
 		c.shape.addLength(c.length)
 	}
 	var rare []rarity[*record]
-	s.root.addRarities(&rare, "", int(s.root.count))
+	s.root.addRarities(&rare, "", int(s.root.count), "")
 	var rows, otherLines []string
 	for _, l := range s.others {
 		otherLines = append(otherLines, l.format(o))
@@ -82,18 +82,23 @@ func (s *jsonSummary) introduce() string {
 	return text + " The shape, as jq paths:]\n"
 }
 
-// addRarities adds the values that stand out at a path and below it. parents is how many objects could have had the path.
-func (s *shape) addRarities(list *[]rarity[*record], path string, parents int) {
+// addRarities adds the values that stand out at a path and below it. parents is how many objects
+// could have had the path. Below a value that may be missing or of another type, each step of
+// the path has the suffix "?", or else the example query would fail on such a record.
+func (s *shape) addRarities(list *[]rarity[*record], path string, parents int, suffix string) {
 	s.siblings = max(parents, int(s.count))
+	if s.kinds.areSeveral() || int(s.count) < parents {
+		suffix = "?"
+	}
 	if s.count > 1 {
 		parents = int(s.count)
 	}
 	*list = append(*list, s.values.rarities(path, s.siblings)...)
 	for _, f := range s.fields {
-		f.addRarities(list, fieldPath(path, f.name()), parents)
+		f.addRarities(list, fieldPath(path, f.name())+suffix, parents, suffix)
 	}
 	if s.elements != nil {
-		s.elements.addRarities(list, cmp.Or(path, ".")+"[]", 0)
+		s.elements.addRarities(list, cmp.Or(path, ".")+"[]"+suffix, 0, suffix)
 	}
 }
 
@@ -211,7 +216,8 @@ func (s *jsonSummary) query(rare []rarity[*record]) string {
 	for _, v := range rare {
 		records, field := "", v.field
 		if at := strings.LastIndex(field, "[]"); at >= 0 {
-			records, field = field[:at+2]+" | ", cmp.Or(field[at+2:], ".")
+			within := strings.TrimLeft(field[at:], "[]?")
+			records, field = strings.TrimSuffix(field, within)+" | ", cmp.Or(within, ".")
 		}
 		if canBeQuoted(v.field) && canBeQuoted(v.text) && json.Valid([]byte(v.text)) && !strings.Contains(v.field, `"`) {
 			return fmt.Sprintf("%sselect(%s == %s)", records, field, v.text)

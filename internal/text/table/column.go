@@ -11,6 +11,7 @@ import (
 const (
 	Text      = "text"
 	Number    = "number"
+	Boolean   = "boolean"
 	Ambiguous = "ambiguous" // text such as 1,234, which may be about a thousand or about one
 )
 
@@ -24,7 +25,7 @@ type column struct {
 	note  string // what was assumed in choosing the kind
 
 	missing int
-	strays  lineList // cells that are not numbers, in a column of numbers
+	strays  lineList // cells that are not of the column's kind
 	stray   string   // the first of them
 
 	sum, subtotal float64 // of all rows, and of those since the last row of totals
@@ -34,7 +35,7 @@ type column struct {
 type census struct {
 	points, commas int // numbers that can be read with only that decimal mark
 	whole, unclear int // those that read the same with either, and those that read differently
-	words          int
+	words, truths  int // truths are the words that are true or false
 	units          map[string]bool
 
 	code, word, example string // a cell that is a code, one that is a word, and one that is unclear
@@ -51,6 +52,9 @@ func takeCensus(rows []row, column int) census {
 			c.code = cell
 		case !n.isNumber() || strings.Count(cell, ".") == 3 && !strings.Contains(cell, ","): // an IP address
 			c.words, c.word = c.words+1, cell
+			if _, ok := readTruth(cell); ok {
+				c.truths++
+			}
 			continue
 		case n.isAmbiguous():
 			c.unclear, c.example = c.unclear+1, cell
@@ -103,6 +107,8 @@ func chooseKinds(columns []column, rows []row, delimiter string) {
 			if col.mark == "" && c.unclear > 0 {
 				col.chooseMark(c, marks, delimiter)
 			}
+		case c.truths > 0 && c.truths == c.words && c.numbers() == 0 && c.code == "":
+			col.kind = Boolean
 		case c.code != "":
 			if c.numbers() > 0 {
 				col.note = fmt.Sprintf("is text, since %.30q is a code", c.code)
@@ -161,25 +167,34 @@ func (col *column) number(cell string) (json.Number, bool) {
 
 // value returns a cell as a query gets it, and adds it to the column's sums.
 func (col *column) value(r row, i int) any {
-	cell := r.cell(i)
+	cell, isText := r.cell(i), col.kind != Number && col.kind != Boolean
 	switch {
-	case col.kind != Number && i < len(r.cells):
+	case isText && i < len(r.cells):
 		return r.cells[i]
-	case col.kind != Number:
+	case isText:
 		return ""
 	case isMissing(cell):
 		col.missing++
 		return nil
 	}
-	n, ok := col.number(cell)
-	if !ok {
-		col.strays.add(r.line)
-		col.stray = cmp.Or(col.stray, cell)
-		return r.cells[i]
+	if col.kind == Boolean {
+		if truth, ok := readTruth(cell); ok {
+			return truth
+		}
+	} else if n, ok := col.number(cell); ok {
+		amount, _ := n.Float64() // a number out of range only spoils the sums
+		col.sum, col.subtotal = col.sum+amount, col.subtotal+amount
+		return n
 	}
-	amount, _ := n.Float64() // a number out of range only spoils the sums
-	col.sum, col.subtotal = col.sum+amount, col.subtotal+amount
-	return n
+	col.strays.add(r.line)
+	col.stray = cmp.Or(col.stray, cell)
+	return r.cells[i]
+}
+
+// readTruth reads true or false, in any case.
+func readTruth(cell string) (truth, ok bool) {
+	truth = strings.EqualFold(cell, "true")
+	return truth, truth || strings.EqualFold(cell, "false")
 }
 
 func (col *column) notes() (notes []string) {
@@ -190,7 +205,7 @@ func (col *column) notes() (notes []string) {
 		add("%s", col.note)
 	}
 	if col.strays.count > 0 {
-		add("has numbers, but not on %s, where cells such as %.30q stay text, which sorts above any number; `numbers` selects the rest", col.strays, col.stray)
+		add("has %[1]ss, but not on %[2]s, where cells such as %.30[3]q stay text, which sorts above any %[1]s; `%[1]ss` selects the rest", col.kind, col.strays, col.stray)
 	}
 	if col.missing > 0 {
 		add("has cells with no value, which are null: %d", col.missing)

@@ -28,7 +28,7 @@ var (
 	currencies   = []string{"USD", "EUR", "GBP", "CHF", "JPY"}
 )
 
-// isMissing reports whether a cell stands for no value, if its column has numbers.
+// isMissing reports whether a cell stands for no value, if its column is not text.
 func isMissing(cell string) bool { return len(cell) <= 4 && slices.Contains(missingMarks, cell) }
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }

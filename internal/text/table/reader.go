@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// A Reader returns a table's rows as objects. In a column of numbers a cell is a
-// json.Number, or nil if it is empty. Any other cell is a string.
+// A Reader returns a table's rows as objects. In a column of numbers or of booleans,
+// a cell is a json.Number or a bool, or nil if it is empty. Any other cell is a string.
 type Reader struct {
 	// Sought are strings that the caller compares cells with. A row of totals that
 	// has one as its label is not left out.

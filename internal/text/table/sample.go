@@ -9,7 +9,7 @@ type Sample struct {
 	Skipped   int        // rows above the table, not counting empty ones
 	Header    []string   // as it is written, or nil if there is none
 	Columns   []string   // the keys of the objects that a Reader returns
-	Types     []string   // of each column: [Text], [Number] or [Ambiguous]
+	Types     []string   // of each column: [Text], [Number], [Boolean] or [Ambiguous]
 	Rows      [][]string // the rows of data that have a cell for each column, as they are written
 	FirstLine int        // of the first of them
 }
