@@ -84,6 +84,18 @@ func TestHeadPercentAsksForThePlainEnds(t *testing.T) {
 	}
 }
 
+func TestLimitsThatArePassedBackChangeNothing(t *testing.T) {
+	text := string(testtext.Log(60_000, 1)) + "error: boom\n" + string(testtext.Log(60_000, 2))
+	for _, limits := range []spill.Limits{{}, {Threshold: 2000, Redact: true}} {
+		first := newFixture(t, spill.Options{Limits: limits})
+		second := newFixture(t, spill.Options{Limits: first.Limits()})
+		if second.Limits() != first.Limits() {
+			t.Errorf("got %+v, want %+v", second.Limits(), first.Limits())
+		}
+		wantAll(t, second.notice(text), first.notice(text), "error: boom")
+	}
+}
+
 func TestNoticeGivesACallThatReadsTheFailure(t *testing.T) {
 	f := newFixture(t, spill.Options{})
 	notice := f.notice(string(testtext.Log(40_000, 1)) + "error: boom\n" + string(testtext.Log(40_000, 2)))

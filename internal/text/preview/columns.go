@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/pannier/pannier/internal/base/lazy"
-	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/redact"
 	"github.com/pannier/pannier/internal/text/shown"
 )
@@ -82,7 +81,7 @@ func (l *layout) addAlignedColumns(o *output, needsHeader bool) {
 		return
 	}
 	names := make([]string, min(width, maxAlignedColumns))
-	header := shown.StripEscapes(trimLineEnding(bom.Trim(firstLine(o.start))))
+	header := shown.StripEscapes(trimLineEnding(firstLine(o.start)))
 	hasHeader := len(header) < longLineBytes && len(splitWords(nil, header)) == width && columnTitles().Match(header)
 	if needsHeader && !hasHeader {
 		return
@@ -97,7 +96,7 @@ func (l *layout) addAlignedColumns(o *output, needsHeader bool) {
 	var cells [][]byte
 	for row := range linesOf(o.start) {
 		// A row may have more words, since what is rare often takes more to say.
-		if cells = splitWords(cells[:0], bom.Trim(row.text)); len(cells) < width || hasHeader && row.number == 1 {
+		if cells = splitWords(cells[:0], row.text); len(cells) < width || hasHeader && row.number == 1 {
 			others++
 		} else if rows++; !countRow(columns, row, cells) || others > 20+rows/10 {
 			return

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/pannier/pannier/internal/base/lazy"
-	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/shown"
 )
 
@@ -47,11 +46,11 @@ type commit struct {
 
 // newDiffSummary returns nil unless start is the start of a unified diff, or of a list of commits.
 func newDiffSummary(start []byte) *diffSummary {
-	if !diffStart().Match(shown.StripEscapes(bom.Trim(start[:min(len(start), 40)]))) {
+	if !diffStart().Match(shown.StripEscapes(start[:min(len(start), 40)])) {
 		return nil
 	}
 	text := shown.StripEscapes(start)
-	if containsAny(text, "\nAuthor: ") && commitLine().Match(bom.Trim(text)) || containsAny(text, "\n+++ ") && containsAny(text, "\n@@ -") {
+	if containsAny(text, "\nAuthor: ") && commitLine().Match(text) || containsAny(text, "\n+++ ") && containsAny(text, "\n@@ -") {
 		return &diffSummary{byName: map[string]*changedFile{}}
 	}
 	return nil
@@ -65,8 +64,8 @@ func (s *diffSummary) read(b *block) {
 
 func (s *diffSummary) addLine(l line) {
 	text := l.text
-	if text[0] == shown.Escape || l.offset == 0 {
-		text = shown.StripEscapes(bom.Trim(text))
+	if text[0] == shown.Escape {
+		text = shown.StripEscapes(text)
 	}
 	if l.continued || len(text) == 0 {
 		return

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/jsonread"
 	"github.com/pannier/pannier/internal/text/redact"
 )
@@ -96,7 +95,7 @@ func newJSONSummary(start []byte, nested bool) *jsonSummary {
 // only the first line that looks like JSON, since [jsonread.Find] is slow on other text.
 func findJSON(start []byte) (offset int, ok bool) {
 	for l := range linesOf(start[:min(len(start), sniffBytes/5)]) {
-		text := bytes.TrimSpace(bom.Trim(l.text))
+		text := bytes.TrimSpace(l.text)
 		if bytes.HasSuffix(text, []byte("{")) || bytes.HasSuffix(text, []byte("[")) || containsAny(text, `{"`, `{ "`, "[{", "[ {", `["`, "[[") ||
 			l.offset == 0 && hasAnyPrefix(text, "[", "{") {
 			offset, ok = jsonread.Find(start[l.offset:min(len(start), int(l.offset)+2*longLineBytes)])

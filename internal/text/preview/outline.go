@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/pannier/pannier/internal/base/lazy"
-	"github.com/pannier/pannier/internal/text/bom"
 )
 
 // This file finds the headings of a page, of source code, and of text that marks them with #.
@@ -38,7 +37,7 @@ var (
 )
 
 func readOutline(o *output) outline {
-	first := bom.Trim(o.start[:min(len(o.start), 1000)])
+	first := o.start[:min(len(o.start), 1000)]
 	isMarkup := bytes.HasPrefix(bytes.TrimSpace(first), []byte("<"))
 	var headings, tagged []heading
 	if isMarkup {

@@ -14,6 +14,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pannier/pannier/internal/text/bom"
 )
 
 const (
@@ -38,6 +40,7 @@ type Builder struct {
 	output
 	summary summarizer // nil for the plain ends
 	nested  bool       // the text is a string within JSON
+	skipped int64      // the length of a byte order mark, which is no part of the output
 }
 
 // An Exit is what is known of how a command ended.
@@ -104,6 +107,9 @@ func (b *Builder) Write(p []byte) (int, error) {
 			b.last.text = append(make([]byte, 0, min(full, max(needed, 4*cap(b.last.text)))), b.last.text...)
 		}
 		b.last.text, rest = append(b.last.text, rest[:n]...), rest[n:]
+		if b.start == nil && b.skipped == 0 {
+			b.skipByteOrderMark()
+		}
 		if len(b.last.text) == full {
 			b.readFullBlock()
 		}
@@ -111,8 +117,14 @@ func (b *Builder) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func (b *Builder) skipByteOrderMark() {
+	text := bom.Trim(b.last.text)
+	b.skipped = int64(len(b.last.text) - len(text))
+	b.last.text, b.size = text, b.size-b.skipped
+}
+
 // Size returns how many bytes were written.
-func (b *Builder) Size() int64 { return b.size }
+func (b *Builder) Size() int64 { return b.skipped + b.size }
 
 // readFullBlock reads the whole lines that have been written, and makes room for more.
 func (b *Builder) readFullBlock() {
@@ -165,6 +177,9 @@ func (b *Builder) Notice(budget int, heading string, closing func(Next) string) 
 	render := b.finish()
 	for room := budget - len(heading) - len(closing(Next{Offset: b.size})); ; {
 		p := render(max(0, room))
+		if p.next.Offset > 0 {
+			p.next.Offset += b.skipped
+		}
 		notice := heading + p.text + closing(p.next)
 		switch excess := len(notice) - budget; {
 		case excess <= 0:

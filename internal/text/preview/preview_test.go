@@ -138,3 +138,14 @@ func FuzzNotice(f *testing.F) {
 		checkAnyText(t, start+strings.Repeat(repeated, int(repeats)), 7, 600)
 	})
 }
+
+func TestAByteOrderMarkOnlyMovesTheOffsetToReadOnFrom(t *testing.T) {
+	for _, text := range []string{quiet, strings.Repeat("word ", 5000), lines(300, "a.go:%d: error: no"), "a,b\n" + lines(3000, "%d,x")} {
+		want, next, _ := strings.Cut(noticeOf(text, 1<<20, 4096), "{Offset:")
+		var offset int
+		if _, _ = fmt.Sscan(next, &offset); offset > 0 {
+			offset += len("\uFEFF")
+		}
+		wantAll(t, noticeOf("\uFEFF"+text, 1, 4096), fmt.Sprintf("%s{Offset:%d ", want, offset))
+	}
+}

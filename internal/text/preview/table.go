@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/pannier/pannier/internal/base/lazy"
-	"github.com/pannier/pannier/internal/text/bom"
 	"github.com/pannier/pannier/internal/text/shown"
 	"github.com/pannier/pannier/internal/text/table"
 )
@@ -32,7 +31,6 @@ var logPrefix = lazy.Regexp(`:\d|\(\d|^\W*(?i:info|debug|warn|error|ok)\b|\S+ \S
 // newTableSummary returns nil unless start looks like a table. A log whose lines
 // happen to have the same number of commas, tabs or bars does not.
 func newTableSummary(start []byte) *tableSummary {
-	start = bom.Trim(start)
 	if !hasDelimiters(start[:min(len(start), 4<<10)]) {
 		return nil
 	}

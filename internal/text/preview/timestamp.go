@@ -24,7 +24,7 @@ func timestampLength(line []byte) int {
 // cutTimestamp is written out because a regular expression would take a third
 // of the time that a notice needs.
 func cutTimestamp(text []byte) (rest []byte, ok bool) {
-	text, _ = cutForm(bom.Trim(text), "[")
+	text, _ = cutForm(bom.Trim(text), "[") // in GitHub's logs, the first timestamp of each job has a byte order mark
 	text, _ = cutForm(text, "9999-99-99T", "9999-99-99 ", "9999/99/99 ")
 	if text, ok = cutForm(text, "99:99:99"); !ok {
 		return nil, false
