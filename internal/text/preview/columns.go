@@ -32,8 +32,15 @@ func newColumns(names []string) []column {
 	return columns
 }
 
+func hasSecrets(columns []column) bool {
+	return slices.ContainsFunc(columns, func(c column) bool { return c.isSecret })
+}
+
 // countRow counts the cells of a line. It reports whether any column still has few values.
 func countRow(columns []column, l line, cells [][]byte) (goOn bool) {
+	if len(cells) != len(columns) && hasSecrets(columns) {
+		return true // a secret may have moved into another column
+	}
 	var row *pick
 	for i := range min(len(columns), len(cells)) {
 		c := &columns[i]
@@ -53,7 +60,7 @@ func countRow(columns []column, l line, cells [][]byte) (goOn bool) {
 
 // maskSecretColumns masks the cells of columns such as "password" in every line that is shown.
 func (o *output) maskSecretColumns(columns []column, split func([][]byte, []byte) [][]byte) {
-	if !slices.ContainsFunc(columns, func(c column) bool { return c.isSecret }) {
+	if !hasSecrets(columns) {
 		return
 	}
 	o.maskRow = func(text []byte) []byte {

@@ -37,8 +37,11 @@ func TestSecretsAreMaskedInEveryKindOfPreview(t *testing.T) {
 		"{" + lines(60, `"V%d":"x",`) + `"DB_PASSWORD":"` + secret + `",` + lines(5000, `"W%d":"x",`) + `"Z":"x"}`,
 		`{"out":` + quoted(quiet+"error: token="+secret+"\n"+quiet) + `}`,
 		"user,password,age\n" + lines(5000, "u%d,"+secret+"%d,7"),
+		"user,password,age\n" + lines(5000, `u%d,"a""`+secret+`%d",7`),
+		"user,password,age\n" + lines(5000, "u%d,x,7") + "Smith, J," + secret + ",7\n",
 		"key,age\n" + lines(5000, token+"%d,7"),
 		"NAME  PASSWORD  STATE\n" + lines(2000, "u%d  "+secret+"  up") + "u0  " + secret + "  down\n" + lines(2000, "u%d  "+secret+"  up"),
+		"NAME  PASSWORD  STATE\n" + lines(2000, "u%d  x  up") + "Ann Lee  " + secret + "  up\n" + lines(2000, "u%d  x  up"),
 		lines(900, "commit abcdef0%d\nAuthor: a\n\n    Use "+token+"\n"),
 		"# Title\n\n" + lines(900, "## Use "+token+" %d\n"),
 	} {
