@@ -2,8 +2,8 @@
 // is saved whole, and the log gets a short notice with a locator that the model
 // can page and search. It imports store, and neither attachment nor lifecycle.
 //
-// Text is stored exactly, whatever its bytes. Every piece is verified against
-// the locator before it is released, and reading a page fetches only that page.
+// Text is stored exactly, but for the exceptions at [Store.Save]. Every piece is verified
+// against the locator before it is released, and reading a page fetches only that page.
 // After a save or Keep succeeds, the spill is readable on every node for at
 // least three quarters of the store's maximum age. Every read renews it,
 // so it stays for as long as it is used.

@@ -75,6 +75,10 @@ func TestRowsWithRareValuesAreShown(t *testing.T) {
 	check(t, requests+`10.0.0.1 - "GET /cart HTTP/1.1" 502 0`+"\n"+requests, `1001:10.0.0.1 - "GET /cart HTTP/1.1" 502 0`)
 }
 
+func TestARareBooleanIsSoughtAsOne(t *testing.T) {
+	check(t, "id,paid\n"+lines(5000, "%d,True")+"0,False\n", "\n.paid boolean: True ×5000, False\n", "Query:select(.paid == false)")
+}
+
 func TestTableWithNoHeader(t *testing.T) {
 	check(t, lines(5000, "%d,2025-03-01,larch,%d.50"), "5000 rows and 4 columns, separated by commas, with no header", "\n._4 number")
 }

@@ -195,10 +195,12 @@ func (s *tableSummary) query(columns []column, rare []rarity[*pick]) string {
 	switch {
 	case columns[i].isSecret || !canBeQuoted(path) || !canBeQuoted(value):
 		return "."
-	case s.Types[i] != table.Number:
+	case s.Types[i] == table.Text || s.Types[i] == table.Ambiguous:
 		value = quoted(value)
-	case !json.Valid([]byte(value)):
-		return "."
+	default:
+		if value = strings.ToLower(value); !json.Valid([]byte(value)) {
+			return "."
+		}
 	}
 	return fmt.Sprintf("select(%s == %s)", path, value)
 }
