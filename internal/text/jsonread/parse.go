@@ -259,9 +259,6 @@ func (r *recent) string(raw []byte) any {
 	return *slot
 }
 
-// Unescape is [jsonindex.ReadEscape].
-func Unescape(text []byte) (r rune, size int) { return jsonindex.ReadEscape(text) }
-
 // isNumber reports whether text follows JSON's grammar of numbers.
 func isNumber(text []byte) bool {
 	take := func(one, other byte) bool {

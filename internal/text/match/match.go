@@ -1,5 +1,5 @@
 // Package match finds the lines of a text that match a pattern, as grep does.
-// Of Pannier, it imports only packages shown, jsonread and bom.
+// Of Pannier, it imports only packages shown, jsonindex and bom.
 //
 // Go's regexp reads some ten megabytes a second when a pattern has no single
 // literal prefix. So the literals that any match must hold are derived from the

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pannier/pannier/internal/text/jsonread"
+	"github.com/pannier/pannier/internal/base/jsonindex"
 )
 
 // Output often holds other output as a JSON string, in which "\nERROR" has no
@@ -63,7 +63,7 @@ func decodeEscapes(text []byte) ([]byte, positionMap) {
 		if n < 0 {
 			return append(decoded, text[at:]...), positions
 		}
-		r, size := jsonread.Unescape(text[at+n:])
+		r, size := jsonindex.ReadEscape(text[at+n:])
 		if r == '\n' {
 			r = '\r'
 		}

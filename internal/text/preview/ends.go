@@ -34,9 +34,6 @@ func (o *output) ends(room, headPercent int) body {
 	tail := excerpt{boundary: o.size}
 	if headPercent < 100 {
 		tail = o.tail(head.boundary, room-len(head.text), unchanged)
-		if spare := room - len(head.text) - len(tail.text); spare > room/4 { // the end was mostly base64
-			head = o.head(tail.boundary, len(head.text)+spare, unchanged)
-		}
 	}
 	p := body{text: head.text, next: Next{Offset: head.boundary % max(1, o.size)}} // or 0, if the head is all of the text
 	if gap := tail.boundary - head.boundary; gap > 0 {

@@ -125,14 +125,14 @@ func (l *layout) view(o *output) view {
 }
 
 // choose returns the best lines between two offsets that fit in room, in the text's order, and the
-// one to read on from. Each section first gets an equal share of the room, and then what the others left.
+// one to read on from. Each section gets an equal share of the room that those before it have left.
 func (l *layout) choose(o *output, from, to int64, room int) (ordered []*pick, best *pick) {
 	chosen := map[int64]*pick{}
-	take := func(picks []*pick, share int) {
-		misses := 0
-		for _, p := range picks {
+	for i, s := range l.sections {
+		share, misses := room/(len(l.sections)-i), 0
+		for _, p := range s.picks {
 			if misses == maxMisses {
-				return
+				break
 			}
 			if chosen[p.offset] != nil || !p.hidden && (p.end() <= from || p.offset >= to) {
 				continue
@@ -156,12 +156,6 @@ func (l *layout) choose(o *output, from, to int64, room int) (ordered []*pick, b
 			}
 			chosen[p.offset], share, room = p, share-size, room-size
 		}
-	}
-	for i, s := range l.sections {
-		take(s.picks, room/(len(l.sections)-i))
-	}
-	for _, s := range l.sections[:max(0, len(l.sections)-1)] {
-		take(s.picks, room)
 	}
 	return slices.SortedFunc(maps.Values(chosen), func(a, b *pick) int { return cmp.Compare(a.offset, b.offset) }), best
 }

@@ -161,6 +161,12 @@ func TestOneFailureInALongLineOfMarkup(t *testing.T) {
 		"1:<testcase name=\"test_total\">\n1:<failure message=\"wanted 10\">at Basket.java:88</failure>\n", fmt.Sprintf("Offset:%d ", len(before)-maxCandidateBytes))
 }
 
+func TestEachFailureInALongLineOfMarkupIsShownWithItsTest(t *testing.T) {
+	passed := strings.ReplaceAll(lines(500, `<testcase name="test_%d" time="0.1"/>`), "\n", "")
+	failed := lines(3, `<testcase name="test_900%d" time="0.1"><failure message="wanted %d">at a.py:8</failure></testcase>`)
+	check(t, "<testsuite>"+passed+strings.ReplaceAll(failed, "\n", passed), `"test_9001"`, `"test_9002"`, `"test_9003"`)
+}
+
 func TestNothingWentWrongInACommandThatSucceeded(t *testing.T) {
 	notice := noticeAfter(Succeeded, quiet+"error: retrying\n"+quiet+"exit status 1\n"+quiet, 4096, 4096)
 	wantAll(t, notice, "3001:error: retrying\n")

@@ -78,8 +78,6 @@ func (s *logScanner) choices(candidates []*candidate) (lines []*choice) {
 	for i, c := range candidates {
 		if index++; i > 0 && c.number-candidates[i-1].number > maxBlankLines {
 			index += c.number - candidates[i-1].number - 1
-		} else if i > 0 && c.continued && c.offset-candidates[i-1].end() > longLineBytes {
-			index += linesBeforeFailure
 		}
 		line := &choice{candidate: c, plain: plain(c.text), index: index}
 		if !bytes.ContainsFunc(line.plain, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
@@ -94,9 +92,13 @@ func (s *logScanner) choices(candidates []*candidate) (lines []*choice) {
 		lines = append(lines, line)
 		alike[c.pattern]++
 	}
+	isClear := func(i int) bool {
+		return 0 <= i && i < len(lines) && lines[i].weight >= clearWeight && lines[i].repeats <= foldAbove
+	}
 	for i, c := range lines {
 		// The line after a clear failure often says where it is, however many others look the same.
-		if i == 0 || lines[i-1].weight < clearWeight || lines[i-1].repeats > foldAbove {
+		// In a long line of markup, the tag before the failure does.
+		if !isClear(i-1) && (!isClear(i+1) || !lines[i+1].continued) {
 			c.alike = alike[c.pattern]
 		}
 	}

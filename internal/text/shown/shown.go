@@ -14,9 +14,6 @@ import (
 	"github.com/pannier/pannier/internal/text/bom"
 )
 
-// MaxGrowth is the most bytes that one stored byte takes when it is shown.
-const MaxGrowth = len(string(utf8.RuneError))
-
 // Loss says what a reader of a shown line does not see, escapes aside.
 type Loss struct {
 	Redrawn  bool // text before a carriage return was left out
@@ -78,7 +75,7 @@ func FitTail(stored []byte, budget int) int {
 // width returns how many bytes a character takes when shown, given its stored size.
 func width(r rune, size int) int {
 	if r == 0 || r == utf8.RuneError {
-		return MaxGrowth
+		return utf8.RuneLen(utf8.RuneError)
 	}
 	return size
 }
