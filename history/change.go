@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pannier/pannier/attachment"
 	"github.com/pannier/pannier/errcode"
@@ -36,9 +37,6 @@ const (
 	Over       Action = "over"       // the same, for a request that cannot be brought under MaxTokens
 	Recovered  Action = "recovered"  // the provider refused earlier thinking, and the transport sent the request again
 )
-
-// IsRoutine reports whether an action is the usual work, which needs no attention.
-func (a Action) IsRoutine() bool { return a == Stowed || a == Spilled || a == Cut }
 
 // A Reason is why something was changed. Its text never changes between releases,
 // which may add more.
@@ -115,6 +113,17 @@ type Change struct {
 	Detail string `json:"detail"` // for people
 
 	inTurns bool // it is placed by Turn and Slot
+}
+
+// IsRoutine reports whether a change is the usual work, which needs no attention. A note
+// that only makes room is routine, and a conversion that lost characters is not.
+func (c Change) IsRoutine() bool {
+	switch c.Action {
+	case Stowed, Spilled, Converted, Repaired, Cut, Omitted, Counted:
+		return !slices.Contains(c.Reasons, ReasonTextLost)
+	default:
+		return slices.Contains(c.Reasons, ReasonRequestFull)
+	}
 }
 
 // MarshalJSON leaves out the kind of position that the change does not have.

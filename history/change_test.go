@@ -21,3 +21,23 @@ func TestReasonsAreThoseThatConversionsGive(t *testing.T) {
 		equal(t, "a reason", string(given), string(public))
 	}
 }
+
+func TestOnlyWhatLosesSomethingOrFailsNeedsAttention(t *testing.T) {
+	for _, c := range []struct {
+		action  history.Action
+		reason  history.Reason
+		routine bool
+	}{
+		{history.Counted, "", true},
+		{history.Converted, history.ReasonSide, true},
+		{history.Noted, history.ReasonRequestFull, true},
+		{history.Converted, history.ReasonTextLost, false},
+		{history.Noted, history.ReasonExpired, false},
+		{history.Over, "", false},
+		{history.Recovered, history.ReasonThinking, false},
+	} {
+		if got := (history.Change{Action: c.action, Reasons: []history.Reason{c.reason}}).IsRoutine(); got != c.routine {
+			t.Errorf("%s for %q: routine is %v", c.action, c.reason, got)
+		}
+	}
+}

@@ -56,7 +56,7 @@ func (d *Document) ReportWithin(limit int) (changes []Change, total int) {
 	kept := make([]bool, len(d.changes))
 	for _, routine := range []bool{false, true} {
 		for i, line := range d.changes {
-			if line.Action.IsRoutine() == routine && limit > 0 {
+			if line.IsRoutine() == routine && limit > 0 {
 				kept[i], limit = true, limit-fieldBytes-len(d.place(line).Path)-len(line.Detail)
 			}
 		}

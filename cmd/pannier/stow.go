@@ -61,7 +61,7 @@ type documentWriter = func(*history.Document) error
 
 // editHistory passes the input that args name through edit. It prints the documents
 // that edit writes on stdout. Their changes go to stderr: with --json all of them, and
-// otherwise those that need attention.
+// otherwise all but the moves to the store, which the output itself shows.
 func (a *app) editHistory(ctx context.Context, o pannier.Options, args []string, edit func(log io.Reader, write documentWriter) error) error {
 	if err := a.open(ctx, o); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (a *app) editHistory(ctx context.Context, o pannier.Options, args []string,
 		for _, c := range d.Report() {
 			if a.json {
 				_ = printJSON(a.stderr, c) // there is nowhere to report a failure of stderr
-			} else if !c.Action.IsRoutine() {
+			} else if c.Action != history.Stowed && c.Action != history.Spilled && c.Action != history.Cut {
 				a.note("%v", c)
 			}
 			if c.Action == history.Inline && c.Code == errcode.StoreUnavailable && outage == nil {

@@ -115,7 +115,7 @@ func run(ctx context.Context, question string) error {
 // warn logs the changes that need attention, such as an image that has expired.
 func warn(_ context.Context, changes []history.Change) {
 	for _, change := range changes {
-		if !change.Action.IsRoutine() {
+		if !change.IsRoutine() {
 			log.Print(change)
 		}
 	}
