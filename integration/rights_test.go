@@ -56,6 +56,7 @@ func putAged(t *testing.T, s *testserver.Server, image []byte, days int) string 
 }
 
 func TestTerraformRightsOnMinIO(t *testing.T) {
+	testserver.Slow(t, "it runs OpenTofu")
 	t.Parallel()
 	documents := plannedPolicies(t)
 	s := testserver.MinIO(t)
