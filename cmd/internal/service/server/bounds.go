@@ -56,7 +56,9 @@ func newBounds(c Config) bounds {
 func libraryOptions(c Config, hook observe.Hook) pannier.Options {
 	return pannier.Options{
 		AttachmentLimits: c.AttachmentLimits, SpillLimits: c.SpillLimits, NoRenew: c.NoRenew, Hook: hook,
-		CacheBytes: c.scaled(160 << 20), MessageCacheBytes: c.scaled(140 << 20), Base64CacheBytes: c.scaled(16 << 20),
+		// Each of these includes the next. The last holds the base64 of the largest default
+		// request, so a host that has a replica to itself has none encoded twice.
+		CacheBytes: c.scaled(160 << 20), MessageCacheBytes: c.scaled(140 << 20), Base64CacheBytes: c.scaled(32 << 20),
 		DecodeMemory: c.scaled(64 << 20), DecodeLimit: c.scaled(128 << 20), LoadMemory: c.scaled(48 << 20),
 	}
 }
