@@ -67,6 +67,9 @@ func TestABadBatchStoresNothing(t *testing.T) {
 	r.upload(padded, padded).refused(413, errcode.AttachmentBatchTooLarge)
 	r.upload(good, good, good, good).refused(413, errcode.AttachmentTooMany)
 	r.upload(file{"file", "", "", []byte("forgot-the-at-sign.png")}).refused(400, problem.BadRequest)
+	if p := r.do("POST /v1/attachments", nil).refused(400, problem.BadRequest); !strings.Contains(p.Detail, "holds no file") {
+		t.Errorf("an empty body gave %q", p.Detail)
+	}
 	r.do("POST /v1/attachments", png, "Content-Type", "image/png").refused(415, problem.UnsupportedBody)
 	r.do("POST /v1/attachments", png, "Content-Type", "multipart/form-data").refused(400, problem.BadRequest)
 	r.post("/v1/attachments", `{"attachments":[{"base64":%q},{"base64":"a!"}]}`, b64(png)).refused(400, errcode.AttachmentInvalidEncoding)

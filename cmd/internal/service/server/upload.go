@@ -34,7 +34,7 @@ func attach(c *call) (err error) {
 		err = errcode.New(problem.BadRequest, "charset converts the files of a multipart/form-data body only; send them so (curl -F file=@table.csv)")
 	case strings.HasPrefix(contentType, "image/") || strings.HasPrefix(contentType, "application/octet-stream"):
 		err = errcode.New(problem.UnsupportedBody, "send files as multipart/form-data (curl -F file=@shot.png), or as application/json with base64")
-	default:
+	case c.request.ContentLength != 0: // an empty body holds no file, which is reported below
 		inputs, err = readInline(c)
 	}
 	if err != nil {
@@ -106,7 +106,7 @@ func readMultipart(c *call, encoding string) ([]admission.Input, error) {
 		return nil, err
 	}
 	// Package multipart takes an io.EOF inside a part's header for the proper end,
-	// which would admit half a batch. So it is never given one.
+	// which would admit half a batch. So its reader ends with another error.
 	parts := multipart.NewReader(io.MultiReader(body, strings.NewReader("\r\n"), failingReader{io.ErrUnexpectedEOF}), parameters["boundary"])
 	batch := admission.NewBatch(limits)
 	for {
