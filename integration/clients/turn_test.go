@@ -18,7 +18,7 @@ import (
 // point where the SDK would send it. Its peer is a host without Pannier, which only
 // serialises the same request, from base64 that it has in memory. In the last case both
 // hosts first parse their logs, as one must that keeps nothing between turns.
-// Each time is the median of b.N, and they alternate.
+// The two hosts take turns, and each time is the median of b.N rounds.
 //
 //	go test ./integration/clients -run '^$' -bench Turn -benchtime 21x
 func BenchmarkTurn(b *testing.B) {

@@ -112,11 +112,12 @@ function parse(body: Uint8Array): ModelRequest {
   return JSON.parse(fromUtf8(body)) as ModelRequest;
 }
 
+/** Reports whether the host's own setting asks for the error, in place of recovery. */
 function wantsRefusal({ thinking }: ModelRequest): boolean {
   return thinking?.block_binding?.prefix_mismatch_behavior === "error";
 }
 
-/** Returns a request in a form that is taken although its thinking was refused. */
+/** Returns the headers and body with which the provider accepts a request whose thinking it refused. */
 function mended(
   path: string,
   given: Headers,

@@ -44,9 +44,9 @@ class Operations(Session[HTTP]):
 
     @operation
     def attach(self, *files: File, shared: bool = False) -> Call[list[Attachment]]:
-        """Checks and stores files, all or none. Their bytes decide their types, but for text.
+        """Checks and stores files, all or none. Only text needs its type declared.
 
-        They are erased with the session, unless they are shared, and so the tenant's.
+        They are erased with the session, unless they are shared, which makes them the tenant's.
         """
         parse = _each(lambda item: build(Attachment, item["ref"], name=item["name"]))
         parts = [("file", _part(file)) for file in files]
@@ -136,8 +136,8 @@ class Operations(Session[HTTP]):
         path, body = f"/v1/tools/{quote(name, safe='')}", to_json(arguments)
         return Call("POST", path, ["read"], partial(build, ToolResult), content=body)
 
-    # Each client wraps the calls below itself, since they are generic in their document, which
-    # the decorator's types cannot express, or take or return a stream of its own kind.
+    # The calls below cannot use the decorator, so each client wraps them itself. Some return
+    # the type that they are given, and the others use streams, which differ in an async client.
 
     def _stow(self, document: T, options: StowOptions) -> Call[Edited[T]]:
         if unknown := options.keys() - StowOptions.__optional_keys__:

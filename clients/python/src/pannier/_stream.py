@@ -11,7 +11,7 @@ Chunk = str | bytes | bytearray | memoryview
 
 def encode(text: Chunk) -> bytes:
     """Returns text as UTF-8. Half of a surrogate pair becomes a question mark."""
-    # Joining refuses a number, of which bytes() would make that many zeros.
+    # Given a number by mistake, bytes() would return that many zeros, while join raises an error.
     return text.encode(errors="replace") if isinstance(text, str) else b"".join([text])
 
 

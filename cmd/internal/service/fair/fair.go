@@ -110,7 +110,7 @@ func (p *Pool) allows(c *claim) bool {
 	tenant, queue, left := p.byTenant[c.Tenant], p.byQueue[c.Queue], p.size-p.used-c.units
 	switch {
 	case tenant == 0:
-		return left >= c.units/8 // a newcomer leaves only enough for smaller ones
+		return left >= c.units/8 // a tenant's first claim need only leave room for much smaller ones
 	case c.Lane != "" && queue > 0 && left < queue+c.units:
 		return false
 	}

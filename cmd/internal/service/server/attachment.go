@@ -24,7 +24,7 @@ func getAttachment(c *call) error {
 	return nil
 }
 
-// open returns an attachment, once there is memory for so many copies of it.
+// open waits for the memory to hold the given number of copies of an attachment, and then reads it.
 func (c *call) open(id attachment.ID, copies int64) (attachment.Content, error) {
 	size, err := c.attachments.Size(c.ctx, id)
 	if err == nil {

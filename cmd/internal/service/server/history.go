@@ -66,7 +66,7 @@ func parseProfile(text string) (p history.Profile, err error) {
 	return p, err
 }
 
-// capped returns a profile whose requests are within the service's own limit too.
+// capped returns a profile whose limit on a request's size is at most the service's own.
 func (c *call) capped(p history.Profile) history.Profile {
 	if most := c.config.PromptBytes; p.MaxRequestBytes == 0 || p.MaxRequestBytes-p.ReserveBytes > most {
 		p.MaxRequestBytes, p.ReserveBytes = most, 0

@@ -84,8 +84,8 @@ func (c *call) sign(r linkRequest) (signedLink, error) {
 	if err != nil {
 		return signedLink{}, err
 	}
-	// Browsers cache by address. Rounding the expiry up makes every replica give the
-	// same link for a quarter of its life.
+	// Browsers cache by address. The expiry is rounded up, so that for a quarter of a
+	// link's lifetime every replica gives the same link.
 	ttl := cmp.Or(r.TTLSeconds, defaultLinkSeconds)
 	step := max(ttl/4, 1)
 	link := token.Link{

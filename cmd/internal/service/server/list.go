@@ -19,8 +19,8 @@ func listSpills(c *call) error {
 	return sendListing(c, list, func(e spill.Entry) cursor { return cursor{e.Saved, string(e.Locator)} })
 }
 
-// listAttachments lists only the session's own, since an id is all that it takes to
-// read an attachment of the tenant's.
+// listAttachments lists only the session's own attachments. To list the whole tenant's
+// would reveal other sessions' ids, and an id is enough to read an attachment.
 func listAttachments(c *call) error {
 	list := func() ([]attachment.Entry, error) { return c.attachments.List(c.ctx) }
 	return sendListing(c, list, func(e attachment.Entry) cursor { return cursor{e.Saved, string(e.ID)} })

@@ -24,8 +24,8 @@ type parameters struct {
 // listParameters are those that are given once for each of their values.
 var listParameters = []string{"keepTools", "keepCalls"}
 
-// parse refuses a parameter that is unknown or repeated: to ignore it would be to
-// answer some other question.
+// parse refuses a parameter that is unknown or repeated. If it were ignored, a typing
+// mistake would give a wrong result with no error.
 func (p *parameters) parse(raw string, known []string) (err error) {
 	if p.values, err = url.ParseQuery(raw); err != nil {
 		return errcode.New(problem.BadRequest, `the query is malformed; percent-encode each value, "%%" and ";" included`)

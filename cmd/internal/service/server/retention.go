@@ -105,8 +105,8 @@ func eraseSpill(c *call) error {
 	return c.erase(string(c.locator()), func() (store.Tally, error) { return c.stores.Spills().Erase(c.ctx, c.grant.Scope, c.locator()) })
 }
 
-// eraseSession needs the namespace spelled out, so that a path with an empty
-// variable in it erases nothing.
+// eraseSession takes the session from the path, although the token names it too. So a
+// caller that means to erase one spill, and leaves its locator empty, erases nothing.
 func eraseSession(c *call) error {
 	ns := c.request.PathValue("ns")
 	if ns != c.grant.Scope.Session() {
