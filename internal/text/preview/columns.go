@@ -77,6 +77,36 @@ func (o *output) maskSecretColumns(columns []column, split func([][]byte, []byte
 	}
 }
 
+// maskAlignedSecrets masks the columns that hold secrets, if the first line has titles that
+// two spaces or a tab set apart, and most of the lines below it have as many cells.
+func (o *output) maskAlignedSecrets() {
+	start := o.start[:min(len(o.start), 4<<10)]
+	var titles []string
+	for _, title := range splitAtGaps(nil, firstLine(start)) {
+		titles = append(titles, string(title))
+	}
+	columns, fitting := newColumns(titles), 0
+	if len(columns) < 2 || !hasSecrets(columns) {
+		return
+	}
+	for row := range bytes.Lines(start) {
+		if len(splitAtGaps(nil, row)) == len(columns) {
+			fitting++
+		}
+	}
+	if 2*fitting > bytes.Count(start, newline) {
+		o.maskSecretColumns(columns, splitAtGaps)
+	}
+}
+
+// alignedCell matches words with single spaces between them.
+var alignedCell = lazy.Regexp(`\S+( \S+)*`)
+
+// splitAtGaps appends the aligned cells of a line to dst.
+func splitAtGaps(dst [][]byte, text []byte) [][]byte {
+	return append(dst, alignedCell().FindAll(shown.StripEscapes(text), -1)...)
+}
+
 var columnTitles = lazy.Regexp(`^\s*[A-Z%][^\s:=]*( ?[^\s:=]+)*( {2,}|\t)[A-Z%][^:=]*$`)
 
 // addAlignedColumns adds the rows with rare values, if most lines of the text have the
@@ -99,11 +129,17 @@ func (l *layout) addAlignedColumns(o *output, needsHeader bool) {
 		}
 	}
 	columns, rows, others := newColumns(names), 0, 0
-	o.maskSecretColumns(columns, splitWords)
+	if o.maskRow == nil { // some columns may be only one space apart
+		o.maskSecretColumns(columns, splitWords)
+	}
 	var cells [][]byte
 	for row := range linesOf(o.start) {
+		text := row.text
+		if o.maskRow != nil {
+			text = o.maskRow(text) // or else a secret would be listed as a column's value
+		}
 		// A row may have more words, since what is rare often takes more to say.
-		if cells = splitWords(cells[:0], row.text); len(cells) < width || hasHeader && row.number == 1 {
+		if cells = splitWords(cells[:0], text); len(cells) < width || hasHeader && row.number == 1 {
 			others++
 		} else if rows++; !countRow(columns, row, cells) || others > 20+rows/10 {
 			return

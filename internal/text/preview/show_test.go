@@ -42,6 +42,9 @@ func TestSecretsAreMaskedInEveryKindOfPreview(t *testing.T) {
 		"key,age\n" + lines(5000, token+"%d,7"),
 		"NAME  PASSWORD  STATE\n" + lines(2000, "u%d  "+secret+"  up") + "u0  " + secret + "  down\n" + lines(2000, "u%d  "+secret+"  up"),
 		"NAME  PASSWORD  STATE\n" + lines(2000, "u%d  x  up") + "Ann Lee  " + secret + "  up\n" + lines(2000, "u%d  x  up"),
+		"NAME  TOKEN\n" + lines(2000, "u%d  "+secret),
+		"name  password  age\n" + lines(60, "u%d  "+secret+"  7"),
+		"NAME  API KEY  LAST SEEN\n" + lines(2000, "u%d  x  2 days ago") + "u0  " + secret + "  3 days ago\n" + lines(2000, "u%d  x  2 days ago"),
 		lines(900, "commit abcdef0%d\nAuthor: a\n\n    Use "+token+"\n"),
 		"# Title\n\n" + lines(900, "## Use "+token+" %d\n"),
 	} {
@@ -49,6 +52,10 @@ func TestSecretsAreMaskedInEveryKindOfPreview(t *testing.T) {
 			t.Errorf("a secret is in\n%s", notice)
 		}
 	}
+}
+
+func TestALogWhoseFirstLineLooksLikeTitlesIsNotMasked(t *testing.T) {
+	wantNone(t, check(t, "Refreshing  token\n"+quiet+"error: boom\n"+quiet, "error: boom"), redact.Mask)
 }
 
 func TestASecretIsMaskedWhereverALineIsCut(t *testing.T) {

@@ -5,6 +5,7 @@ import "slices"
 // finish previews text that is neither data nor a diff: a document, a list of findings,
 // rows with columns, or a log. A text may be several of these, which then share the room.
 func (s *logScanner) finish(o *output, exit Exit) view {
+	o.maskAlignedSecrets()
 	lines := s.candidates(&o.last)
 	has := func(weight float64) bool {
 		return slices.ContainsFunc(lines, func(c *candidate) bool { return c.exit || c.weight >= weight })
