@@ -48,6 +48,14 @@ def test_a_result_that_is_cut_is_found_by_a_search_of_the_session(connect):
     assert "finding 3;" in client.call_tool("grep_spill", {"pattern": "finding 3;"}).text
 
 
+def test_a_text_that_lost_characters_is_not_routine(connect):
+    changes = []
+    source = {"type": "base64", "media_type": "text/plain", "data": b64("café".encode("latin-1"))}
+    message = {"role": "user", "content": [{"type": "document", "source": source}]}
+    connect(on_change=changes.append).restore([message], "anthropic")
+    assert [(change.action, change.is_routine) for change in changes] == [("converted", False)]
+
+
 def test_a_plain_restore_can_go_on_past_what_is_gone(connect):
     changes = []
     client = connect(on_change=changes.append)

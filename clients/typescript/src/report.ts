@@ -18,9 +18,10 @@ const routine: Change["action"][] = [
   "counted",
 ];
 
-/** Is the default `onChange`. A note for an old image is routine too, since it only makes room. */
+/** Is the default `onChange`. A note that only makes room is routine, and a conversion that lost characters is not. */
 export function warnUnlessRoutine(change: Change): void {
   const { action, reasons, path, detail } = change;
-  if (routine.includes(action) || reasons?.includes("request_full")) return;
+  if (reasons?.includes("request_full")) return;
+  if (routine.includes(action) && !reasons?.includes("text_lost")) return;
   console.warn(`pannier: ${path}: ${action}: ${detail}`);
 }

@@ -75,6 +75,17 @@ test("a restore fits to a profile, and changes are reported", async () => {
   );
 });
 
+test("by default, a text that lost characters is logged", async (t) => {
+  const warn = t.mock.method(console, "warn", () => {});
+  const data = Buffer.from("café", "latin1").toString("base64");
+  const source = { type: "base64", media_type: "text/plain", data };
+  await newClient({ onChange: undefined }).restore(
+    [{ role: "user", content: [{ type: "document", source }] }],
+    "anthropic",
+  );
+  assert.match(warn.mock.calls[0].arguments[0], /characters were lost/);
+});
+
 test("by default, only a loss is logged", async (t) => {
   const warn = t.mock.method(console, "warn", () => {});
   const pannier = newClient({ onChange: undefined });

@@ -112,7 +112,9 @@ class Change:
     def is_routine(self) -> bool:
         """Whether it is the usual work, which needs no attention."""
         usual = ("stowed", "spilled", "converted", "repaired", "cut", "omitted", "counted")
-        return self.action in usual or "request_full" in self.reasons
+        if self.action in usual:
+            return "text_lost" not in self.reasons
+        return "request_full" in self.reasons
 
 
 @dataclass(frozen=True)
