@@ -15,17 +15,19 @@ import (
 // serviceContainer builds the Dockerfile's prebuilt target, which pulls nothing,
 // and runs it. The engine must share this process's loopback.
 func serviceContainer(t *testing.T, s service) {
+	testserver.Slow(t, "it builds the command again, and an image")
 	if os.Getenv("DOCKER_HOST") == "" {
 		testserver.Skip(t, "DOCKER_HOST is not set")
 	}
 	client := testserver.Need(t, "docker")
 	docker := func(args ...string) string { return serviceOutput(t, exec.Command(client, args...)) }
 
+	t.Setenv("CGO_ENABLED", "0") // the image has no C library
 	folder := t.TempDir()
 	must(t, os.Mkdir(filepath.Join(folder, "dist"), 0o755))
 	for to, from := range map[string]string{
 		"Dockerfile": "../Dockerfile", ".dockerignore": "../.dockerignore", "LICENSE": "../LICENSE",
-		"dist/pannier": s.program, "dist/ca-certificates.crt": "/etc/ssl/certs/ca-certificates.crt",
+		"dist/pannier": testserver.Build(t, "cmd/pannier"), "dist/ca-certificates.crt": "/etc/ssl/certs/ca-certificates.crt",
 	} {
 		data, err := os.ReadFile(from)
 		must(t, err)

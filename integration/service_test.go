@@ -32,8 +32,6 @@ type service struct {
 }
 
 func newService(t testing.TB) service {
-	// Without cgo, the same binary runs in a container.
-	t.Setenv("CGO_ENABLED", "0")
 	s := service{t: t, program: testserver.Build(t, "cmd/pannier"), minio: testserver.MinIO(t)}
 	s.bucket = s.minio.Bucket(t)
 	s.env = append(s.minio.Env(), "PANNIER_STORE="+s.minio.URL("s3", s.bucket), "PANNIER_SECRET="+strings.Repeat("secret", 6),
