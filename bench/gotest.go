@@ -44,6 +44,7 @@ var goBenchmarks = []goBenchmark{
 		"load", "./integration", "BenchmarkServiceFairness", 1, "One tenant's small requests beside another at full load, against their quiet time.",
 		map[string]target{"slowdown": atMost(5)},
 	},
+	{"load", "./integration", "BenchmarkServiceThumbnail", 1, "One tenant's thumbnails, alone and beside another's twelve very large restores.", nil},
 }
 
 // runGoBenchmarks runs those of the current row.
