@@ -36,6 +36,7 @@ type mcpResult struct {
 }
 
 func serviceMCP(t *testing.T, s service) {
+	testserver.Slow(t, "it needs packages from npm")
 	node := testserver.Need(t, "node")
 	if _, err := os.Stat("mcpwrap/node_modules"); err != nil {
 		testserver.Skip(t, "the MCP client is not installed; run `npm ci` in integration/mcpwrap")
