@@ -46,7 +46,7 @@ func (s *Store) RestoreStream(ctx context.Context, log io.Reader, o RestoreOptio
 }
 
 // batchMemory is about how much memory the lines of one batch take.
-const batchMemory = 12 << 20
+const batchMemory = 8 << 20
 
 // eachBatch parses a log, and calls do for each batch of its lines, or once for all of
 // anything that is not JSON Lines.
