@@ -80,14 +80,15 @@ func (b *bench) memoryOfLogs() {
 	for _, log := range []struct {
 		name  string
 		lines []byte
+		size  int64
 	}{
-		{"a session's log", sessionLog()},
-		{"empty objects", bytes.Repeat([]byte("{}\n"), 1<<16)},
+		{"a session's log", sessionLog(), b.hugeBytes / 3},
+		{"empty objects", bytes.Repeat([]byte("{}\n"), 1<<16), b.hugeBytes / 11},
 	} {
 		stowed, err := os.Create(filepath.Join(b.t.TempDir(), "stowed.jsonl"))
 		b.must(err)
 		in, out := sha256.New(), sha256.New()
-		run("stow "+log.name, io.TeeReader(repeated(log.lines, b.hugeBytes/3), in), stowed, "stow")
+		run("stow "+log.name, io.TeeReader(repeated(log.lines, log.size), in), stowed, "stow")
 		b.must(stowed.Close())
 		run("restore "+log.name, nil, out, "restore", stowed.Name())
 		b.must(sameBytes(out.Sum(nil), in.Sum(nil)))

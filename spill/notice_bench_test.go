@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"math"
+	"os"
 	"runtime"
 	"syscall"
 	"testing"
@@ -23,10 +24,20 @@ func BenchmarkNotice(b *testing.B) {
 	withFailures := func(size int, seed uint64) []byte {
 		return bytes.ReplaceAll(testtext.Log(size, seed), []byte("cached"), []byte("error:")) // one line in seven
 	}
-	for _, input := range []struct {
+	type input struct {
 		name string
 		make func(int, uint64) []byte
-	}{{"log", testtext.Log}, {"failures", withFailures}, {"records", testtext.Records}, {"table", testtext.Table}} {
+	}
+	inputs := []input{{"log", testtext.Log}, {"failures", withFailures}, {"records", testtext.Records}, {"table", testtext.Table}}
+	// Real text has far more kinds of failure than these, and each costs a passage.
+	if path := os.Getenv("PANNIER_BENCH_LOG"); path != "" {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			b.Fatal(err)
+		}
+		inputs = append(inputs, input{"given", func(int, uint64) []byte { return text }})
+	}
+	for _, input := range inputs {
 		b.Run(input.name, func(b *testing.B) {
 			text := input.make(size, 1)
 			var saving, spilling int64 = math.MaxInt64, math.MaxInt64
