@@ -106,7 +106,7 @@ func TestTransportKnowsItsEndpointHoweverItIsSpelled(t *testing.T) {
 	} {
 		transport, err := w.Transport(echo, history.TransportOptions{URL: c.endpoint})
 		w.must(err)
-		r, err := http.NewRequestWithContext(t.Context(), "POST", c.url, strings.NewReader(stowed))
+		r, err := http.NewRequestWithContext(t.Context(), http.MethodPost, c.url, strings.NewReader(stowed))
 		w.must(err)
 		r.Header.Set("Content-Type", "application/json")
 		response, err := transport.RoundTrip(r)

@@ -28,7 +28,7 @@ type messagesBlock struct {
 	}
 }
 
-func (messagesBlock) ofText(s string) messagesBlock { return messagesBlock{Type: "text", Text: s} }
+func (messagesBlock) OfText(s string) messagesBlock { return messagesBlock{Type: "text", Text: s} }
 
 func (c *conversation) readMessages(body []byte, header http.Header) error {
 	var request struct {

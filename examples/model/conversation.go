@@ -71,8 +71,8 @@ func (c *conversation) check() error {
 }
 
 // A content is a list of blocks. Both providers let a plain string stand for a list
-// of one, and ofText returns that one block.
-type content[Block interface{ ofText(string) Block }] []Block
+// of one, and OfText returns that one block.
+type content[Block interface{ OfText(string) Block }] []Block
 
 func (c *content[Block]) UnmarshalJSON(data []byte) error {
 	var text string
@@ -80,6 +80,6 @@ func (c *content[Block]) UnmarshalJSON(data []byte) error {
 		return json.Unmarshal(data, (*[]Block)(c))
 	}
 	var zero Block
-	*c = content[Block]{zero.ofText(text)}
+	*c = content[Block]{zero.OfText(text)}
 	return nil
 }

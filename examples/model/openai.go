@@ -19,7 +19,7 @@ type responsesPart struct {
 	ImageURL   string `json:"image_url"`
 }
 
-func (responsesPart) ofText(s string) responsesPart {
+func (responsesPart) OfText(s string) responsesPart {
 	return responsesPart{Type: "input_text", Text: s}
 }
 
@@ -29,8 +29,8 @@ type responsesItem struct {
 	Content, Output  content[responsesPart]
 }
 
-func (responsesItem) ofText(s string) responsesItem {
-	return responsesItem{Role: "user", Content: []responsesPart{responsesPart{}.ofText(s)}}
+func (responsesItem) OfText(s string) responsesItem {
+	return responsesItem{Role: "user", Content: []responsesPart{responsesPart{}.OfText(s)}}
 }
 
 func (c *conversation) readResponses(body []byte, _ http.Header) error {

@@ -58,7 +58,7 @@ type binding struct {
 // A wholeBlock has all the fields of a block or a tool, since a change to any of them counts.
 type wholeBlock object
 
-func (wholeBlock) ofText(s string) wholeBlock { return wholeBlock{"type": "text", "text": s} }
+func (wholeBlock) OfText(s string) wholeBlock { return wholeBlock{"type": "text", "text": s} }
 
 // check judges each thinking block of a request, and leaves the binding as it is at the end.
 func (b *binding) check(body []byte, dropInvalid bool) error {

@@ -3,6 +3,8 @@ package dialect
 import (
 	"slices"
 	"strings"
+
+	"github.com/pannier/pannier/internal/base/jsonindex"
 )
 
 var anthropicAPI = API{
@@ -123,7 +125,7 @@ const (
 
 // BoundThinking returns the thinking in a request body of the Messages API. It returns
 // none if the host has chosen for itself what becomes of thinking that is invalid.
-func BoundThinking(body value) (blocks []value) {
+func BoundThinking(body jsonindex.Value) (blocks []jsonindex.Value) {
 	if body.Get("thinking").Get("block_binding").Exists() {
 		return nil
 	}
@@ -139,7 +141,7 @@ func BoundThinking(body value) (blocks []value) {
 
 // DropThinking returns the edits that rid a request body of its invalid thinking, and
 // says what they do.
-func DropThinking(body value) (edits []edit, what string) {
+func DropThinking(body jsonindex.Value) (edits []jsonindex.Edit, what string) {
 	const (
 		binding = `{"prefix_mismatch_behavior":"drop_block"}`
 		asked   = "the provider is asked to drop the thinking that is bound to what has changed"

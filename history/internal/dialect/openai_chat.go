@@ -3,6 +3,8 @@ package dialect
 import (
 	"cmp"
 	"strings"
+
+	"github.com/pannier/pannier/internal/base/jsonindex"
 )
 
 var chatAPI = API{
@@ -31,7 +33,7 @@ func defaultName(mediaType string) string {
 
 // SetDetail returns the edit that gives an image OpenAI's "detail", if its block has
 // that field and the detail is not empty.
-func (s *Slot) SetDetail(detail string) []edit {
+func (s *Slot) SetDetail(detail string) []jsonindex.Edit {
 	if detail == "" || !s.detail.Exists() {
 		return nil
 	}

@@ -3,6 +3,8 @@ package dialect
 import (
 	"bytes"
 	"cmp"
+
+	"github.com/pannier/pannier/internal/base/jsonindex"
 )
 
 // A Piece is a part of a result that the model is shown as text.
@@ -54,10 +56,10 @@ func (r *Result) Passages(keepBytes int) (passages []Passage) {
 }
 
 // First returns the value of the first piece.
-func (p Passage) First() value { return p[0].Value }
+func (p Passage) First() jsonindex.Value { return p[0].Value }
 
 // Values returns the value of each piece.
-func (p Passage) Values() (values []value) {
+func (p Passage) Values() (values []jsonindex.Value) {
 	for _, piece := range p {
 		values = append(values, piece.Value)
 	}
@@ -105,7 +107,7 @@ func (p Passage) Text() (joined []byte) {
 
 // Replace returns the edits that put one text in the passage's place, and the blocks
 // that must then be removed. The text takes the last cache marker that any of them had.
-func (p Passage) Replace(text string) (edits []edit, removed []value) {
+func (p Passage) Replace(text string) (edits []jsonindex.Edit, removed []jsonindex.Value) {
 	var marker value
 	for _, piece := range p[1:] {
 		removed = append(removed, piece.block)
